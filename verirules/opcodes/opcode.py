@@ -1,0 +1,87 @@
+"""An opcode's signature and meaning, and how a meaning is applied to lanes of terms."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from ..terms.graph import FALSE, Term
+from .context import Context
+
+# The guarantees that an instruction can give up, named as rules name them.
+NSZ, NNAN, NINF, INEXACT = "nsz", "nnan", "ninf", "~"
+EVERY_FLAG = frozenset({NSZ, NNAN, NINF, INEXACT})
+SPECIAL_VALUES = frozenset({NNAN, NINF})
+
+
+class Type(NamedTuple):
+    base: str  # int, uint, float or bool
+    size: int  # 0: the instruction's size
+    lanes: int  # 0: one for each lane of the result
+
+    @property
+    def is_float(self) -> bool:
+        return self.base == "float"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Opcode:
+    name: str
+    inputs: tuple[Type, ...]
+    output: Type
+    # Takes a Context and one term for each operand, or a list of terms for an operand of several lanes.
+    meaning: Callable[..., Term | list[Term]]
+    carries: frozenset[str]
+    commutative: bool = False  # in the first two operands
+    sizes: tuple[int, ...] | None = None  # where NIR allows fewer than the types do
+    # For a select: the truth of its first operand, which picks the second over the third.
+    selector: Callable[[Term], Term] | None = None
+    moves: bool = False  # each lane of the result is a lane of an operand, unchanged
+    logic: bool = False  # boolean logic is written with it
+    sees_zero_sign: bool = False  # a zero operand's sign can change more than a zero result's sign
+    hidden_floats: tuple[int, ...] = ()  # sizes of floats that it carries inside integers
+    converts: bool = False
+    unnarrowed: str | None = None  # for a mediump conversion: the opcode that is left if narrowing is dropped
+
+    def float_sizes(self, size: int) -> set[int]:
+        """The float sizes whose modes bear on an instruction of the given size."""
+        return {kind.size or size for kind in (*self.inputs, self.output) if kind.is_float} | {
+            *self.hidden_floats
+        }
+
+    def apply(self, o: Context, operands: Sequence[Sequence[Term]]) -> tuple[list[Term], Term]:
+        """One result (one lane, or all lanes of a fixed-width result) and when it is poison."""
+        arguments: list[Term | list[Term]] = []
+        for kind, lanes in zip(self.inputs, operands, strict=True):
+            read = [o.flush(lane) for lane in lanes] if kind.is_float else list(lanes)
+            arguments.append(read if kind.lanes > 1 else read[0])
+        o.poison = FALSE
+        result = self.meaning(o, *arguments)
+        results = result if isinstance(result, list) else [result]
+        return [o.flush(lane) for lane in results] if self.output.is_float else results, o.poison
+
+
+@cache
+def _parse_type(text: str) -> Type:
+    match = re.fullmatch(r"(int|uint|float|bool)(\d*)(?:\[(\d+)\])?", text.strip())
+    if match is None:
+        raise ValueError(f"{text.strip()!r} is not a type such as float, uint32 or int16[2]")
+    return Type(match[1], int(match[2] or 0), int(match[3] or 0))
+
+
+OPCODES: dict[str, Opcode] = {}
+
+
+def define(name: str, signature: str, meaning: Callable[..., Term | list[Term]], **properties: Any) -> None:
+    """Add an opcode. A signature reads like "float[3], float[3] -> float[1]"."""
+    operands, result = signature.split("->")
+    inputs, output = tuple(map(_parse_type, operands.split(","))), _parse_type(result)
+    uses_floats = any(kind.is_float for kind in (*inputs, output))
+    carries = frozenset(properties.pop("carries", EVERY_FLAG if uses_floats else ()))
+    OPCODES[name] = Opcode(name, inputs, output, meaning, carries, **properties)
+
+
+def same(kind: str, count: int) -> str:
+    """The signature of `count` operands and a result, all of one type."""
+    return f"{', '.join([kind] * count)} -> {kind}"

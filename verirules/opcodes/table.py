@@ -1,0 +1,24 @@
+"""The complete opcode table. Importing a family's module defines its opcodes."""
+
+from difflib import get_close_matches
+
+from ..errors import InputError
+from . import bitwise, comparison, conversion, floating, integer, packing  # noqa: F401
+from .conversion import UNSIZED_CONVERSIONS
+from .opcode import OPCODES, Opcode
+from .unmodelled import UNMODELLED
+
+__all__ = ["OPCODES", "UNSIZED_CONVERSIONS", "UnmodelledError", "find_opcode"]
+
+
+class UnmodelledError(InputError):
+    """Mesa has this opcode, but verirules has no meaning for it."""
+
+
+def find_opcode(name: str) -> Opcode:
+    if name in OPCODES:
+        return OPCODES[name]
+    if name in UNMODELLED:
+        raise UnmodelledError(f"opcode {name!r} has no model")
+    near = get_close_matches(name.lower(), [*OPCODES, *UNSIZED_CONVERSIONS], n=1)
+    raise InputError(f"unknown opcode {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))

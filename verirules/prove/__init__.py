@@ -1,0 +1,1 @@
+"""Deciding rules: obligations, the stages that settle them, workers and the cache."""

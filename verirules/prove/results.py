@@ -1,0 +1,112 @@
+"""What the prover says about a rule and about each of its instances."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..rules.pattern import Rule
+
+Verdict = Literal["invalid", "refuted", "unsupported", "unknown", "proved", "vacuous"]
+Severity = Literal["error", "warning", "note"]
+VERDICTS: tuple[Verdict, ...] = ("invalid", "refuted", "unsupported", "unknown", "proved", "vacuous")
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+EXIT_OK, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_UNDECIDED = range(4)
+
+
+@dataclass
+class Counterexample:
+    """Values are lists of bit patterns, one for each component. None is poison."""
+
+    inputs: dict[str, list[int]]
+    search: list[int] | None
+    replace: list[int] | None
+    # The same for people: each input, and each side with the value of every step.
+    shown_inputs: dict[str, str]
+    search_steps: str
+    replace_steps: str
+    mode_sizes: list[int]  # the float sizes that were in the instance's mode
+    remark: str | None = None
+
+
+@dataclass
+class InstanceResult:
+    sizes: dict[str, int]  # of each variable
+    result_size: int
+    class_sizes: list[int]  # `Sizing.sizes`: it also tells apart sizes that only inner nodes have
+    mode: str
+    # A free size is 1 bit in a rule that is not boolean logic. It never fires and leaves the verdict alone.
+    advisory: bool
+    verdict: Verdict = "unknown"
+    semantics: Literal["exact", "relaxed"] = "exact"
+    method: str = ""
+    seconds: float = 0.0
+    counterexample: Counterexample | None = None
+    holds_with: list[str] | None = None
+    licences_decided: bool = True  # false if the search for `holds_with` ran out of budget
+    sampled_error: float | None = None  # the worst seen, for a lowering that approximates a function
+    severity: Severity | None = None
+
+
+@dataclass
+class Decision:
+    """The part of a result that depends only on what the rule says. This is what the cache holds."""
+
+    instances: list[InstanceResult] = field(default_factory=list)
+    verdict: Verdict = "unknown"
+    reason: str | None = None  # why the rule is invalid, unsupported or vacuous
+
+    def to_json(self) -> dict[str, Any]:
+        instances = [
+            {**vars(instance), "counterexample": instance.counterexample and vars(instance.counterexample)}
+            for instance in self.instances
+        ]
+        return {**vars(self), "instances": instances}
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> "Decision":
+        instances = [InstanceResult(**fields) for fields in data["instances"]]
+        for instance, fields in zip(instances, data["instances"], strict=True):
+            if fields["counterexample"]:
+                instance.counterexample = Counterexample(**fields["counterexample"])
+        return Decision(**{**data, "instances": instances})
+
+
+@dataclass
+class RuleResult:
+    rule: Rule
+    verdict: Verdict
+    instances: list[InstanceResult]
+    reason: str | None = None
+
+    @property
+    def severity(self) -> Severity | None:
+        if self.verdict == "refuted" and self.rule.expected_to_fail:
+            return "note"
+        if self.verdict in ("invalid", "vacuous"):
+            return "error" if self.verdict == "invalid" else "warning"
+        found = {instance.severity for instance in self.instances}
+        return next((severity for severity in SEVERITIES if severity in found), None)
+
+
+@dataclass
+class Report:
+    results: list[RuleResult]
+    skipped: int = 0  # rules with no instance at the sizes and modes asked for
+
+    @property
+    def summary(self) -> dict[str, int]:
+        counts = Counter(result.verdict for result in self.results)
+        order: tuple[Verdict, ...] = ("proved", "refuted", "vacuous", "unknown", "unsupported", "invalid")
+        return {"rules": len(self.results), **{verdict: counts[verdict] for verdict in order}}
+
+    @property
+    def releases(self) -> list[str]:
+        return sorted({result.rule.release.name for result in self.results})
+
+    @property
+    def exit_status(self) -> int:
+        if any(result.severity in ("error", "warning") for result in self.results):
+            return EXIT_FINDINGS
+        undecided = any(result.verdict in ("unknown", "unsupported") for result in self.results)
+        return EXIT_UNDECIDED if undecided else EXIT_OK

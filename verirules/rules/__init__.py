@@ -1,0 +1,1 @@
+"""Rules: their syntax, sizes and conditions, and loading them from files."""

@@ -1,0 +1,114 @@
+"""Rules and the trees that they are made of.
+
+Nodes compare by identity: Python would call 1, 1.0 and True equal, and 0.0 and -0.0 too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..opcodes.releases import Release
+
+LANE_NAMES = "xyzwefghijklmnop"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Constant:
+    value: bool | int | float
+
+    def __str__(self) -> str:
+        large = type(self.value) is int and abs(self.value) >= 0x80
+        return f"{self.value:#x}" if large else repr(self.value)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Variable:
+    name: str
+    is_constant: bool = False  # `#`
+    kind: str = ""  # a@bool, a@float and so on, before 26.1
+    size: int | None = None
+    condition: str | None = None
+    swizzle: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return (
+            "#" * self.is_constant
+            + self.name
+            + (f"@{self.kind}{self.size or ''}" if self.kind or self.size else "")
+            + (f"({self.condition})" if self.condition else "")
+            + ("." + "".join(LANE_NAMES[lane] for lane in self.swizzle) if self.swizzle else "")
+        )
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Expression:
+    opcode: str
+    operands: tuple[Node, ...]
+    # "~", "!", "nsz", "nnan", "ninf", "contract", "preserve_*", "many-comm-expr", "ignore_exact"
+    flags: frozenset[str] = frozenset()
+    size: int | None = None
+    condition: str | None = None
+    component: int | None = None
+
+    @property
+    def head(self) -> str:
+        """The opcode string, as a rule file writes it."""
+        items = [self.condition] * bool(self.condition) + sorted(self.flags - {"~", "!"})
+        return (
+            "~" * ("~" in self.flags)
+            + "!" * ("!" in self.flags)
+            + self.opcode
+            + (f"@{self.size}" if self.size else "")
+            + (f"({','.join(map(str, items))})" if items else "")
+            + ("" if self.component is None else "." + LANE_NAMES[self.component])
+        )
+
+    def __str__(self) -> str:
+        return f"{self.head}({', '.join(map(str, self.operands))})"
+
+
+Node = Constant | Variable | Expression
+
+
+def nodes(root: Node) -> Iterator[Node]:
+    """Each node before its operands, left to right."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        if isinstance(node, Expression):
+            stack += reversed(node.operands)
+
+
+def expressions(root: Node) -> list[Expression]:
+    return [node for node in nodes(root) if isinstance(node, Expression)]
+
+
+def occurrences(root: Node) -> list[Variable]:
+    return [node for node in nodes(root) if isinstance(node, Variable)]
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    search: Expression
+    replace: Node
+    release: Release
+    condition: str = "true"  # the C expression that enables the rule
+    when: str | None = None  # a C expression over the matched values
+    expected_to_fail: bool = False  # marked XFAIL
+    file: str = ""
+    line: int = 0
+    end_line: int = 0
+    pass_name: str = ""
+    # For a tuple that is not a rule: what is wrong. `replace` is then empty and `search` holds its text.
+    syntax_error: str | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return self.search.opcode if self.syntax_error else f"{self.search} -> {self.replace}"
+
+    @property
+    def location(self) -> str:
+        return f"{self.file}:{self.line}"

@@ -1,0 +1,218 @@
+"""Bit sizes and lane counts of a rule's nodes, inferred as Mesa's generator infers them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from ..errors import InputError
+from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
+from ..opcodes.opcode import Opcode, Type
+from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS, find_opcode
+from .conditions import FLOAT_USES
+from .pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
+
+MAX_SIZINGS = 5000
+_SIZES_OF = {"float": FLOAT_SIZES, "bool": (1, 8, 16, 32)}
+
+
+def signature_of(node: Expression) -> Opcode:
+    """The node's opcode; for an unsized conversion, one of those that it stands for."""
+    return find_opcode(node.opcode + "32" * (node.opcode in UNSIZED_CONVERSIONS))
+
+
+def _listed(sizes: Collection[int]) -> str:
+    return " or ".join(map(str, sorted(sizes))) + (" bit" if {*sizes} == {1} else " bits")
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """One way of giving every node of a rule a size."""
+
+    class_of: dict[Node, int]
+    sizes: tuple[int, ...]
+    has_free_bit: bool  # some size that the rule leaves free is 1
+
+    def __getitem__(self, node: Node) -> int:
+        return self.sizes[self.class_of[node]]
+
+    def opcode(self, node: Expression) -> Opcode:
+        return OPCODES[node.opcode + str(self[node]) if node.opcode in UNSIZED_CONVERSIONS else node.opcode]
+
+    def instruction_size(self, node: Expression) -> int:
+        """The size of the opcode's unsized types."""
+        kinds = zip(self.opcode(node).inputs, node.operands, strict=True)
+        return next((self[operand] for kind, operand in kinds if not kind.size), self[node])
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Which nodes share a size, the sizes that each such class can take, and the lanes that are checked."""
+
+    class_of: dict[Node, int]
+    choices: tuple[tuple[int, ...], ...]
+    lanes: int
+    any_lane_count: bool  # the search is per-component all the way, so one lane stands for any number
+
+    def sizings(self, allowed: Collection[int] | None = None) -> Iterator[Sizing]:
+        """`allowed` narrows the sizes that the rule leaves free."""
+        free = [len(sizes) > 1 for sizes in self.choices]
+        for sizes in product(*self.choices):
+            chosen = [size for size, is_free in zip(sizes, free, strict=True) if is_free]
+            if allowed is None or all(size in allowed for size in chosen):
+                yield Sizing(self.class_of, sizes, 1 in chosen)
+
+
+class _Class:
+    """A set of nodes with one size."""
+
+    def __init__(self, node: Node) -> None:
+        self.members = [node]
+        self.sizes = set(INTEGER_SIZES)
+        self.fixed = self.boolean = False
+        self.bound_by: Node | None = None  # a variable or the root: the match decides this size
+
+    @property
+    def name(self) -> str:
+        return f"the size of {self.bound_by}" if self.bound_by and not self.fixed else _listed(self.sizes)
+
+
+class _Inference:
+    def __init__(self, rule: Rule) -> None:
+        self.classes = {node: _Class(node) for root in (rule.search, rule.replace) for node in nodes(root)}
+        self.in_search = True
+        first: dict[str, Variable] = {}
+        for node in self.classes:
+            if isinstance(node, Variable):
+                self.classes[node].bound_by = node
+                self.join(first.setdefault(node.name, node), node, f"variable {node.name!r}")
+                if size := node.size or (1 if node.kind == "bool" else None):
+                    self.fix(node, size, f"'{node}'")
+        self.constrain(rule.search)
+        self.classes[rule.search].bound_by = self.classes[rule.search].bound_by or rule.search
+        self.in_search = False
+        self.constrain(rule.replace)
+        self.join(rule.search, rule.replace, "the search and the replacement")
+        for node in nodes(rule.replace):
+            if not (self.classes[node].fixed or self.classes[node].bound_by):
+                raise InputError(
+                    f"the size of {node} in the replacement is ambiguous; give it one with @bits"
+                )
+
+    def limit(self, node: Node, sizes: Collection[int], where: str) -> None:
+        group = self.classes[node]
+        if group.sizes.isdisjoint(sizes):
+            raise InputError(
+                f"size clash: {where} needs {_listed(sizes)}, but {node} has {_listed(group.sizes)}"
+            )
+        group.sizes &= set(sizes)
+
+    def fix(self, node: Node, size: int, where: str) -> None:
+        group = self.classes[node]
+        if not self.in_search and group.bound_by and not group.fixed and size in group.sizes:
+            raise InputError(
+                f"size clash: {where} needs {_listed([size])}, but the search leaves {group.name} free; "
+                f"add @{size} there"
+            )
+        self.limit(node, [size], where)
+        group.fixed = True
+
+    def join(self, a: Node, b: Node, where: str) -> None:
+        kept, merged = self.classes[a], self.classes[b]
+        if kept is merged:
+            return
+        if kept.sizes.isdisjoint(merged.sizes):
+            raise InputError(
+                f"size clash in {where}: {a} has {_listed(kept.sizes)} and {b} has {_listed(merged.sizes)}"
+            )
+        decided = all(group.fixed or group.bound_by for group in (kept, merged))
+        if not self.in_search and decided and not (kept.fixed and merged.fixed):
+            raise InputError(
+                f"size clash in {where}: {a} has {kept.name} and {b} has {merged.name}, "
+                "which the search does not make equal"
+            )
+        if len(kept.members) < len(merged.members):
+            kept, merged = merged, kept
+        kept.members += merged.members
+        kept.sizes &= merged.sizes
+        kept.fixed |= merged.fixed
+        kept.boolean |= merged.boolean
+        kept.bound_by = kept.bound_by or merged.bound_by
+        self.classes.update(dict.fromkeys(merged.members, kept))
+
+    def constrain(self, node: Node) -> None:
+        if isinstance(node, Constant) and isinstance(node.value, bool):
+            self.fix(node, 1, str(node))
+        elif isinstance(node, Constant) and isinstance(node.value, float) and not self.in_search:
+            self.limit(node, FLOAT_SIZES, f"the float {node}")
+        if not isinstance(node, Expression):
+            return
+        opcode = signature_of(node)
+        if len(node.operands) != len(opcode.inputs):
+            count = len(opcode.inputs)
+            raise InputError(
+                f"{node.opcode} takes {count} operand{'s' * (count > 1)}, not {len(node.operands)}"
+            )
+        for operand in node.operands:
+            self.constrain(operand)
+        typed: list[tuple[Node, Type]] = list(zip(node.operands, opcode.inputs, strict=True))
+        if node.opcode not in UNSIZED_CONVERSIONS:
+            typed.append((node, opcode.output))
+        elif node.size:
+            raise InputError(f"{node.opcode} takes no @bits; write {node.opcode}{node.size}")
+        else:
+            self.limit(node, UNSIZED_CONVERSIONS[node.opcode], node.opcode)
+        unsized = [part for part, kind in typed if not kind.size]
+        for part, kind in typed:
+            if kind.size:
+                self.fix(part, kind.size, node.opcode)
+            else:
+                self.join(unsized[0], part, node.opcode)
+                self.limit(part, opcode.sizes or _SIZES_OF.get(kind.base, INTEGER_SIZES), node.opcode)
+                self.classes[part].boolean |= kind.base == "bool"
+        if node.size:
+            self.fix(node, node.size, node.head)
+        if node.condition in FLOAT_USES:
+            self.limit(node, FLOAT_SIZES, node.condition)
+
+
+def _lanes_offered(node: Node) -> int | None:
+    """How many lanes a node can supply, if an opcode of fixed width limits that."""
+    if not isinstance(node, Expression):
+        return None
+    if node.component is not None:
+        return 1
+    opcode = signature_of(node)
+    limits = (
+        _lanes_offered(x) for x, kind in zip(node.operands, opcode.inputs, strict=True) if not kind.lanes
+    )
+    return opcode.output.lanes or min(filter(None, limits), default=None)
+
+
+def _check_lanes(node: Node, lanes: int) -> None:
+    if not isinstance(node, Expression):
+        return
+    opcode = signature_of(node)
+    if node.component is not None:
+        lanes = node.component + 1
+    if 0 < opcode.output.lanes < lanes:
+        raise InputError(f"{lanes} components of {node.opcode} are read, but it has {opcode.output.lanes}")
+    for operand, kind in zip(node.operands, opcode.inputs, strict=True):
+        _check_lanes(operand, kind.lanes or lanes)
+
+
+def infer_shape(rule: Rule) -> Shape:
+    """Raises InputError for an ill-formed rule, and UnmodelledError for an opcode without a meaning."""
+    if rule.syntax_error:
+        raise InputError(rule.syntax_error)
+    for node in expressions(rule.search) + expressions(rule.replace):
+        signature_of(node)
+    classes = _Inference(rule).classes
+    index = {group: number for number, group in enumerate(dict.fromkeys(classes.values()))}
+    choices = tuple((min(group.sizes),) if group.boolean else tuple(sorted(group.sizes)) for group in index)
+    if prod(map(len, choices)) > MAX_SIZINGS:
+        raise InputError(f"the rule can be sized in more than {MAX_SIZINGS} ways; fix some sizes with @bits")
+    lanes = _lanes_offered(rule.search)
+    _check_lanes(rule.search, lanes or 1)
+    _check_lanes(rule.replace, lanes or 1)
+    return Shape({node: index[group] for node, group in classes.items()}, choices, lanes or 1, lanes is None)

@@ -1,0 +1,1 @@
+"""An interned graph of bit-vector and float terms. It knows nothing of NIR."""

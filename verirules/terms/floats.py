@@ -1,0 +1,274 @@
+"""Float constructors that fold and simplify as they build.
+
+No float operation looks at the sign or payload of a NaN operand, and each returns the one canonical NaN.
+Every rewrite here must also hold when terms are read as real numbers.
+"""
+
+import math
+
+from .formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
+from .graph import CONSTRUCTORS, FALSE, Term, const, ite, node, ordered, selects_constants
+
+# Operations that round; the parameter is the rounding mode.
+ROUNDING = frozenset({"fadd", "fmul", "fdiv", "ffma", "fsqrt", "fconvert", "from_int", "from_uint", "fscale"})
+# Functions with no exact definition; the parameter is again the rounding mode.
+FUNCTIONS = frozenset({"sin", "cos", "tanh", "exp2", "log2", "pow"})
+FLOAT_RESULT = ROUNDING | FUNCTIONS | {"fneg", "fabs", "canonical", "flush", "fmin", "fmax", "fround"}
+FLOAT_TESTS = frozenset({"flt", "feq", "is_nan", "is_inf", "is_denormal", "fits_int", "fits_uint"})
+FLOAT_OPERATIONS = FLOAT_RESULT | FLOAT_TESTS | {"to_int", "to_uint"}
+
+_MIRRORED = {UP: DOWN, DOWN: UP}
+
+
+def number(value: float, width: int) -> Term:
+    return const(FORMATS[width].encode(float(value)), width)
+
+
+def literal(term: Term) -> float | None:
+    return None if term.value is None else FORMATS[term.width].decode(term.value)
+
+
+def float_operands(term: Term) -> tuple[Term, ...]:
+    if term.op not in FLOAT_OPERATIONS or term.op in ("from_int", "from_uint"):
+        return ()
+    return term.args[:1] if term.op == "fscale" else term.args
+
+
+def _read(a: Term) -> Term:
+    return a.args[0] if a.op == "canonical" else a
+
+
+def _fold(op: str, width: int, args: tuple[Term, ...], param: str | int = 0) -> Term:
+    varying = [arg for arg in args if arg.value is None]
+    if param != REAL and len(varying) == 1 and selects_constants(choice := varying[0]):
+        arms = [
+            _fold(op, width, tuple(arm if arg is choice else arg for arg in args), param)
+            for arm in choice.args[1:]
+        ]
+        if all(arm.value is not None for arm in arms):
+            return ite(choice.args[0], *arms)
+    term = node(op, width, args, param)
+    if varying or param == REAL or op in FUNCTIONS:
+        return term
+    from .evaluate import value_of
+
+    return const(value_of(term, {}), width)
+
+
+def canonical(a: Term) -> Term:
+    """`a`, with any NaN replaced by the canonical one."""
+    if a.op == "ite":
+        return ite(a.args[0], canonical(a.args[1]), canonical(a.args[2]))
+    if a.value is not None:
+        return number(FORMATS[a.width].decode(a.value), a.width)
+    return a if a.op in FLOAT_RESULT else node("canonical", a.width, (a,))
+
+
+def flush(a: Term) -> Term:
+    """`a`, with a denormal replaced by the zero of its sign."""
+    a = _read(a)
+    if a.op == "ite":
+        return ite(a.args[0], flush(a.args[1]), flush(a.args[2]))
+    if a.op in ("fneg", "fabs", "fmin", "fmax"):
+        return CONSTRUCTORS[a.op](a, *map(flush, a.args))
+    return a if a.op in ("flush", "fround", "from_int", "from_uint") else _fold("flush", a.width, (a,))
+
+
+def fneg(a: Term) -> Term:
+    a = _read(a)
+    return canonical(a.args[0]) if a.op == "fneg" else _fold("fneg", a.width, (a,))
+
+
+def fabs(a: Term) -> Term:
+    a = _read(a)
+    return fabs(a.args[0]) if a.op in ("fneg", "fabs") else _fold("fabs", a.width, (a,))
+
+
+def fmin(a: Term, b: Term) -> Term:
+    """The lesser number: a NaN is ignored and -0.0 is below +0.0."""
+    a, b = ordered(_read(a), _read(b))
+    return canonical(a) if a is b else _fold("fmin", a.width, (a, b))
+
+
+def fmax(a: Term, b: Term) -> Term:
+    a, b = ordered(_read(a), _read(b))
+    return canonical(a) if a is b else _fold("fmax", a.width, (a, b))
+
+
+def fadd(a: Term, b: Term, rounding: str) -> Term:
+    a, b = ordered(_read(a), _read(b))
+    assert rounding != DOWN, "the sign of an exact zero sum is modelled for the other modes only"
+    if b.value == FORMATS[a.width].sign:
+        return canonical(a)
+    if a is b:
+        return fmul(a, number(2, a.width), rounding)
+    return _fold("fadd", a.width, (a, b), rounding)
+
+
+def _without_negation(a: Term) -> tuple[bool, Term]:
+    a = _read(a)
+    if a.op == "fneg":
+        return True, a.args[0]
+    value = literal(a)
+    if value is not None and math.copysign(1, value) < 0:
+        return True, number(-value, a.width)
+    return False, a
+
+
+def fmul(a: Term, b: Term, rounding: str) -> Term:
+    (a_negated, a), (b_negated, b) = _without_negation(a), _without_negation(b)
+    if a_negated != b_negated:
+        return fneg(fmul(a, b, _MIRRORED.get(rounding, rounding)))
+    a, b = ordered(a, b)
+    return canonical(a) if literal(b) == 1 else _fold("fmul", a.width, (a, b), rounding)
+
+
+def fdiv(a: Term, b: Term, rounding: str) -> Term:
+    return _fold("fdiv", a.width, (_read(a), _read(b)), rounding)
+
+
+def ffma(a: Term, b: Term, c: Term, rounding: str) -> Term:
+    (a_negated, a), (b_negated, b) = _without_negation(a), _without_negation(b)
+    a, b = ordered(a, b)
+    if a_negated != b_negated:
+        a = fneg(a)
+    if literal(b) == 1:
+        return fadd(a, c, rounding)
+    if c.value == FORMATS[c.width].sign:
+        return fmul(a, b, rounding)
+    return _fold("ffma", a.width, (a, b, _read(c)), rounding)
+
+
+def fsqrt(a: Term, rounding: str) -> Term:
+    return _fold("fsqrt", a.width, (_read(a),), rounding)
+
+
+def fscale(a: Term, exponent: Term, rounding: str) -> Term:
+    """`a` times two to the signed 32-bit `exponent`, rounded once."""
+    return _fold("fscale", a.width, (_read(a), exponent), rounding)
+
+
+def fround(a: Term, direction: str) -> Term:
+    """`a` rounded to a whole number."""
+    a = _read(a)
+    return a if a.op == "fround" else _fold("fround", a.width, (a,), direction)
+
+
+def fconvert(a: Term, width: int, rounding: str) -> Term:
+    a = _read(a)
+    if a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL:
+        a = a.args[0]  # widening lost nothing
+    if width == a.width:
+        return canonical(a)
+    return _fold("fconvert", width, (a,), NEAREST if width > a.width and rounding != REAL else rounding)
+
+
+def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
+    while (a.op == "sext" and signed) or (a.op == "concat" and a.args[0].value == 0):
+        a, signed = a.args[-1], a.op == "sext"
+    if a.width <= FORMATS[width].fraction_bits and rounding != REAL:
+        rounding = NEAREST  # exact either way
+    return _fold("from_int" if signed else "from_uint", width, (a,), rounding)
+
+
+def to_integer(a: Term, width: int, signed: bool) -> Term:
+    """`a` rounded toward zero, or 0 if that does not fit."""
+    a = _read(a)
+    if a.op == "fround" and a.param == TOWARD_ZERO:
+        a = a.args[0]
+    return _fold("to_int" if signed else "to_uint", width, (a,))
+
+
+def fits_integer(a: Term, width: int, signed: bool) -> Term:
+    """Whether `a` is at least the least integer of that type, and below the greatest plus one."""
+    return _fold("fits_int" if signed else "fits_uint", 1, (_read(a),), width)
+
+
+def function(name: str, *args: Term, rounding: str) -> Term:
+    return node(name, args[0].width, tuple(map(_read, args)), rounding)
+
+
+def _compared(a: Term) -> Term:
+    return const(0, a.width) if a.value == FORMATS[a.width].sign else _read(a)
+
+
+def flt(a: Term, b: Term) -> Term:
+    a, b = _compared(a), _compared(b)
+    if a.op == b.op == "fneg":
+        return flt(b.args[0], a.args[0])
+    return FALSE if a is b else _fold("flt", 1, (a, b))
+
+
+def feq(a: Term, b: Term) -> Term:
+    a, b = ordered(_compared(a), _compared(b))
+    if a.op == b.op == "fneg":
+        return feq(a.args[0], b.args[0])
+    return ~is_nan(a) if a is b else _fold("feq", 1, (a, b))
+
+
+def fle(a: Term, b: Term) -> Term:
+    return ~(flt(b, a) | is_nan(a) | is_nan(b))
+
+
+def is_nan(a: Term) -> Term:
+    if a.op in ("canonical", "flush", "fneg", "fabs", "fround", "fconvert"):
+        return is_nan(a.args[0])
+    if a.op == "ite":
+        return ite(a.args[0], is_nan(a.args[1]), is_nan(a.args[2]))
+    if a.op in ("fmin", "fmax"):
+        return is_nan(a.args[0]) & is_nan(a.args[1])
+    return FALSE if a.op in ("from_int", "from_uint") else _fold("is_nan", 1, (a,))
+
+
+def is_inf(a: Term) -> Term:
+    if a.op in ("canonical", "flush", "fneg", "fabs", "fround"):
+        return is_inf(a.args[0])
+    if a.op == "ite":
+        return ite(a.args[0], is_inf(a.args[1]), is_inf(a.args[2]))
+    return _fold("is_inf", 1, (a,))
+
+
+def is_denormal(a: Term) -> Term:
+    if a.op in ("canonical", "fneg", "fabs"):
+        return is_denormal(a.args[0])
+    if a.op == "ite":
+        return ite(a.args[0], is_denormal(a.args[1]), is_denormal(a.args[2]))
+    return FALSE if a.op in ("flush", "fround") else _fold("is_denormal", 1, (a,))
+
+
+def is_finite(a: Term) -> Term:
+    return ~(is_nan(a) | is_inf(a))
+
+
+def is_zero(a: Term) -> Term:
+    return feq(a, const(0, a.width))
+
+
+CONSTRUCTORS.update(
+    canonical=lambda _, a: canonical(a),
+    flush=lambda _, a: flush(a),
+    fneg=lambda _, a: fneg(a),
+    fabs=lambda _, a: fabs(a),
+    fmin=lambda _, a, b: fmin(a, b),
+    fmax=lambda _, a, b: fmax(a, b),
+    flt=lambda _, a, b: flt(a, b),
+    feq=lambda _, a, b: feq(a, b),
+    is_nan=lambda _, a: is_nan(a),
+    is_inf=lambda _, a: is_inf(a),
+    is_denormal=lambda _, a: is_denormal(a),
+    fadd=lambda like, a, b: fadd(a, b, like.param),
+    fmul=lambda like, a, b: fmul(a, b, like.param),
+    fdiv=lambda like, a, b: fdiv(a, b, like.param),
+    ffma=lambda like, a, b, c: ffma(a, b, c, like.param),
+    fsqrt=lambda like, a: fsqrt(a, like.param),
+    fscale=lambda like, a, b: fscale(a, b, like.param),
+    fround=lambda like, a: fround(a, like.param),
+    fconvert=lambda like, a: fconvert(a, like.width, like.param),
+    from_int=lambda like, a: from_integer(a, like.width, True, like.param),
+    from_uint=lambda like, a: from_integer(a, like.width, False, like.param),
+    to_int=lambda like, a: to_integer(a, like.width, True),
+    to_uint=lambda like, a: to_integer(a, like.width, False),
+    fits_int=lambda like, a: fits_integer(a, like.param, True),
+    fits_uint=lambda like, a: fits_integer(a, like.param, False),
+    **dict.fromkeys(FUNCTIONS, lambda like, *args: function(like.op, *args, rounding=like.param)),
+)
