@@ -54,8 +54,8 @@ def _run(name: str, release: Release, **request: Any) -> list[Rule]:
     if "error" in answer:
         raise InputError(f"{name}{':' + str(answer['line']) if answer['line'] else ''}: {answer['error']}")
     return [
-        parse_rule(raw, release, file=name, line=line, end_line=end_line, pass_name=pass_name)
-        for pass_name, line, end_line, raw in answer["rules"]
+        parse_rule(raw, release, file=name, line=line, end_line=end_line, column=column, pass_name=pass_name)
+        for pass_name, line, end_line, column, raw in answer["rules"]
     ]
 
 
@@ -90,7 +90,9 @@ def load(*paths: str | os.PathLike[str], release: str | None = None) -> list[Rul
     The files are executed. `release` overrides the VERSION file of the tree that holds them.
     """
     if paths:
-        return [rule for path in dict.fromkeys(map(os.fspath, paths)) for rule in _load_path(path, release)]
+        return [
+            rule for path in dict.fromkeys(os.fspath(x) for x in paths) for rule in _load_path(path, release)
+        ]
     files = sorted(shipped("rulesets").glob("*.py"))
     return [rule for file in files for rule in load_file(file, release or "26.2", f"rulesets/{file.name}")]
 

@@ -101,6 +101,7 @@ class Rule:
     file: str = ""
     line: int = 0
     end_line: int = 0
+    column: int = 0
     pass_name: str = ""
     # For a tuple that is not a rule: what is wrong. `replace` is then empty and `search` holds its text.
     syntax_error: str | None = None

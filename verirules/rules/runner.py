@@ -12,7 +12,7 @@ import types
 from enum import Enum
 from typing import Any
 
-Span = tuple[int, int]
+Span = tuple[int, int, int]  # first line, last line, column
 
 MAX_RULES = 200_000
 MAX_DEPTH = 100
@@ -43,18 +43,18 @@ class Origins:
         # Keeping each tuple alive keeps its id unique.
         self.known: dict[int, tuple[object, Span, bool]] = {}
 
-    def written(self, line: int, end_line: int, *items: object) -> tuple[object, ...]:
+    def written(self, span: Span, *items: object) -> tuple[object, ...]:
         value = (*iter(items),)  # a new object, even for constants that the compiler shares
-        self.known[id(value)] = value, (line, end_line), True
+        self.known[id(value)] = value, span, True
         return value
 
-    def returned(self, line: int, end_line: int, from_literal: bool, result: object) -> object:
+    def returned(self, span: Span, from_literal: bool, result: object) -> object:
         """Rules that a call or `+` rebuilt belong to the rule written in it, or else to the call."""
         for value in result if isinstance(result, list) else [result]:
             if _is_rule(value):
                 _, _, settled = self.known.get(id(value), (None, None, False))
                 if id(value) not in self.known or (from_literal and not settled):
-                    self.known[id(value)] = value, (line, end_line), from_literal
+                    self.known[id(value)] = value, span, from_literal
         return result
 
     def span(self, value: object, default: Span) -> Span:
@@ -67,7 +67,7 @@ def _starts_with_tuple(tree: ast.AST) -> bool:
 
 def _report(hook: str, tree: ast.expr, at: ast.expr, *arguments: Any) -> ast.Call:
     where: Any = {key: getattr(tree, key) for key in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
-    values = (at.lineno, at.end_lineno, *arguments)
+    values: tuple[Any, ...] = ((at.lineno, at.end_lineno, at.col_offset), *arguments)
     args = [value if isinstance(value, ast.expr) else ast.Constant(value, **where) for value in values]
     return ast.Call(ast.Name(hook, ast.Load(), **where), args, [], **where)
 
@@ -146,7 +146,7 @@ class RuleFile:
 
     def _algebraic_pass(self, pass_name: str, transforms: Any, *_: object, **__: object) -> object:
         line = sys._getframe(1).f_lineno
-        self.passes.append((str(pass_name), list(transforms), (line, line)))
+        self.passes.append((str(pass_name), list(transforms), (line, line, 0)))
         return types.SimpleNamespace(render=str, render_tests=str)
 
     def _stand_in_for_mesa(self) -> None:
@@ -183,13 +183,14 @@ class RuleFile:
             # A list that was only copied into another is not a pass of its own.
             if members not in seen and not any(members < others for _, others in lists.values()):
                 seen.append(members)
-                self.passes.append((name, rules, (lines.get(name, 1),) * 2))
+                line = lines.get(name, 1)
+                self.passes.append((name, rules, (line, line, 0)))
 
     def _run_expression(self, source: str) -> None:
         names = {letter: letter for letter in string.ascii_letters}
         names_for_rules = {**names, "TestStatus": TestStatus, "when": TransformCondExpr}
         rule = eval(compile(source.strip(), self.path, "eval"), names_for_rules)
-        self.passes.append(("", rule if isinstance(rule, list) else [rule], (1, 1)))
+        self.passes.append(("", rule if isinstance(rule, list) else [rule], (1, 1, 0)))
 
     def _run_file(self) -> None:
         self._stand_in_for_mesa()

@@ -34,7 +34,13 @@ def _head(text: str, lenient: bool) -> tuple[str, frozenset[str], int | None, st
     if len(conditions) > 1:
         raise InputError(f"{text!r} has more than one condition: {', '.join(conditions)}")
     flags = frozenset(items & FLAGS | {mark for mark in (inexact, exact) if mark})
-    return opcode, flags, size and int(size), conditions[0] if conditions else None, _LANES.get(component)
+    return (
+        opcode,
+        flags,
+        int(size) if size else None,
+        conditions[0] if conditions else None,
+        _LANES.get(component),
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -49,7 +55,7 @@ def _variable(text: str, typed: bool) -> tuple[str, bool, str, int | None, str |
     if kind and not typed:
         raise InputError(f"{text!r}: Mesa 26.1 removed variable types; write {name}@{size or 1}")
     lanes = tuple(_LANES[letter] for letter in swizzle or "")
-    return name, bool(constant), kind or "", size and int(size), condition and condition.strip(), lanes
+    return name, bool(constant), kind or "", int(size) if size else None, condition, lanes
 
 
 def parse_node(raw: Any, release: Release) -> Node:

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from . import floats
-from .formats import FORMATS, NEAREST, UP
-from .graph import Term, concat, const, eq, extract, ite, node, resize, sign_bit, slt, ult
+from .formats import DOWN, FORMATS, NEAREST, UP
+from .graph import FALSE, TRUE, Term, concat, const, eq, extract, ite, node, resize, sign_bit, slt, ult, var
+from .walk import rebuild, transform
 
 
 def magnitude(a: Term) -> Term:
@@ -35,8 +36,7 @@ def _prefer(a: Term, b: Term, a_wins: Term) -> Term:
 
 
 def _below_normal(a: Term) -> Term:
-    form = FORMATS[a.width]
-    return eq(extract(a, form.fraction_bits, form.exponent_bits), 0)
+    return eq(_exponent(a), 0)
 
 
 def _fits(a: Term, width: int, signed: bool) -> Term:
@@ -44,6 +44,35 @@ def _fits(a: Term, width: int, signed: bool) -> Term:
     bound = form.encode(float(1 << (width - signed)), UP)
     least = min(bound, form.largest) if signed else 0
     return ite(sign_bit(a), ult(magnitude(a), least + 1), ult(magnitude(a), bound))
+
+
+def _exponent(a: Term) -> Term:
+    form = FORMATS[a.width]
+    return extract(a, form.fraction_bits, form.exponent_bits)
+
+
+def _to_whole(a: Term, direction: str) -> Term:
+    form, size = FORMATS[a.width], magnitude(a)
+    fraction = size.like(form.smallest_normal - 1) >> resize(_exponent(a) - form.bias, size.width)
+    if direction == NEAREST:
+        odd = ~eq(size & (fraction + 1), 0)
+        carry = ite(~eq(fraction, 0), (fraction >> 1) + resize(odd, size.width), 0)
+        small_goes_to_one = ult(size.like(form.one - form.smallest_normal), size)
+    else:
+        outward = {UP: ~sign_bit(a), DOWN: sign_bit(a)}.get(direction, FALSE)
+        carry, small_goes_to_one = ite(outward, fraction, 0), outward & ~eq(size, 0)
+    small = ite(small_goes_to_one, size.like(form.one), 0)
+    return _unless_nan(a, concat(sign_bit(a), ite(ult(size, form.one), small, (size + carry) & ~fraction)))
+
+
+def _to_integer(a: Term, width: int, signed: bool) -> Term:
+    form = FORMATS[a.width]
+    wide = max(width, form.fraction_bits + 1, 16)
+    significand = resize(concat(TRUE, extract(a, 0, form.fraction_bits)), wide)
+    at_top = significand << (wide - 1 - form.fraction_bits)
+    whole = resize(at_top >> ((form.bias + wide - 1) - resize(_exponent(a), wide)), width)
+    value = ite(sign_bit(a), -whole, whole) if signed else whole
+    return ite(~ult(magnitude(a), form.one), value, 0)
 
 
 def _power_of_two(exponent: Term) -> Term:
@@ -80,19 +109,40 @@ _DEFINITIONS: dict[str, Callable[..., Term]] = {
     "is_nan": lambda _, a: _is_nan(a),
     "is_inf": lambda _, a: eq(magnitude(a), FORMATS[a.width].infinity),
     "is_denormal": lambda _, a: _below_normal(a) & ~eq(magnitude(a), 0),
-    "fits_int": lambda param, a: _fits(a, param, signed=True),
-    "fits_uint": lambda param, a: _fits(a, param, signed=False),
-    "fscale": lambda param, a, exponent: _scale(a, exponent, param),
+    "fits_int": lambda like, a: _fits(a, like.param, signed=True),
+    "fits_uint": lambda like, a: _fits(a, like.param, signed=False),
+    "fscale": lambda like, a, exponent: _scale(a, exponent, like.param),
+    "fround": lambda like, a: _to_whole(a, like.param),
+    "to_int": lambda like, a: _to_integer(a, like.width, signed=True),
+    "to_uint": lambda like, a: _to_integer(a, like.width, signed=False),
 }
 DEFINED = frozenset(_DEFINITIONS)
 
 
+def define(like: Term, args: tuple[Term, ...]) -> Term:
+    """The definition of an operation like `like`, applied to `args`."""
+    return _DEFINITIONS[like.op](like, *args)
+
+
+def expand(root: Term) -> Term:
+    """`root` with every defined operation replaced by its definition."""
+
+    def build(term: Term, args: tuple[Term, ...]) -> Term:
+        if term.op in DEFINED:
+            return define(term, args)
+        if term.op in floats.FLOAT_OPERATIONS:  # their constructors could bring defined operations back
+            return node(term.op, term.width, args, term.param)
+        return rebuild(term, args)
+
+    return transform(root, build)
+
+
 @lru_cache(maxsize=4096)
-def definition(op: str, param: str | int, widths: tuple[int, ...]) -> tuple[Term, tuple[Term, ...]]:
-    """The body of a defined operation, and the variables that stand for its operands."""
-    operands = tuple(node("var", width, (), f"x{index}") for index, width in enumerate(widths))
-    return _DEFINITIONS[op](param, *operands), operands
+def _definition(op: str, width: int, param: str | int, *widths: int) -> tuple[Term, tuple[Term, ...]]:
+    operands = tuple(var(f"x{index}", size) for index, size in enumerate(widths))
+    return define(node(op, width, operands, param), operands), operands
 
 
 def definition_of(term: Term) -> tuple[Term, tuple[Term, ...]]:
-    return definition(term.op, term.param, tuple([arg.width for arg in term.args]))
+    """The body of a defined operation, and the variables that stand for its operands."""
+    return _definition(term.op, term.width, term.param, *[arg.width for arg in term.args])

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
+from .formats import FORMATS, NEAREST
 from .graph import Term
-from .integers import mask
 
 Bits = NDArray[np.uint64]
 Doubles = NDArray[np.float64]
@@ -76,12 +75,6 @@ _FUNCTIONS: dict[str, Callable[..., Doubles]] = {
     "log2": np.log2,
     "pow": lambda a, b: np.where((b == 0) | (a == 1), 1.0, np.power(a, b)),
 }
-_TO_WHOLE: dict[str, Callable[..., Doubles]] = {
-    NEAREST: np.rint,
-    TOWARD_ZERO: np.trunc,
-    UP: np.ceil,
-    DOWN: np.floor,
-}
 
 
 def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:
@@ -107,22 +100,10 @@ def _from_integer(term: Term, bits: Bits) -> Bits:
     return np.array([round_(value, 1, term.param) for value in values.tolist()], np.uint64)
 
 
-def _to_integer(term: Term, values: Doubles) -> Bits:
-    signed = term.op == "to_int"
-    whole, bound = np.trunc(values), 2.0 ** (term.width - signed)
-    whole = np.where((whole >= (-bound if signed else 0)) & (whole < bound), whole, 0)
-    bits: Bits = whole.astype(np.int64 if signed else np.uint64).view(np.uint64) & mask(term.width)
-    return bits
-
-
 def apply(term: Term, operands: list[Bits]) -> Bits:
     if term.op in ("from_int", "from_uint"):
         return _from_integer(term, operands[0])
     values = [decode(bits, arg.width) for bits, arg in zip(operands, term.args, strict=True)]
-    if term.op in ("to_int", "to_uint"):
-        return _to_integer(term, values[0])
-    if term.op == "fround":
-        return encode(_TO_WHOLE[term.param](values[0]), term.width)
     if term.op in _FUNCTIONS:
         return encode(_FUNCTIONS[term.op](*values), term.width)
     return _arithmetic(term, values)

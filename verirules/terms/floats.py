@@ -34,6 +34,15 @@ def float_operands(term: Term) -> tuple[Term, ...]:
     return term.args[:1] if term.op == "fscale" else term.args
 
 
+def is_rounded(term: Term) -> bool:
+    """Whether the operation's result can differ from the real one."""
+    if term.op not in ROUNDING | FUNCTIONS or term.param == REAL:
+        return False
+    if term.op in ("from_int", "from_uint"):
+        return term.args[0].width > FORMATS[term.width].fraction_bits
+    return term.op != "fconvert" or term.width < term.args[0].width
+
+
 def _read(a: Term) -> Term:
     return a.args[0] if a.op == "canonical" else a
 
@@ -172,7 +181,7 @@ def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
 
 
 def to_integer(a: Term, width: int, signed: bool) -> Term:
-    """`a` rounded toward zero, or 0 if that does not fit."""
+    """`a` rounded toward zero. Nothing may depend on the value where that does not fit."""
     a = _read(a)
     if a.op == "fround" and a.param == TOWARD_ZERO:
         a = a.args[0]

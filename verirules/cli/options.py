@@ -1,0 +1,88 @@
+"""What the commands that prove rules have in common: choosing rules, the prover's options, progress."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from ..prove.budget import DEFAULT_TIMEOUT
+from ..rules.loading import load, parse
+from ..rules.pattern import Rule
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _words(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [word.strip().lower() for word in text.split(",")]
+
+
+def _numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+    words = _words(context, parameter, text)
+    if words is not None and not all(word.isdecimal() for word in words):
+        raise click.BadParameter(f"{text!r} is not a list of numbers such as 16,32")
+    return None if words is None else list(map(int, words))
+
+
+def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+# The arguments of `chosen_rules`.
+rule_options = _all(
+    click.argument("paths", nargs=-1, metavar="[PATH[:LINE]]..."),
+    click.option("-e", "texts", multiple=True, metavar="RULE", help="A rule as Python text."),
+    click.option("--release", metavar="X.Y", help="Read the rules as this Mesa release does."),
+)
+# The keyword arguments of `verify`.
+prover_options = _all(
+    click.option("--modes", callback=_words, metavar="ieee,ftz,rtz", help="Check only these float modes."),
+    click.option(
+        "--sizes", callback=_numbers, metavar="8,16,32,64", help="Give free sizes only these values."
+    ),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
+    ),
+    click.option(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        show_default=True,
+        metavar="SECONDS",
+        help="CPU time for one instance.",
+    ),
+    click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs."),
+)
+
+
+def chosen_rules(paths: Sequence[str], texts: Sequence[str], release: str | None) -> list[Rule]:
+    rules = load(*paths, release=release) if paths or not texts else []
+    return rules + [rule for text in texts for rule in parse(text, release)]
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """A callback that draws a bar on standard error, if that is a terminal and the work is long enough."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def update(done: int, total: int) -> None:
+            if not bars and done < total:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+                bars[0].add_task("Proving")
+            for bar in bars:
+                bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield update

@@ -1,0 +1,46 @@
+"""How closely a lowering follows a function that has no exact definition."""
+
+import numpy as np
+
+from ..rules.pattern import expressions
+from ..terms.evaluate import arrays_of
+from ..terms.float_values import decode, encode
+from ..terms.floats import FUNCTIONS
+from ..terms.formats import FORMATS
+from ..terms.graph import TRUE
+from ..terms.walk import subterms, variables
+from .instances import Instance
+from .licences import licence_of
+from .obligation import Obligation
+
+TOLERANCE = 2**-8
+_SAMPLES = 2048
+
+
+def sampled_error(instance: Instance) -> float | None:
+    """The worst error, absolute or relative, on inputs in [-4, 4]; None if no such function is involved."""
+    obligation = Obligation(instance, instance.ways[0], licence_of(instance.rule, instance.sizing))
+    search, replace = obligation.lanes[0]
+    sides = [search.number, replace.number]
+    rule = instance.rule
+    # NIR gives no precision for a reciprocal root either.
+    opcodes = {node.opcode for node in expressions(rule.search) + expressions(rule.replace)}
+    inexact = "frsq" in opcodes or any(term.op in FUNCTIONS for term in subterms(*sides))
+    if search.computed is not TRUE or not inexact:
+        return None
+    terms = [*sides, obligation.never_defined, replace.poison]
+    random = np.random.default_rng(0)
+    columns = {
+        variable: encode(random.uniform(-4, 4, _SAMPLES), variable.width)
+        if variable.width in FORMATS
+        else random.integers(0, 2, _SAMPLES, np.uint64)
+        for variable in variables(*terms)
+    }
+    *results, excluded, poison = arrays_of(terms, columns, _SAMPLES)
+    wanted, got = (decode(bits, search.number.width) for bits in results)
+    with np.errstate(all="ignore"):
+        error = np.abs(wanted - got) / np.maximum(np.abs(wanted), 1)
+    same = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
+    error = np.where(same & (poison == 0), 0, np.where(np.isfinite(error) & (poison == 0), error, np.inf))
+    worst = float(error[excluded == 0].max(initial=-1))
+    return worst if 0 <= worst < np.inf else None

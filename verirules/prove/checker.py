@@ -1,0 +1,139 @@
+"""Deciding one rule: every instance, its counterexample, the licence that it lacks, and the verdict."""
+
+from collections.abc import Callable, Collection
+from itertools import combinations
+from time import process_time
+
+from ..errors import InputError
+from ..opcodes.opcode import INEXACT
+from ..opcodes.table import UnmodelledError
+from ..rules.conditions import is_modelled
+from ..rules.enabling import enabling
+from ..rules.pattern import Constant, Rule, Variable, nodes, occurrences
+from ..rules.sizes import infer_shape
+from . import approximation, witness
+from .budget import Budget
+from .instances import Instance, instances_of
+from .licences import FLOAT_FLAGS, licence_of
+from .refinement import Finding, can_match, check
+from .results import VERDICTS, Decision, InstanceResult, Severity
+from .settings import Settings
+
+
+def _unmodelled_conditions(rule: Rule) -> list[str]:
+    names = [
+        node.condition
+        for node in nodes(rule.search)
+        if not isinstance(node, Constant)
+        and node.condition
+        and not is_modelled(node.condition, isinstance(node, Variable))
+    ]
+    return list(dict.fromkeys([*names, *enabling(rule.condition).unmodelled, *filter(None, [rule.when])]))
+
+
+def _find_licence(instance: Instance, result: InstanceResult, found: Finding, budget: Budget) -> Finding:
+    """Fill in `holds_with`. Returns the finding to show: if there is one, a failure that no flag excuses."""
+    rule, sizing = instance.rule, instance.sizing
+    written = licence_of(rule, sizing)
+
+    def attempt(extra: Collection[str]) -> Finding:
+        finding = check(instance, budget.at_most(budget.left / 2), extra)
+        result.licences_decided &= finding.outcome.decided
+        if finding.outcome.proved:
+            result.holds_with = list(extra)
+        return finding
+
+    flags = [flag for flag in FLOAT_FLAGS if licence_of(rule, sizing, [flag]) != written]
+    if flags:
+        with_all = attempt(flags)
+        if with_all.outcome.refuted:
+            found = with_all.shown_as_written() or found
+        elif any(
+            attempt(some).outcome.proved for n in range(1, len(flags)) for some in combinations(flags, n)
+        ):
+            return found
+    if result.holds_with is None and licence_of(rule, sizing, [INEXACT]) != written:
+        attempt([INEXACT])
+    return found
+
+
+def _severity(result: InstanceResult, is_lowering: bool, approximates: bool) -> Severity:
+    if result.advisory or (is_lowering and (approximates or result.holds_with == [INEXACT])):
+        return "note"
+    beyond_licence = result.holds_with is None and result.licences_decided
+    return "error" if result.mode == "ieee" and beyond_licence else "warning"
+
+
+def _grade(rule: Rule, refuted: list[InstanceResult]) -> None:
+    is_lowering = bool(refuted) and enabling(rule.condition).is_lowering
+    # Halves near 4 are as far apart as the tolerance, so a formula is judged at wider sizes if it has any.
+    judged = [result for result in refuted if result.result_size > 16] or refuted
+    errors = [result.sampled_error for result in judged]
+    approximates = all(error is not None and error <= approximation.TOLERANCE for error in errors)
+    for result in refuted:
+        result.severity = _severity(result, is_lowering, approximates)
+
+
+def _blank_result(instance: Instance) -> InstanceResult:
+    rule, sizing = instance.rule, instance.sizing
+    sizes = {
+        name: sizing[node] for name, node in sorted({v.name: v for v in occurrences(rule.search)}.items())
+    }
+    result = InstanceResult(sizes, sizing[rule.search], list(sizing.sizes), instance.mode, instance.advisory)
+    result.semantics = "relaxed" if licence_of(rule, sizing).inexact else "exact"
+    return result
+
+
+def _decide_instance(instance: Instance, result: InstanceResult, timeout: float) -> None:
+    budget = Budget(timeout)
+    finding = check(instance, budget)
+    result.method = finding.outcome.method
+    if finding.outcome.proved:
+        example = can_match(instance, budget)
+        result.verdict = "proved" if example.refuted else "vacuous" if example.proved else "unknown"
+    elif finding.outcome.refuted and _unmodelled_conditions(instance.rule):
+        result.verdict = "unsupported"
+    elif finding.outcome.refuted:
+        result.verdict = "refuted"
+        finding = _find_licence(instance, result, finding, Budget(timeout))
+        result.counterexample = witness.describe(finding.obligation, finding.shrunk().model)
+        if enabling(instance.rule.condition).is_lowering:
+            result.sampled_error = approximation.sampled_error(instance)
+
+
+def decide_rule(
+    rule: Rule,
+    settings: Settings,
+    abandoned: Collection[int] = (),
+    starting: Callable[[int], None] = lambda index: None,
+) -> Decision | None:
+    """None if the settings leave the rule no instance. `abandoned` instances have crashed a worker before."""
+    try:
+        shape = infer_shape(rule)
+    except InputError as error:
+        return Decision([], "unsupported" if isinstance(error, UnmodelledError) else "invalid", str(error))
+    results = []
+    for index, instance in enumerate(instances_of(rule, shape, settings.modes, settings.sizes)):
+        results.append(result := _blank_result(instance))
+        if index in abandoned:
+            result.method = "crashed"
+            continue
+        starting(index)
+        started = process_time()
+        _decide_instance(instance, result, settings.timeout)
+        result.seconds = round(process_time() - started, 6)
+    if not results:
+        if next(instances_of(rule, shape), None):
+            return None
+        return Decision([], "vacuous", "its condition is false in every float mode")
+    _grade(rule, [result for result in results if result.verdict == "refuted"])
+    counted = [result.verdict for result in results if not result.advisory]
+    if not counted:
+        return None
+    verdict = min(counted, key=VERDICTS.index)
+    unmodelled = ", ".join(_unmodelled_conditions(rule))
+    reasons = {
+        "vacuous": "its conditions contradict each other, or no operand can equal one of its literals",
+        "unsupported": f"a counterexample may depend on {unmodelled}, which has no model",
+    }
+    return Decision(results, verdict, reasons.get(verdict))

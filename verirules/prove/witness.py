@@ -1,0 +1,133 @@
+"""Replaying a counterexample on concrete values, and writing down every step of it."""
+
+import numpy as np
+
+from ..rules.pattern import Constant, Expression, Node, Variable
+from ..terms.evaluate import values_of
+from ..terms.formats import FORMATS
+from ..terms.graph import Term
+from ..terms.walk import variables
+from . import real_stages, stages
+from .budget import Budget
+from .lowering import Side, Value
+from .obligation import DenormalObligation, Obligation, RealObligation, float_nodes
+from .outcome import Model
+from .real_values import Real, nearest_bits, real_values
+from .results import Counterexample
+from .shrinking import shrink, shrink_bits
+
+_REPLAY_SECONDS = 2.0
+
+
+def decimal(bits: int, width: int) -> str:
+    """The shortest decimal that reads back to the bits."""
+    return str(np.dtype(f"f{width // 8}").type(FORMATS[width].decode(bits)))
+
+
+def shrunk(obligation: Obligation, goal: Term, model: Model) -> Model:
+    if not isinstance(obligation, RealObligation):
+        return shrink_bits(goal, model)
+    finite = obligation.real_inputs
+
+    def first_failing(current: Model, variable: Term, values: object) -> int | None:
+        trials = ((bits, {**current, variable.param: bits}) for bits in values)  # type: ignore[attr-defined]
+        return next((bits for bits, trial in trials if real_stages.falsifies(trial, goal, finite)), None)
+
+    return shrink(goal, model, first_failing)
+
+
+def replays(obligation: Obligation, model: Model) -> bool:
+    """Whether the rule, evaluated afresh on these inputs, fails whatever the search picks."""
+    claim = obligation.replayed(model).refines
+    if isinstance(obligation, RealObligation):
+        return real_stages.falsifies({}, obligation.replayed(model).goal, frozenset())
+    if not variables(claim):
+        return stages.falsifies({}, claim)
+    return stages.decide(~claim, Budget(_REPLAY_SECONDS)).proved
+
+
+class _Trace:
+    """The values of a replayed obligation. The search's open choices take their first pick."""
+
+    def __init__(self, replay: Obligation) -> None:
+        self.replay, self.floats = replay, float_nodes(replay.instance)
+
+    def _evaluate(self, value: Value) -> Real:
+        terms = [value.poison, value.bits]
+        if self.replay.over_reals:
+            poison, result = real_values(terms, {})
+        else:
+            poison, result = values_of(terms, dict.fromkeys(variables(*terms), 0))
+        return None if poison != 0 else result
+
+    def lanes(self, side: Side, node: Node) -> list[Real]:
+        found = sorted((lane, value) for (owner, lane), value in side.values.items() if owner is node)
+        return [self._evaluate(value) for _, value in found]
+
+    def bits(self, side: Side, node: Node) -> list[int] | None:
+        lanes, width = self.lanes(side, node), side.instance.sizing[node]
+        if any(lane is None for lane in lanes):
+            return None
+        return [lane if isinstance(lane, int) else nearest_bits(lane, width) for lane in lanes]
+
+    def show(self, node: Node, lanes: list[Real], in_full: bool = False) -> str:
+        width = self.replay.instance.sizing[node]
+
+        def show_lane(value: Real) -> str:
+            if value is None:
+                return "undefined" if self.replay.over_reals else "poison"
+            if not isinstance(value, int):
+                return decimal(nearest_bits(value, 64), 64)
+            if width == 1:
+                return str(bool(value))
+            if node not in self.floats:
+                return f"{value:#x}"
+            return (
+                f"{value:#0{2 + width // 4}x} ({decimal(value, width)})" if in_full else decimal(value, width)
+            )
+
+        return show_lane(lanes[0]) if len(lanes) == 1 else f"[{', '.join(map(show_lane, lanes))}]"
+
+    def steps(self, side: Side, node: Node, is_root: bool = True) -> str:
+        if (
+            isinstance(node, Constant)
+            and not is_root
+            and not (isinstance(node.value, float) and node.value == 0)
+        ):
+            return str(node)
+        value = self.show(node, self.lanes(side, node), is_root)
+        if not isinstance(node, Expression):
+            return value
+        operands = ", ".join(self.steps(side, operand, False) for operand in node.operands)
+        suffix = node.head[node.head.rindex(".") :] if node.component is not None else ""
+        return f"{node.opcode}({operands}){suffix} = {value}"
+
+
+def describe(obligation: Obligation, model: Model) -> Counterexample:
+    replay = obligation.replayed(model)
+    rule, trace = replay.instance.rule, _Trace(replay)
+    lane_counts: dict[str, tuple[Variable, int]] = {}
+    for side in (replay.search, replay.replace):
+        for node, lane in side.values:
+            if isinstance(node, Variable):
+                first, count = lane_counts.get(node.name, (node, 0))
+                lane_counts[node.name] = first, max(count, 1 + max(node.swizzle, default=lane))
+    inputs = {
+        name: [model.get(f"{name}.{lane}", 0) for lane in range(count)]
+        for name, (_, count) in sorted(lane_counts.items())
+    }
+    remark = None
+    if isinstance(obligation, RealObligation):
+        remark = "the two sides differ as real numbers"
+    elif isinstance(obligation, DenormalObligation):
+        remark = "the replacement passes on a denormal that the search flushes"
+    return Counterexample(
+        inputs=inputs,
+        search=trace.bits(replay.search, rule.search),
+        replace=trace.bits(replay.replace, rule.replace),
+        shown_inputs={name: trace.show(lane_counts[name][0], lanes, True) for name, lanes in inputs.items()},
+        search_steps=trace.steps(replay.search, rule.search),
+        replace_steps=trace.steps(replay.replace, rule.replace),
+        mode_sizes=sorted(obligation.mode.flush | obligation.mode.toward_zero),
+        remark=remark,
+    )

@@ -1,0 +1,160 @@
+"""Findings in words. Every report format says the same thing about a rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..opcodes.context import MODES
+from ..prove.results import SEVERITIES, InstanceResult, Report, RuleResult
+from ..rules.loading import COMMAND_LINE
+
+LABELS = ("error", "warning", "unsupported", "unknown", "note")
+_MAX_LISTED_SIZINGS = 4
+
+
+def _unique(words: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(words))
+
+
+def sizing_names(instances: list[InstanceResult]) -> dict[tuple[int, ...], str]:
+    """A short name for each sizing: a number if one size says it all, else the sizes that vary."""
+    sizings = {tuple(instance.class_sizes): instance for instance in instances}
+    varying = [sizes for sizes in zip(*sizings, strict=True) if len(set(sizes)) > 1]
+    if not varying:
+        return {
+            key: str(x.result_size if x.result_size > 1 else max([1, *x.sizes.values()]))
+            for key, x in sizings.items()
+        }
+    columns = {name: tuple(x.sizes[name] for x in sizings.values()) for name in instances[0].sizes}
+    columns["result"] = tuple(x.result_size for x in sizings.values())
+    owners = {sizes: name for name, sizes in reversed(columns.items())}
+    if len(varying) == 1 and varying[0] in owners:
+        return dict(zip(sizings, map(str, varying[0]), strict=True))
+    return {
+        key: " ".join(f"{owners.get(sizes, 'inner')}@{sizes[row]}" for sizes in varying)
+        for row, key in enumerate(sizings)
+    }
+
+
+def _sizes(names: list[str], unit: bool = True) -> str:
+    if all(name.isdigit() for name in names):
+        return ", ".join(names) + ("" if not unit else " bit" if names == ["1"] else " bits")
+    more = len(names) - _MAX_LISTED_SIZINGS
+    return ", ".join(names[:_MAX_LISTED_SIZINGS]) + (f" and {more} more sizings" if more > 0 else "")
+
+
+def _extent(instances: list[InstanceResult], verdict: str, word: str) -> str:
+    """Such as "wrong at 64 bits; proved at 8, 16, 32"."""
+    names = sizing_names(instances)
+
+    def sizes_of(chosen: Iterable[InstanceResult]) -> list[str]:
+        return _unique(names[tuple(instance.class_sizes)] for instance in chosen)
+
+    modes = [mode for mode in MODES if any(instance.mode == mode for instance in instances)]
+    groups: dict[str, list[str]] = {}
+    for mode in modes:
+        if found := sizes_of(x for x in instances if (x.mode, x.verdict) == (mode, verdict)):
+            groups.setdefault(_sizes(found), []).append(mode)
+    places = [
+        f"at {sizes}" + ("" if listed == list(MODES) or modes == ["ieee"] else f" in {', '.join(listed)}")
+        for sizes, listed in groups.items()
+    ]
+    parts = [f"{word} {' and '.join(places)}"]
+    open_sizes = sizes_of(x for x in instances if x.verdict != "proved")
+    if proved := [name for name in sizes_of(instances) if name not in open_sizes]:
+        parts.append(f"proved at {_sizes(proved, unit=False)}")
+    if clean := [m for m in modes if all(x.verdict == "proved" for x in instances if x.mode == m)]:
+        parts.append(f"proved in {', '.join(clean)}")
+    return "; ".join(parts)
+
+
+def shown_instance(result: RuleResult) -> InstanceResult | None:
+    """The refuted instance that says most: the worst, in the plainest mode, at the most familiar size."""
+    return min(
+        (instance for instance in result.instances if instance.counterexample),
+        key=lambda x: (
+            x.advisory,
+            SEVERITIES.index(x.severity or "note"),
+            MODES.index(x.mode),
+            sum(size != 32 for size in x.class_sizes),
+        ),
+        default=None,
+    )
+
+
+def _circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
+    """The sizes and mode of the counterexample, unless the line above leaves no doubt."""
+    peers = [x for x in result.instances if x.advisory <= shown.advisory]
+    example = shown.counterexample
+    wrong = {tuple(x.class_sizes) for x in peers if x.verdict == "refuted"}
+    if example is None or (len(wrong) == 1 and shown.mode == "ieee"):
+        return []
+    sizing = _sizes([sizing_names(peers)[tuple(shown.class_sizes)]])
+    floats = " and ".join(map(str, example.mode_sizes))
+    return [f"at {sizing}" + (f", with {floats}-bit floats in {shown.mode}:" if floats else ":")]
+
+
+def _refutation(result: RuleResult, shown: InstanceResult) -> list[str]:
+    example = shown.counterexample
+    assert example is not None
+    peers = [instance for instance in result.instances if instance.advisory <= shown.advisory]
+    lines = [_extent(peers, "refuted", "wrong")]
+    if shown.advisory:
+        lines.append("only a free size of 1 bit fails; the optimizer never applies the rule there")
+    elif result.rule.expected_to_fail:
+        lines.append("marked XFAIL by its author")
+    elif result.severity == "note":
+        errors = [x.sampled_error for x in peers if x.sampled_error is not None]
+        lines.append(
+            "an inexact lowering" + (f"; the worst error sampled is {max(errors):.2g}" if errors else "")
+        )
+    if shown.holds_with:
+        lines.append(f"holds with {', '.join(shown.holds_with)}")
+    elif not shown.licences_decided:
+        lines.append("whether a marker would make it hold could not be decided")
+    lines += _circumstances(result, shown)
+    lines += [f"{name} = {value}" for name, value in example.shown_inputs.items()]
+    lines += [f"search   {example.search_steps}", f"replace  {example.replace_steps}"]
+    return lines + ([example.remark] if example.remark else [])
+
+
+def details(result: RuleResult) -> list[str]:
+    """What there is to say about a rule, under its text."""
+    shown = shown_instance(result)
+    if result.verdict == "unknown":
+        counted = [instance for instance in result.instances if not instance.advisory]
+        crashed = any(instance.method == "crashed" for instance in counted)
+        advice = "a solver crashed, overran or ran out of memory" if crashed else "try a larger --timeout"
+        return [_extent(counted, "unknown", "undecided"), advice]
+    if result.reason:
+        return [f"{'can never match' if result.verdict == 'vacuous' else result.verdict}: {result.reason}"]
+    return _refutation(result, shown) if shown else []
+
+
+def label_of(result: RuleResult) -> str | None:
+    """One of LABELS, or None for a clean rule."""
+    return result.verdict if result.verdict in ("unknown", "unsupported") else result.severity
+
+
+@dataclass
+class Finding:
+    """The rules that one line of a file made and that fail alike."""
+
+    label: str
+    results: list[RuleResult]
+
+    @property
+    def first(self) -> RuleResult:
+        return self.results[0]
+
+
+def findings(report: Report) -> list[Finding]:
+    """Worst first, then in the order of the files."""
+    groups: dict[object, Finding] = {}
+    for result in report.results:
+        if label := label_of(result):
+            rule = result.rule
+            # Rules that are merely written on one line stay apart.
+            place = rule if rule.file == COMMAND_LINE else (rule.file, rule.line, rule.column)
+            key = (label, result.verdict, result.reason, place)
+            groups.setdefault(key, Finding(label, [])).results.append(result)
+    return sorted(groups.values(), key=lambda finding: LABELS.index(finding.label))

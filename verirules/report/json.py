@@ -1,0 +1,68 @@
+"""`--format json`."""
+
+import json
+from typing import Any
+
+from ..prove.results import Counterexample, InstanceResult, Report, RuleResult
+
+SCHEMA = 1
+
+
+def _hex(lanes: list[int] | None) -> list[str] | None:
+    return None if lanes is None else list(map(hex, lanes))
+
+
+def _counterexample(example: Counterexample) -> dict[str, Any]:
+    return {
+        "inputs": {name: _hex(lanes) for name, lanes in example.inputs.items()},
+        "search": _hex(example.search),
+        "replace": _hex(example.replace),
+        "mode_sizes": example.mode_sizes,
+        "search_steps": example.search_steps,
+        "replace_steps": example.replace_steps,
+        "remark": example.remark,
+    }
+
+
+def _instance(result: InstanceResult) -> dict[str, Any]:
+    return {
+        "sizes": result.sizes,
+        "result_size": result.result_size,
+        "mode": result.mode,
+        "verdict": result.verdict,
+        "semantics": result.semantics,
+        "method": result.method,
+        "seconds": result.seconds,
+        "holds_with": result.holds_with,
+        "counterexample": result.counterexample and _counterexample(result.counterexample),
+        "advisory": result.advisory,
+        "sampled_error": result.sampled_error,
+    }
+
+
+def _rule(result: RuleResult) -> dict[str, Any]:
+    rule = result.rule
+    return {
+        "file": rule.file,
+        "line": rule.line,
+        "pass": rule.pass_name,
+        "text": rule.text,
+        "verdict": result.verdict,
+        "severity": result.severity,
+        "reason": result.reason,
+        "condition": rule.condition,
+        "xfail": rule.expected_to_fail,
+        "instances": list(map(_instance, result.instances)),
+    }
+
+
+def as_json(report: Report) -> str:
+    return json.dumps(
+        {
+            "schema": SCHEMA,
+            "release": ", ".join(report.releases),
+            "summary": report.summary,
+            "skipped": report.skipped,
+            "rules": list(map(_rule, report.results)),
+        }
+    )
