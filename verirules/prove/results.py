@@ -78,6 +78,10 @@ class RuleResult:
     verdict: Verdict
     instances: list[InstanceResult]
     reason: str | None = None
+    # For a refuted rule: proved forms of it, as Python tuples, least restrictive first.
+    repairs: list[str] = field(default_factory=list)
+    # For a proved rule: what it could do without, each as (the part in words, the rule without it).
+    needless: list[tuple[str, str]] = field(default_factory=list)
 
     @property
     def severity(self) -> Severity | None:
