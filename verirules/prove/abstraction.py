@@ -1,30 +1,40 @@
 """Putting fresh variables in place of operations. Abstraction may prove a goal, never refute it."""
 
-from collections.abc import Collection, Iterable
-from itertools import combinations
+from collections.abc import Callable, Iterator
+from itertools import combinations, islice
 
 from ..terms.floats import FLOAT_RESULT
 from ..terms.graph import Term, all_of, eq, implies, node, var
 from ..terms.walk import rebuild, subterms, transform
 from .lemmas import facts_about, facts_between
 
-MAX_PAIRS = 300
+_RELATE_ALL_UP_TO = 5
+_MAX_PAIRS = 200
 
 
-def forget(goal: Term, terms: Iterable[Term]) -> Term:
-    """`goal` with a fresh variable for each of the terms."""
+def _forget(goal: Term, terms: list[Term]) -> Term:
     fresh = {term: var(f"?{term.op}{index}", term.width) for index, term in enumerate(terms)}
     return transform(goal, lambda term, args: fresh[term] if term in fresh else rebuild(term, args))
 
 
-def abstract(goal: Term, hidden: Collection[str], related: Collection[str] = ()) -> Term:
-    """A goal that implies this one, without the `hidden` operations. `related` ones stay, with facts."""
-    terms = [term for term in subterms(goal) if term.op in hidden or term.op in related]
-    gone = [term for term in terms if term.op in hidden]
-    facts = [fact for term in gone for fact in facts_about(term)]
-    pairs = list(combinations(terms, 2))
-    if len(pairs) <= MAX_PAIRS:
-        facts += [fact for r, s in pairs for fact in facts_between(r, s)]
+def _pairs(terms: list[Term]) -> Iterator[tuple[Term, Term]]:
+    """The pairs worth relating. Among many, those are the ones that compute from the same inputs."""
+    if len(terms) <= _RELATE_ALL_UP_TO:
+        yield from combinations(terms, 2)
+        return
+    parts = {term: set(subterms(term)) for term in terms}
+    inputs = {term: {part for part in parts[term] if part.op == "var"} for term in terms}
+    for r, s in combinations(terms, 2):
+        if r not in parts[s] and (inputs[r] <= inputs[s] or inputs[s] <= inputs[r]):
+            yield r, s
+
+
+def abstract(goal: Term, hides: Callable[[Term], bool], relates: Callable[[Term], bool] | None = None) -> Term:
+    """A goal that implies this one, without the hidden operations. Related ones stay, but take part in facts."""
+    terms = list(filter(relates or hides, subterms(goal)))
+    hidden = list(filter(hides, terms))
+    facts = [fact for term in hidden for fact in facts_about(term)]
+    facts += [fact for r, s in islice(_pairs(terms), _MAX_PAIRS) for fact in facts_between(r, s)]
     # The simplifier has relied on these results being canonical.
-    facts += [eq(term, node("canonical", term.width, (term,))) for term in gone if term.op in FLOAT_RESULT]
-    return forget(implies(all_of(facts), goal), gone)
+    facts += [eq(term, node("canonical", term.width, (term,))) for term in hidden if term.op in FLOAT_RESULT]
+    return _forget(implies(all_of(facts), goal), hidden) if hidden or facts else goal

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ..terms.expansion import magnitude
 from ..terms.floats import (
+    fconvert,
     feq,
     fle,
     flt,
@@ -18,8 +19,9 @@ from ..terms.floats import (
     is_zero,
     number,
 )
-from ..terms.formats import DOWN, FORMATS, UP
+from ..terms.formats import DOWN, FORMATS, NEAREST, UP
 from ..terms.graph import Term, all_of, concat, const, eq, implies, resize, sign_bit, ult
+from . import integer_lemmas
 
 Facts = Iterator[Term]
 
@@ -163,8 +165,8 @@ _SINGLE: dict[str, Callable[..., Facts]] = {
 def facts_about(r: Term) -> Facts:
     if r.op in _SINGLE:
         yield from _SINGLE[r.op](r, *r.args)
-    if r.op == "udiv":
-        yield ~ult(r.args[0], r) & implies(eq(r.args[1], 0), eq(r, 0))
+    else:
+        yield from integer_lemmas.facts_about(r)
 
 
 def _orders(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], ...]:
@@ -206,7 +208,21 @@ def _monotonic(r: Term, s: Term) -> Facts:
         yield implies(flt(a, b), flt(r, s)) & implies(flt(b, a), flt(s, r))
 
 
+def _through_wider(narrow: Term, wide: Term) -> Facts:
+    """With more than twice the precision, rounding twice in one way is rounding once. Products are exact."""
+    if narrow.param == wide.param or narrow.op == "fmul":
+        widened = [fconvert(arg, wide.width, NEAREST) for arg in narrow.args]
+        for operands in _orders(wide.args):
+            alike = all_of(map(_same, widened, operands))
+            yield implies(alike, eq(fconvert(wide, narrow.width, narrow.param), narrow))
+
+
 def facts_between(r: Term, s: Term) -> Facts:
+    if r.op not in _SINGLE or s.op not in _SINGLE:
+        yield from integer_lemmas.facts_between(r, s)
+        return
+    if r.op == s.op and r.op in ("fadd", "fmul") and r.width != s.width:
+        yield from _through_wider(*sorted((r, s), key=lambda term: term.width))
     if (r.width, r.param, r.args[0].width) != (s.width, s.param, s.args[0].width):
         return
     if {r.op, s.op} == {"ffma", "fmul"}:
@@ -214,11 +230,9 @@ def facts_between(r: Term, s: Term) -> Facts:
         yield implies(_same_product(r, s) & is_zero(addend), _same_size(r, s))
     if r.op != s.op:
         return
-    integer = r.op not in _SINGLE or r.op in ("from_int", "from_uint")
+    integer = r.op in ("from_int", "from_uint")
     yield implies(all_of(map(eq if integer else _same, r.args, s.args)), eq(r, s))
-    if r.op == "mul":
-        yield implies(all_of(map(eq, r.args, s.args[::-1])), eq(r, s))
-    elif r.op == "fadd":
+    if r.op == "fadd":
         yield from _sums(r, s)
     elif r.op == "fmul":
         yield implies(_same_product(r, s), _same_size(r, s))

@@ -8,13 +8,14 @@ from ..terms.graph import TRUE, Term, implies
 from ..terms.walk import subterms
 from . import real_lemmas, sampling
 from .budget import Budget
+from .memo import Memo
 from .outcome import UNKNOWN, Model, Outcome
 from .polynomials import merge_equal_reals
 from .real_smtlib import real_query_for
 from .real_values import real_values
 from .solvers import solve
 
-_decided: dict[tuple[Term, frozenset[Term]], Outcome] = {}
+_decided: Memo[tuple[Term, frozenset[Term]]] = Memo()
 
 
 def falsifies(model: Model, goal: Term, finite: frozenset[Term]) -> bool:
@@ -59,7 +60,4 @@ def decide_over_reals(goal: Term, finite: frozenset[Term], budget: Budget) -> Ou
     """`finite` are the variables that stand for real numbers. A model gives each a finite float."""
     if goal.value is not None:
         return Outcome("proved" if goal.value else "refuted", "normal form")
-    if (goal, finite) not in _decided:
-        attempts = _attempts(goal, finite, budget)
-        _decided[goal, finite] = next((outcome for outcome in attempts if outcome.decided), UNKNOWN)
-    return _decided[goal, finite]
+    return _decided.first((goal, finite), _attempts(goal, finite, budget), budget)

@@ -51,11 +51,14 @@ def _integer_sources(width: int, random: np.random.Generator, count: int) -> lis
 
     top = 1 << (width - 1)
     core = np.array([value & mask(width) for value in (0, 1, -1, 2, 3, top, top - 1, top + 1)], np.uint64)
+    # The extremes of each byte or word, for opcodes that work on pieces.
+    packed = [mask(64) // mask(bits) * ((1 << bits - 1) - step) for bits in (8, 16, 32) for step in (0, 1)]
     powers = np.uint64(1) << shifts()
     return [
         random.choice(core, count),
         random.choice(core, count),
         random.integers(0, 9, count, np.uint64),
+        random.choice(np.array(packed, np.uint64), count),
         random.integers(0, 70, count, np.uint64),
         np.where(random.random(count) < 0.7, powers, -powers),
         (powers - 1) << np.where(random.random(count) < 0.5, shifts(), 0).astype(np.uint64),
@@ -70,7 +73,7 @@ def _column(width: int, is_float: bool, index: int, count: int) -> tuple[Bits, B
     with np.errstate(all="ignore"):
         sources = (_float_sources if is_float else _integer_sources)(width, random, count)
     sources += [random.integers(0, 1 << width, count, np.uint64) for _ in range(2)]
-    values: Bits = np.choose(random.integers(0, len(sources), count), sources) & mask(width)
+    values = np.stack(sources)[random.integers(0, len(sources), count), np.arange(count)] & mask(width)
     return values, random.integers(0, 1 << 30, count, np.uint64)
 
 
@@ -114,12 +117,14 @@ def input_bits(goal: Term) -> int:
 
 
 def every_input(goal: Term) -> Iterator[tuple[Columns, int]]:
-    total = 1 << input_bits(goal)
+    names, total = variables(goal), 1 << input_bits(goal)
     for start in range(0, total, _BATCH):
         rows: Bits = np.arange(start, min(start + _BATCH, total), dtype=np.uint64)
         columns: Columns = {}
-        for variable in variables(goal):
-            columns[variable], rows = rows & mask(variable.width), rows >> variable.width
+        offset = 0
+        for variable in names:
+            columns[variable] = rows >> np.uint64(offset) & np.uint64(mask(variable.width))
+            offset += variable.width
         yield columns, len(rows)
 
 

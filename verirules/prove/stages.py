@@ -3,28 +3,52 @@
 from collections.abc import Iterator
 
 from ..terms.evaluate import value_of
-from ..terms.floats import FUNCTIONS, ROUNDING
-from ..terms.graph import FALSE, TRUE, Term, ite
-from ..terms.walk import substitute, subterms, variables
-from . import sampling
+from ..terms.floats import FLOAT_OPERATIONS, FUNCTIONS, ROUNDING
+from ..terms.graph import TRUE, Term
+from ..terms.walk import subterms, variables
+from . import integer_lemmas, orders, reductions, sampling, splitting
 from .abstraction import abstract
 from .budget import Budget
+from .memo import Memo
 from .outcome import UNKNOWN, Model, Outcome
 from .polynomials import merge_equal_integers
+from .reductions import Reduced
 from .smtlib import query_for
-from .solvers import solve
+from .solvers import installed, solve
 
-_COSTLY = frozenset({"fmul", "fdiv", "ffma", "fsqrt"})
-_decided: dict[Term, Outcome] = {}
+# Exhaustive evaluation costs about as much as a quick solver call at the first of these, and a slow one at the last.
+_FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
+_ABSTRACTION_SECONDS = 2.0
+
+_decided: Memo[Term] = Memo()
+_decided_by_order: Memo[Term] = Memo()
 
 
 def falsifies(model: Model, goal: Term) -> bool:
     return not value_of(goal, {variable: model.get(variable.param, 0) for variable in variables(goal)})
 
 
-def _solve(
-    goal: Term, stronger: Term, budget: Budget, method: str = "", solver: str | None = None
-) -> Outcome:
+def is_function(term: Term) -> bool:
+    return term.op in FUNCTIONS
+
+
+def _rounds(term: Term) -> bool:
+    return term.op in FUNCTIONS or (term.op in ROUNDING and term.op != "fscale")
+
+
+def _multiplies(term: Term) -> bool:
+    return term.op in FUNCTIONS or term.op in ("fmul", "fdiv", "ffma", "fsqrt")
+
+
+def _is_arithmetic(term: Term) -> bool:
+    return term.op in orders.BY_LEMMAS
+
+
+def _is_nonlinear(term: Term) -> bool:
+    return term.op in integer_lemmas.OPERATIONS and term.args[1].value is None
+
+
+def solve_for(goal: Term, stronger: Term, budget: Budget, method: str = "", solver: str | None = None) -> Outcome:
     """Solve a goal that implies `goal`. A model counts only if it makes `goal` itself false."""
     outcome = solve(query_for(stronger), budget, solver)
     if outcome.refuted and not falsifies(outcome.model, goal):
@@ -32,53 +56,88 @@ def _solve(
     return outcome._replace(method=method or outcome.method)
 
 
-def split_selects(goal: Term) -> Term:
-    for _ in range(3):
-        costly = [term for term in subterms(goal) if term.op in ROUNDING or term.op in FUNCTIONS]
-        below = subterms(*[arg for term in costly for arg in term.args])
-        condition = next((term.args[0] for term in below if term.op == "ite"), None)
-        if condition is None:
-            break
-        goal = ite(condition, substitute(goal, {condition: TRUE}), substitute(goal, {condition: FALSE}))
-    return goal
+def _by_order(half: Term, budget: Budget) -> Iterator[Outcome]:
+    outcome = solve(query_for(abstract(half, _is_arithmetic)), budget.at_most(_ABSTRACTION_SECONDS))
+    yield outcome._replace(method="order")
+
+
+def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
+    if sampling.input_bits(reduced.goal) > bits:
+        return UNKNOWN
+    return reduced.lift(sampling.exhaust(reduced.goal, budget))
+
+
+def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
+    half = orders.at_half_precision(goal)
+    if half is not None and _decided_by_order.peek(half).proved:
+        yield _decided_by_order.peek(half)
+    yield sampling.test(goal, 256)
+    if half is not None and (outcome := _decided_by_order.first(half, _by_order(half, budget), budget)).proved:
+        yield outcome
+    small = reductions.without_unread_bits(Reduced(goal))
+    yield _exhaust(small, 17, budget)
+    yield from _by_abstraction(goal, budget, half is None)
+    yield _exhaust(small, _MANY_BITS, budget)
+
+
+def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Outcome]:
+    terms = subterms(goal)
+    tried: list[list[Term]] = [list(filter(is_function, terms))]
+    for hides in (_rounds, _is_arithmetic, _multiplies):
+        hidden = list(filter(hides, terms))
+        if hidden not in tried and (everything or hides is not _rounds):
+            stronger = abstract(goal, hides, _rounds)
+            yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+        if len(tried) == 1:
+            yield sampling.test(goal, 4096)
+        tried.append(hidden)
+
+
+def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
+    terms = subterms(goal)
+    if any(term.op in ("add", "mul", "shl") for term in terms) and (goal := merge_equal_integers(goal)) is TRUE:
+        yield Outcome("proved", "polynomial")
+    small = reductions.without_unread_bits(Reduced(goal))
+    yield _exhaust(small, _FEW_BITS, budget)
+    yield sampling.test(goal, 256)
+    shifts = any(term.op in ("shl", "lshr", "ashr") and term.args[1].value is None for term in terms)
+    if not shifts and not any(map(_is_nonlinear, terms)):
+        return
+    linear = reductions.on_zero_and_one(small)
+    smallest = reductions.on_single_bits(linear)
+    yield _exhaust(smallest, _SOME_BITS, budget)
+    if any(map(_is_nonlinear, subterms(linear.goal))):
+        yield sampling.test(goal, 4096)
+        stronger = abstract(linear.goal, _is_nonlinear)
+        yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction"))
+    if sampling.input_bits(smallest.goal) <= _MANY_BITS:
+        yield solve_for(goal, goal, budget.at_most(0.02))
+        yield _exhaust(smallest, _MANY_BITS, budget)
+    if linear.steps != small.steps:
+        yield linear.lift(solve_for(linear.goal, linear.goal, budget.at_most(budget.left / 2)))
 
 
 def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
-    if sampling.input_bits(goal) <= 10:
-        yield sampling.exhaust(goal, budget)
-    yield sampling.test(goal, 256)
-    ops = {term.op for term in subterms(goal)}
-    if ops & {"add", "mul", "shl"}:
-        goal = merge_equal_integers(goal)
-        if goal is TRUE:
-            yield Outcome("proved", "polynomial")
-    if sampling.input_bits(goal) <= 17:
-        yield sampling.exhaust(goal, budget)
-    if ops & (ROUNDING | FUNCTIONS):
-        goal = split_selects(goal)
-        if goal is TRUE:
-            yield Outcome("proved", "case split")
-        yield _solve(
-            goal, abstract(goal, (ROUNDING | FUNCTIONS) - {"fscale"}), budget.at_most(1), "abstraction"
-        )
-        yield sampling.test(goal, 8192)
-        if ops & _COSTLY:
-            yield _solve(
-                goal,
-                abstract(goal, _COSTLY | FUNCTIONS, ROUNDING - {"fscale"}),
-                budget.at_most(1),
-                "abstraction",
-            )
-    yield _solve(goal, abstract(goal, FUNCTIONS), budget)
+    if splitting.on_boolean_inputs(goal) is TRUE:
+        yield Outcome("proved", "case split")
+    goal = splitting.on_selected_operands(goal, lambda term: _rounds(term) or _is_nonlinear(term))
+    if goal.value is not None:
+        yield Outcome("proved" if goal.value else "refuted", "case split")
+    yield _exhaust(Reduced(goal), _FEW_BITS, budget)
+    if any(term.op in FLOAT_OPERATIONS for term in subterms(goal)):
+        yield from _float_attempts(goal, budget)
+    else:
+        yield from _integer_attempts(goal, budget)
+    stronger, solvers = abstract(goal, is_function), installed()
+    for solver in solvers:  # the second joins only if the first stalls
+        share = budget if solver == solvers[-1] else budget.at_most(budget.left * 0.75)
+        yield solve_for(goal, stronger, share, solver=solver)
+        if not share.spent:
+            return
 
 
 def decide(goal: Term, budget: Budget) -> Outcome:
     """Whether a one-bit term is true for all values of its variables."""
     if goal.value is not None:
         return Outcome("proved" if goal.value else "refuted", "normal form")
-    if goal in _decided:
-        return _decided[goal]
-    outcome = _decided[goal] = next(
-        (outcome for outcome in _attempts(goal, budget) if outcome.decided), UNKNOWN
-    )
-    return outcome
+    return _decided.first(goal, _attempts(goal, budget), budget)

@@ -36,7 +36,7 @@ def _prefer(a: Term, b: Term, a_wins: Term) -> Term:
 
 
 def _below_normal(a: Term) -> Term:
-    return eq(_exponent(a), 0)
+    return ult(magnitude(a), FORMATS[a.width].smallest_normal)
 
 
 def _fits(a: Term, width: int, signed: bool) -> Term:

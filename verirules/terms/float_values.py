@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .formats import FORMATS, NEAREST
+from .formats import FORMATS, NEAREST, TOWARD_ZERO
 from .graph import Term
 
 Bits = NDArray[np.uint64]
@@ -79,10 +79,18 @@ _FUNCTIONS: dict[str, Callable[..., Doubles]] = {
 
 def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:
     nearest, exact = _ARITHMETIC[term.op]
-    bits = encode(nearest(*operands), term.width)
+    doubles = nearest(*operands)
+    bits = encode(doubles, term.width)
     if term.param == NEAREST and term.op != "ffma":
         return bits
     inexact = np.logical_and.reduce([np.isfinite(operand) for operand in operands])
+    if term.param == TOWARD_ZERO and term.width < 64 and term.op != "ffma":
+        # The double tells which way the nearest value lies, unless the two are equal.
+        rounded = decode(bits, term.width)
+        bits -= np.abs(rounded) > np.abs(doubles)
+        if term.op in ("fmul", "fconvert") or (term.op, term.width) == ("fadd", 16):
+            return bits  # the double is exact
+        inexact &= rounded == doubles
     for operand in operands[:2]:
         inexact &= operand > 0 if term.op == "fsqrt" else operand != 0
     round_, rounding, ratio = FORMATS[term.width].round, term.param, float.as_integer_ratio

@@ -73,6 +73,10 @@ def canonical(a: Term) -> Term:
     return a if a.op in FLOAT_RESULT else node("canonical", a.width, (a,))
 
 
+def _never_denormal(a: Term) -> bool:
+    return a.op in ("flush", "fround", "from_int", "from_uint") or _narrow(a) is not a
+
+
 def flush(a: Term) -> Term:
     """`a`, with a denormal replaced by the zero of its sign."""
     a = _read(a)
@@ -80,7 +84,7 @@ def flush(a: Term) -> Term:
         return ite(a.args[0], flush(a.args[1]), flush(a.args[2]))
     if a.op in ("fneg", "fabs", "fmin", "fmax"):
         return CONSTRUCTORS[a.op](a, *map(flush, a.args))
-    return a if a.op in ("flush", "fround", "from_int", "from_uint") else _fold("flush", a.width, (a,))
+    return a if _never_denormal(a) else _fold("flush", a.width, (a,))
 
 
 def fneg(a: Term) -> Term:
@@ -163,13 +167,25 @@ def fround(a: Term, direction: str) -> Term:
     return a if a.op == "fround" else _fold("fround", a.width, (a,), direction)
 
 
-def fconvert(a: Term, width: int, rounding: str) -> Term:
+def _narrow(a: Term) -> Term:
+    """What `a` was exactly widened from, or `a` itself."""
     a = _read(a)
-    if a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL:
-        a = a.args[0]  # widening lost nothing
+    return a.args[0] if a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL else a
+
+
+def fconvert(a: Term, width: int, rounding: str) -> Term:
+    a = _narrow(a)
     if width == a.width:
         return canonical(a)
-    return _fold("fconvert", width, (a,), NEAREST if width > a.width and rounding != REAL else rounding)
+    if width > a.width and rounding != REAL:
+        rounding = NEAREST
+    if a.op == "fneg":
+        return fneg(fconvert(a.args[0], width, _MIRRORED.get(rounding, rounding) if width < a.width else rounding))
+    if a.op in ("fmin", "fmax"):  # rounding keeps order
+        return CONSTRUCTORS[a.op](a, *[fconvert(arg, width, rounding) for arg in a.args])
+    if a.op == "flush" and width < a.width and rounding in (NEAREST, TOWARD_ZERO):
+        return fconvert(a.args[0], width, rounding)  # a wider format's denormal becomes zero anyway
+    return _fold("fconvert", width, (a,), rounding)
 
 
 def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
@@ -182,7 +198,7 @@ def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
 
 def to_integer(a: Term, width: int, signed: bool) -> Term:
     """`a` rounded toward zero. Nothing may depend on the value where that does not fit."""
-    a = _read(a)
+    a = _narrow(a)
     if a.op == "fround" and a.param == TOWARD_ZERO:
         a = a.args[0]
     return _fold("to_int" if signed else "to_uint", width, (a,))
@@ -190,26 +206,29 @@ def to_integer(a: Term, width: int, signed: bool) -> Term:
 
 def fits_integer(a: Term, width: int, signed: bool) -> Term:
     """Whether `a` is at least the least integer of that type, and below the greatest plus one."""
-    return _fold("fits_int" if signed else "fits_uint", 1, (_read(a),), width)
+    return _fold("fits_int" if signed else "fits_uint", 1, (_narrow(a),), width)
 
 
 def function(name: str, *args: Term, rounding: str) -> Term:
     return node(name, args[0].width, tuple(map(_read, args)), rounding)
 
 
-def _compared(a: Term) -> Term:
-    return const(0, a.width) if a.value == FORMATS[a.width].sign else _read(a)
+def _compared(a: Term, b: Term) -> list[Term]:
+    width = max(_narrow(a).width, _narrow(b).width)
+    if width < a.width:
+        a, b = fconvert(a, width, NEAREST), fconvert(b, width, NEAREST)
+    return [const(0, width) if x.value == FORMATS[width].sign else _read(x) for x in (a, b)]
 
 
 def flt(a: Term, b: Term) -> Term:
-    a, b = _compared(a), _compared(b)
+    a, b = _compared(a, b)
     if a.op == b.op == "fneg":
         return flt(b.args[0], a.args[0])
     return FALSE if a is b else _fold("flt", 1, (a, b))
 
 
 def feq(a: Term, b: Term) -> Term:
-    a, b = ordered(_compared(a), _compared(b))
+    a, b = ordered(*_compared(a, b))
     if a.op == b.op == "fneg":
         return feq(a.args[0], b.args[0])
     return ~is_nan(a) if a is b else _fold("feq", 1, (a, b))
@@ -230,6 +249,7 @@ def is_nan(a: Term) -> Term:
 
 
 def is_inf(a: Term) -> Term:
+    a = _narrow(a)
     if a.op in ("canonical", "flush", "fneg", "fabs", "fround"):
         return is_inf(a.args[0])
     if a.op == "ite":
@@ -242,7 +262,7 @@ def is_denormal(a: Term) -> Term:
         return is_denormal(a.args[0])
     if a.op == "ite":
         return ite(a.args[0], is_denormal(a.args[1]), is_denormal(a.args[2]))
-    return FALSE if a.op in ("flush", "fround") else _fold("is_denormal", 1, (a,))
+    return FALSE if _never_denormal(a) else _fold("is_denormal", 1, (a,))
 
 
 def is_finite(a: Term) -> Term:

@@ -150,6 +150,8 @@ def and_(a: Term, b: Term) -> Term:
         return const(0, a.width)
     if a is b or b.value == mask(a.width):
         return a
+    if b.value is not None and b.value & (b.value + 1) == 0:
+        return resize(extract(a, 0, b.value.bit_length()), a.width)
     return _binary("and", a.width, a, b)
 
 
