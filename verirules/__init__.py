@@ -4,18 +4,31 @@ from .errors import InputError
 from .opcodes.concrete import evaluate
 from .prove.results import Counterexample, InstanceResult, Report, RuleResult
 from .prove.verify import verify
+from .report.formats import render
+from .review.baseline import Baseline
+from .review.baseline_file import empty_baseline, read_baseline, write_baseline
+from .review.changes import changed_rules
+from .review.gate import Review, review_rules
 from .rules.loading import load, parse
 from .rules.pattern import Rule
 
 __all__ = [
+    "Baseline",
     "Counterexample",
     "InputError",
     "InstanceResult",
     "Report",
+    "Review",
     "Rule",
     "RuleResult",
+    "changed_rules",
+    "empty_baseline",
     "evaluate",
     "load",
     "parse",
+    "read_baseline",
+    "render",
+    "review_rules",
     "verify",
+    "write_baseline",
 ]

@@ -17,6 +17,10 @@ EXIT_INTERRUPTED = 130
 # Each module has a `command`, and is imported only when that command runs.
 COMMANDS = {
     "verify": "verify",
+    "optimize": "optimize",
+    "export": "export",
+    "ledger": "ledger",
+    "baseline": "baseline",
 }
 
 

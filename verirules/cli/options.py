@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from ..prove.budget import DEFAULT_TIMEOUT
-from ..rules.loading import load, parse
+from ..review.gate import select
 from ..rules.pattern import Rule
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -62,8 +62,7 @@ prover_options = _all(
 
 
 def chosen_rules(paths: Sequence[str], texts: Sequence[str], release: str | None) -> list[Rule]:
-    rules = load(*paths, release=release) if paths or not texts else []
-    return rules + [rule for text in texts for rule in parse(text, release)]
+    return select(paths, texts, release).rules
 
 
 @contextmanager

@@ -1,34 +1,37 @@
 """`verirules verify`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from ..errors import InputError
-from ..prove.verify import verify
-from ..report.json import as_json
-from ..report.text import as_text
-from .options import chosen_rules, progress_bar, prover_options, rule_options
-
-FORMATS = {"text": as_text, "json": as_json}
+from ..report.findings import printable, stale_lines
+from ..report.formats import FORMATS, render
+from ..review.baseline_file import read_baseline
+from ..review.gate import review_rules
+from .options import progress_bar, prover_options, rule_options
+from .output import Reports, emit, output_options
 
 
 @click.command("verify")
 @rule_options
+@click.option("--since", metavar="REV", help="Check only the rules that differ from this git revision.")
+@click.option("--baseline", metavar="FILE", help="Accept the findings that `verirules baseline` stored.")
 @prover_options
-@click.option("--format", "form", type=click.Choice(list(FORMATS), case_sensitive=False), default="text")
-def command(paths: list[str], texts: list[str], release: str | None, form: str, **settings: Any) -> None:
+@output_options(FORMATS)
+def command(paths: list[str], baseline: str | None, form: str, reports: Reports, **arguments: Any) -> None:
     """Prove each rule, or print an input on which it is wrong.
 
     PATH is a Mesa checkout, a folder in one, or a Python rule file, which is executed. With no PATH and no
-    -e, the built-in rules are checked.
+    -e, the built-in rules are checked; or with --since, the current folder.
 
     Exit status: 0 all decided and clean, 1 an error or warning, 2 bad input, 3 something undecided.
     """
-    rules = chosen_rules(paths, texts, release)
+    accepted = None if baseline is None else read_baseline(baseline)
     with progress_bar() as progress:
-        report = verify(rules, progress=progress, **settings)
-    if not report.results:
-        raise InputError("no rule has an instance at the sizes and modes asked for")
-    click.echo(FORMATS[form](report))
+        report = review_rules(*paths, baseline=accepted, progress=progress, **arguments)
+    emit(partial(render, report), form, reports)
+    if form not in ("text", "json", "html"):  # the others have no place for this
+        for line in report.notes + stale_lines(report):
+            click.echo(printable(line), err=True)
     raise SystemExit(report.exit_status)

@@ -4,11 +4,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..opcodes.context import MODES
-from ..prove.results import SEVERITIES, InstanceResult, Report, RuleResult
+from ..prove.results import SEVERITIES, Counterexample, InstanceResult, Report, RuleResult
+from ..review.gate import Review
+from ..review.standing import LABELS, label_of
 from ..rules.loading import COMMAND_LINE
 
-LABELS = ("error", "warning", "unsupported", "unknown", "note")
 _MAX_LISTED_SIZINGS = 4
+_MAX_LINE = 1000
+
+
+def printable(line: str) -> str:
+    """Text from a rule file stays text: no escape sequence or control character reaches the reader."""
+    if len(line) > _MAX_LINE:
+        line = f"{line[: _MAX_LINE // 2]} ... {line[-_MAX_LINE // 2 :]}"
+    return line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _unique(words: Iterable[str]) -> list[str]:
@@ -93,6 +106,12 @@ def _circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
     return [f"at {sizing}" + (f", with {floats}-bit floats in {shown.mode}:" if floats else ":")]
 
 
+def witness_lines(example: Counterexample) -> list[str]:
+    lines = [f"{name} = {value}" for name, value in example.shown_inputs.items()]
+    lines += [f"search   {example.search_steps}", f"replace  {example.replace_steps}"]
+    return lines + ([example.remark] if example.remark else [])
+
+
 def _refutation(result: RuleResult, shown: InstanceResult) -> list[str]:
     example = shown.counterexample
     assert example is not None
@@ -111,28 +130,37 @@ def _refutation(result: RuleResult, shown: InstanceResult) -> list[str]:
         lines.append(f"holds with {', '.join(shown.holds_with)}")
     elif not shown.licences_decided:
         lines.append("whether a marker would make it hold could not be decided")
-    lines += _circumstances(result, shown)
-    lines += [f"{name} = {value}" for name, value in example.shown_inputs.items()]
-    lines += [f"search   {example.search_steps}", f"replace  {example.replace_steps}"]
-    return lines + ([example.remark] if example.remark else [])
+    return lines + _circumstances(result, shown) + witness_lines(example)
 
 
 def details(result: RuleResult) -> list[str]:
     """What there is to say about a rule, under its text."""
     shown = shown_instance(result)
     if result.verdict == "unknown":
-        counted = [instance for instance in result.instances if not instance.advisory]
-        crashed = any(instance.method == "crashed" for instance in counted)
-        advice = "a solver crashed, overran or ran out of memory" if crashed else "try a larger --timeout"
-        return [_extent(counted, "unknown", "undecided"), advice]
+        binding = [instance for instance in result.instances if not instance.advisory]
+        crashed = any(instance.method == "crashed" for instance in binding)
+        hint = "a solver crashed, overran or ran out of memory" if crashed else "try a larger --timeout"
+        return [_extent(binding, "unknown", "undecided"), hint]
     if result.reason:
         return [f"{'can never match' if result.verdict == 'vacuous' else result.verdict}: {result.reason}"]
     return _refutation(result, shown) if shown else []
 
 
-def label_of(result: RuleResult) -> str | None:
-    """One of LABELS, or None for a clean rule."""
-    return result.verdict if result.verdict in ("unknown", "unsupported") else result.severity
+def advice(result: RuleResult) -> list[str]:
+    """What to write instead."""
+    repairs = [f"{'or' if index else 'repair':<9}{text}" for index, text in enumerate(result.repairs)]
+    return repairs + [f"also holds without {part}: {text}" for part, text in result.needless]
+
+
+def rule_details(result: RuleResult, review: Review) -> list[str]:
+    """`details`, with the rule's conditions, its standing in the review, and advice."""
+    rule = result.rule
+    lines = [f"if {rule.condition}"] * (rule.condition != "true") + details(result)
+    if rule in review.remarks:
+        lines.append(review.remarks[rule])
+    if review.comparison and rule in review.comparison.worsened:
+        lines.append("the baseline has this rule, but it now fails in a way that was not accepted")
+    return lines + advice(result)
 
 
 @dataclass
@@ -147,14 +175,38 @@ class Finding:
         return self.results[0]
 
 
+def finding_details(finding: Finding, review: Review) -> list[str]:
+    more = len(finding.results) - 1
+    others = [f"and {counted(more, 'more rule')} from this line"] if more else []
+    return rule_details(finding.first, review) + others
+
+
 def findings(report: Report) -> list[Finding]:
-    """Worst first, then in the order of the files."""
+    """Worst first, then in the order of the files. What a baseline accepts is left out."""
     groups: dict[object, Finding] = {}
-    for result in report.results:
+    review = Review.of(report)
+    for result in review.open_results:
         if label := label_of(result):
             rule = result.rule
             # Rules that are merely written on one line stay apart.
             place = rule if rule.file == COMMAND_LINE else (rule.file, rule.line, rule.column)
-            key = (label, result.verdict, result.reason, place)
+            key = (label, result.verdict, result.reason, place, review.remarks.get(rule))
             groups.setdefault(key, Finding(label, [])).results.append(result)
     return sorted(groups.values(), key=lambda finding: LABELS.index(finding.label))
+
+
+def scope_lines(review: Review) -> list[str]:
+    """What `--since` and a baseline left out, and the entries that the baseline can lose."""
+    lines = list(review.notes)
+    if review.since is not None:
+        count = len(review.results) + review.skipped
+        lines.append(f"{counted(count, 'rule') if count else 'No rule'} changed since {review.since}.")
+    if review.comparison:
+        lines.append(f"The baseline accepts {counted(len(review.comparison.accepted), 'finding')}.")
+    return lines + stale_lines(review)
+
+
+def stale_lines(review: Review) -> list[str]:
+    stale = review.comparison.stale if review.comparison else []
+    lines = [f"no longer occurs: {entry.rule.file}: {entry.rule.text}" for entry in stale]
+    return lines + ["`verirules baseline --prune` drops such entries."] * bool(stale)

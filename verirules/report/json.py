@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from ..prove.results import Counterexample, InstanceResult, Report, RuleResult
+from ..review.gate import Review
 
 SCHEMA = 1
 
@@ -40,7 +41,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
     }
 
 
-def _rule(result: RuleResult) -> dict[str, Any]:
+def _rule(result: RuleResult, review: Review) -> dict[str, Any]:
     rule = result.rule
     return {
         "file": rule.file,
@@ -52,17 +53,26 @@ def _rule(result: RuleResult) -> dict[str, Any]:
         "reason": result.reason,
         "condition": rule.condition,
         "xfail": rule.expected_to_fail,
+        "repairs": result.repairs,
+        "needless": [{"part": part, "rule": text} for part, text in result.needless],
+        "remark": review.remarks.get(rule),
+        "accepted": review.accepts(result),
         "instances": list(map(_instance, result.instances)),
     }
 
 
 def as_json(report: Report) -> str:
+    review = Review.of(report)
+    stale = [entry.rule for entry in review.comparison.stale] if review.comparison else []
     return json.dumps(
         {
             "schema": SCHEMA,
             "release": ", ".join(report.releases),
             "summary": report.summary,
             "skipped": report.skipped,
-            "rules": list(map(_rule, report.results)),
+            "rules": [_rule(result, review) for result in report.results],
+            "since": review.since,
+            "notes": review.notes,
+            "stale": [{"file": rule.file, "pass": rule.pass_name, "text": rule.text} for rule in stale],
         }
     )

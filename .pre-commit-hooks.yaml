@@ -1,0 +1,7 @@
+- id: verirules
+  name: verirules
+  description: Prove the rewrite rules that this commit adds or alters.
+  language: python
+  entry: verirules verify --since HEAD
+  types: [python]
+  pass_filenames: false

@@ -1,0 +1,158 @@
+import json
+
+import pytest
+
+from verirules import InputError, changed_rules
+
+ADD = "(('iadd', a, 0), a)"
+MUL = "(('imul', a, 1), a)"
+WRONG = "(('isub', a, b), a)"
+SHIFT = "(('ushr', ('ishl', a, 24), 24), ('iand', a, 0xff))"
+
+
+def changed(*paths, revision="HEAD"):
+    return [(rule.line, rule.text) for rule in changed_rules(revision, *paths).rules]
+
+
+def test_only_the_new_rule_is_reported_and_nothing_is_touched(project, run_cli):
+    project.rules(ADD, WRONG)
+    project.commit()
+    project.rules(SHIFT, ADD, WRONG)
+
+    def snapshot():
+        return {x: (x.read_bytes(), x.stat().st_mtime_ns) for x in project.root.rglob("*") if x.is_file()}
+
+    before = snapshot()
+    finished = run_cli("verify", "--since", "HEAD", "--format", "json")
+    assert finished.returncode == 1
+    assert [(x["file"], x["line"]) for x in json.loads(finished.stdout)["rules"]] == [("rules.py", 3)]
+    assert snapshot() == before
+
+
+def test_no_change_passes(project, run_cli):
+    project.rules(ADD, WRONG)
+    project.commit()
+    project.rules(WRONG, ADD)
+    finished = run_cli("verify", "--since", "HEAD")
+    assert (finished.returncode, finished.stdout) == (0, "No rule changed since HEAD.\n")
+
+
+def test_spelling_and_line_endings_do_not_count(project):
+    project.rules(SHIFT)
+    project.commit()
+    text = "\ufeff\r\nx = 'a'\r\nr = [\r\n (('ushr', ('ishl', x, 0x18), 24),\r\n ('iand', x, 255))]\r\n"
+    project.write("rules.py", text)
+    assert changed() == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("(('fadd', a, -0.0), a)", "(('fadd', a, 0.0), a)"),
+        ("(('fmul', a, 1.0), a)", "(('fmul', a, 1), a)"),
+        ("(('fadd(nsz)', a, 0.0), a)", "(('fadd', a, 0.0), a)"),
+        ("(('iadd', a, 0), a, 'options->x')", ADD),
+    ],
+)
+def test_an_edit_counts_even_where_python_calls_the_tuples_equal(project, before, after):
+    project.rules(before)
+    project.commit()
+    project.rules(after)
+    assert len(changed()) == 1
+
+
+def test_a_loop_that_grows_gives_only_its_new_rule(project):
+    loop = "rules = [(('iadd@%d' % n, 'a', 0), 'a') for n in SIZES]\n"
+    project.write("rules.py", loop.replace("SIZES", "[8, 32]"))
+    project.commit()
+    project.write("rules.py", loop.replace("SIZES", "[8, 16, 32]"))
+    assert changed("rules.py") == [(1, "iadd@16(a, 0) -> a")]
+
+
+def test_a_copy_is_new_and_the_original_is_not(project):
+    project.rules(ADD, MUL, WRONG)
+    project.commit()
+    project.rules(WRONG, ADD, MUL, WRONG)
+    assert changed() == [(3, "isub(a, b) -> a")]
+
+
+def test_a_change_in_a_helper_module_or_a_data_file_counts(project):
+    project.write("parts/numbers_used.py", "ZERO = 0\n")
+    project.write("parts/one.txt", "1")
+    project.write(
+        "parts/rules.py",
+        "import pathlib, numbers_used\n"
+        "one = int(pathlib.Path(__file__).with_name('one.txt').read_text())\n"
+        "rules = [(('iadd', 'a', numbers_used.ZERO), 'a'), (('imul', 'a', one), 'a')]\n",
+    )
+    project.commit()
+    assert changed("parts") == []
+    project.write("parts/numbers_used.py", "ZERO = 2\n")
+    assert changed("parts") == [(3, "iadd(a, 2) -> a")]
+    project.commit()
+    project.write("parts/one.txt", "3")
+    assert changed("parts") == [(3, "imul(a, 3) -> a")]
+
+
+def test_a_renamed_file_keeps_its_history_and_an_untracked_one_has_none(project):
+    project.rules(ADD, WRONG)
+    project.commit()
+    (project.root / "rules.py").rename("moved.py")
+    assert changed() == []
+    project.rules(MUL, name="more.py")
+    assert changed() == [(3, "imul(a, 1) -> a")]
+
+
+def test_a_rule_that_moves_to_another_file_and_pass_is_new(project):
+    project.rules(ADD, name="core.py", table="core")
+    project.rules(MUL, WRONG, name="driver.py", table="driver")
+    project.commit()
+    project.rules(ADD, WRONG, name="core.py", table="core")
+    project.rules(MUL, name="driver.py", table="driver")
+    assert changed() == [(4, "isub(a, b) -> a")]
+
+
+def test_older_revisions_lines_and_subfolders(project, monkeypatch):
+    project.rules(ADD, name="src/rules.py")
+    project.commit()
+    project.rules(ADD, MUL, WRONG, name="src/rules.py")
+    project.commit()
+    monkeypatch.chdir("src")
+    monkeypatch.setenv("GIT_DIR", ".git")  # as in a hook
+    assert changed() == []
+    assert [line for line, _ in changed(revision="HEAD~")] == [4, 5]
+    assert [line for line, _ in changed("rules.py:3", "rules.py:5", revision="HEAD~")] == [5]
+
+
+def test_everything_is_new_before_the_first_commit_and_after_a_broken_one(project):
+    project.rules(ADD)
+    assert len(changed()) == 1
+    project.write("rules.py", "rules = [\n")
+    project.commit()
+    project.rules(ADD)
+    changes = changed_rules("HEAD")
+    assert len(changes.rules) == 1
+    assert changes.notes[0].startswith("every rule of rules.py counts as new: at HEAD, rules.py:1: Syntax")
+
+
+@pytest.mark.parametrize("revision", ["nowhere", "", "--all", "HEAD..HEAD", "^HEAD", "HEAD:rules.py"])
+def test_a_bad_revision_never_passes(project, revision):
+    project.rules(WRONG)
+    project.commit()
+    with pytest.raises(InputError, match="git"):
+        changed(revision=revision)
+
+
+@pytest.mark.parametrize(("text", "message"), [("rules = [\n", "rules.py:1: Syntax"), ("", "no rules found")])
+def test_a_file_that_the_change_breaks_never_passes(project, text, message):
+    project.rules(ADD)
+    project.commit()
+    project.write("rules.py", text)
+    with pytest.raises(InputError, match=message):
+        changed("rules.py")
+
+
+def test_outside_a_repository(tmp_path):
+    (tmp_path / "rules.py").write_text("rules = [(('iadd', 'a', 0), 'a')]")
+    with pytest.raises(InputError, match="not in a git repository"):
+        changed(tmp_path / "rules.py")

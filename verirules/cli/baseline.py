@@ -1,0 +1,35 @@
+"""`verirules baseline`."""
+
+import os
+from typing import Any
+
+import click
+
+from ..errors import InputError
+from ..report.findings import counted
+from ..review.baseline_file import empty_baseline, read_baseline, write_baseline
+from ..review.gate import review_rules
+from .options import progress_bar, prover_options, rule_options
+
+
+@click.command("baseline")
+@rule_options
+@prover_options
+@click.option("-o", "--output", required=True, metavar="FILE", help="The baseline to write or update.")
+@click.option("--prune", is_flag=True, help="Only drop entries that no longer occur; accept nothing new.")
+def command(paths: list[str], output: str, prune: bool, **arguments: Any) -> None:
+    """Accept today's findings, for `verify --baseline FILE`.
+
+    Entries for rules that this run does not check are kept. PATH:LINE accepts one finding.
+    """
+    before = read_baseline(output) if prune or os.path.isfile(output) else empty_baseline(output)
+    if not before.folder.is_dir():
+        raise InputError(f"{output}: cannot write: no such folder")
+    with progress_bar() as progress:
+        report = review_rules(*paths, progress=progress, **arguments)
+    after = (before.pruned if prune else before.accepting)(report, report.complete)
+    write_baseline(output, after)
+    dropped = len(before.compare(report, report.complete).stale)
+    added = len(after.entries) - len(before.entries) + dropped
+    total = counted(len(after.entries), "finding")
+    click.echo(f"{output} accepts {total}: {added} added, {dropped} dropped.")

@@ -1,0 +1,79 @@
+"""Findings pinned to lines of a repository: what GitLab, GitHub and SARIF viewers have in common."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from ..prove.results import Report
+from ..review.gate import Review
+from ..review.git import repository_root
+from ..rules.loading import COMMAND_LINE
+from ..rules.pattern import Rule
+from .findings import finding_details, findings, printable
+
+ANNOTATION_FORMATS = ("gitlab", "sarif", "github")
+CHECKS = {
+    "refuted": "There is an input on which the replacement differs from the search.",
+    "invalid": "The rule is ill-formed.",
+    "vacuous": "The rule can never match.",
+    "unsupported": "The rule uses an opcode or a condition that has no model.",
+    "unknown": "The rule could be neither proved nor refuted in the time allowed.",
+}
+
+
+@dataclass(frozen=True)
+class Annotation:
+    check: str
+    description: str  # of the check
+    label: str  # one of LABELS
+    rule: Rule
+    lines: Sequence[str]  # what is said under the rule's text
+
+    @property
+    def path(self) -> str:
+        return repository_path(self.rule.file)
+
+    @property
+    def message(self) -> str:
+        return "\n".join(map(printable, [self.rule.text, *self.lines]))
+
+
+def repository_path(file: str) -> str:
+    """From the top of the repository, which is how a code host finds a file."""
+    if file == COMMAND_LINE:
+        return file
+    path, here = Path(file).resolve(), Path.cwd().resolve()
+    roots = filter(None, (repository_root(here), repository_root(path), here))
+    return next((path.relative_to(root) for root in roots if path.is_relative_to(root)), path).as_posix()
+
+
+def fingerprints(annotations: Iterable[Annotation]) -> Iterator[str]:
+    """One for each. They are distinct, as hosts drop repeats, and they do not change when lines move."""
+    seen: Counter[object] = Counter()
+    for annotation in annotations:
+        rule = annotation.rule
+        key = annotation.check, annotation.label, annotation.path, rule.text, rule.condition, rule.when
+        seen[key] += 1
+        yield hashlib.sha256(ascii((key, seen[key])).encode()).hexdigest()[:32]
+
+
+def annotations_of(report: Report) -> list[Annotation]:
+    review = Review.of(report)
+    return [
+        Annotation(
+            finding.first.verdict if finding.first.verdict in CHECKS else "refuted",
+            CHECKS.get(finding.first.verdict, CHECKS["refuted"]),
+            finding.label,
+            finding.first.rule,
+            finding_details(finding, review),
+        )
+        for finding in findings(review)
+    ]
+
+
+def render_annotations(annotations: Sequence[Annotation], form: str) -> str:
+    document: str = getattr(import_module(f"{__package__}.{form}"), f"as_{form}")(annotations)
+    return document
