@@ -58,6 +58,17 @@ prover_options = _all(
         help="CPU time for one instance.",
     ),
     click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs."),
+    click.option(
+        "--extend", "extensions", multiple=True, metavar="FILE", help="Read your own opcodes and conditions."
+    ),
+)
+advice_options = _all(
+    click.option(
+        "--repairs/--no-repairs",
+        default=None,
+        help="Search for proved forms of refuted rules. [default: if they are few]",
+    ),
+    click.option("--needless", is_flag=True, help="Tell what proved rules can do without."),
 )
 
 

@@ -9,7 +9,7 @@ from ..report.findings import printable, stale_lines
 from ..report.formats import FORMATS, render
 from ..review.baseline_file import read_baseline
 from ..review.gate import review_rules
-from .options import progress_bar, prover_options, rule_options
+from .options import advice_options, progress_bar, prover_options, rule_options
 from .output import Reports, emit, output_options
 
 
@@ -18,6 +18,7 @@ from .output import Reports, emit, output_options
 @click.option("--since", metavar="REV", help="Check only the rules that differ from this git revision.")
 @click.option("--baseline", metavar="FILE", help="Accept the findings that `verirules baseline` stored.")
 @prover_options
+@advice_options
 @output_options(FORMATS)
 def command(paths: list[str], baseline: str | None, form: str, reports: Reports, **arguments: Any) -> None:
     """Prove each rule, or print an input on which it is wrong.

@@ -1,6 +1,6 @@
 """Logic, shifts, bit counts and bit fields."""
 
-from functools import partial
+from functools import partial, reduce
 
 from ..terms.counting import highest_bit, lowest_bit, popcount, reverse
 from ..terms.graph import Term, ashr, concat, const, eq, extract, ite, resize, sign_bit, ult
@@ -73,7 +73,11 @@ def _from_top(a: Term) -> Term:
     return ite(~eq(a, 0), (a.width - 1) - highest_bit(a, 32), -1)
 
 
-def _bit(a: Term, index: Term) -> Term:
+def _interleave(o: Context, a: Term, b: Term) -> Term:
+    return reduce(concat, (extract(resize(x, 16), bit, 1) for bit in range(15, -1, -1) for x in (b, a)))
+
+
+def bit_at(a: Term, index: Term) -> Term:
     return extract(a >> count_for(a, index), 0, 1)
 
 
@@ -89,10 +93,11 @@ define("ushr", "uint, uint32 -> uint", lambda o, a, n: a >> count_for(a, n))
 define("urol", "uint, uint32 -> uint", lambda o, a, n: rotate_left(a, n))
 define("uror", "uint, uint32 -> uint", lambda o, a, n: rotate_left(a, -n))
 define("shfr", same("uint32", 3), lambda o, a, b, n: resize(concat(a, b) >> resize(count_for(a, n), 64), 32))
-define("bitnz", "uint, uint32 -> bool1", lambda o, a, n: _bit(a, n))
-define("bitz", "uint, uint32 -> bool1", lambda o, a, n: ~_bit(a, n))
+define("bitnz", "uint, uint32 -> bool1", lambda o, a, n: bit_at(a, n))
+define("bitz", "uint, uint32 -> bool1", lambda o, a, n: ~bit_at(a, n))
 
 define("bitfield_reverse", same("uint", 1), lambda o, a: reverse(a))
+define("interleave", "uint16, uint16 -> uint32", _interleave)
 define("bit_count", "uint -> uint32", lambda o, a: resize(popcount(a), 32))
 define("find_lsb", "int -> int32", lambda o, a: lowest_bit(a, 32))
 define("ufind_msb", "uint -> int32", lambda o, a: highest_bit(a, 32), sizes=(32, 64))

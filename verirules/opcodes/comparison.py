@@ -85,8 +85,8 @@ def define_select(name: str, signature: str, selector: Test) -> None:
     )
 
 
-define_comparisons(1)
-define_comparisons(32)
+for _size in (1, 8, 16, 32):
+    define_comparisons(_size)
 for _name, _like in (("slt", "flt"), ("sge", "fge"), ("seq", "feq"), ("sne", "fneu")):
     _, _test, _symmetric = COMPARISONS[_like]
     define(_name, same("float", 2), partial(_as_float, _test), commutative=_symmetric, carries=NEVER_ROUNDS)
@@ -96,7 +96,8 @@ define("fisfinite32", "float -> bool32", partial(as_boolean, 32, is_finite))
 define("fisnormal", "float -> bool1", lambda o, a: is_finite(a) & ~is_zero(a) & ~is_denormal(a))
 
 define_select("bcsel", "bool1, uint, uint -> uint", lambda c: c)
-define_select("b32csel", "bool32, uint, uint -> uint", lambda c: ~eq(c, 0))
+for _size in (8, 16, 32):
+    define_select(f"b{_size}csel", f"bool{_size}, uint, uint -> uint", lambda c: ~eq(c, 0))
 define_select("icsel_eqz", same("int", 3), lambda c: eq(c, 0))
 define_select("i32csel_gt", same("int32", 3), lambda c: slt(c.like(0), c))
 define_select("i32csel_ge", same("int32", 3), lambda c: ~slt(c, 0))

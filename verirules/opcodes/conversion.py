@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from ..terms.floats import fabs, fits_integer, flt, fmul, fround, is_inf, is_nan, number, to_integer
+from ..terms.floats import fabs, fits_integer, flt, fround, is_nan, number, to_integer
 from ..terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
-from ..terms.graph import Term, concat, const, eq, extract, ite, resize, sign_bit
+from ..terms.graph import Term, const, eq, ite, resize
 from .context import Context
-from .integer import minimum
 from .opcode import EVERY_FLAG, INEXACT, NINF, NSZ, OPCODES, define
 
 INTEGER_SIZES = (1, 8, 16, 32, 64)
@@ -18,6 +17,7 @@ FLOAT_SIZES = tuple(FORMATS)
 UNSIZED_CONVERSIONS: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("i2f", "u2f", "f2f", "b2f"), FLOAT_SIZES),
     **dict.fromkeys(("f2i", "f2u", "i2i", "u2u", "b2i"), INTEGER_SIZES[1:]),
+    **dict.fromkeys(("i2b", "f2b"), (1, 32)),
 }
 
 
@@ -38,26 +38,8 @@ def _saturate(size: int, signed: bool, o: Context, a: Term) -> Term:
 
 
 def _quantize(o: Context, a: Term) -> Term:
-    rounded = o.convert(o.convert(a, 16, NEAREST), 32)
-    return ite(flt(fabs(a), number(2**-14, 32)), a & FORMATS[32].sign, rounded)
-
-
-def _round_off(a: Term, bits: int) -> Term:
-    """Drop low bits, to nearest even."""
-    return (a + ((a >> bits) & 1) + ((1 << (bits - 1)) - 1)) >> bits
-
-
-def _to_bfloat(o: Context, a: Term) -> Term:
-    # The upper half of a NaN need not be one, so the quiet bit is set.
-    return ite(is_nan(a), extract(o.bits_of(a), 16, 16) | 0x40, resize(_round_off(a, 16), 16))
-
-
-def _to_e4m3(limit: int, o: Context, a: Term) -> Term:
-    """Four exponent bits, three of fraction, no infinity. Magnitudes stop at `limit`; 0x7f is the NaN."""
-    small = to_integer(fround(fmul(fabs(a), number(2**9, 32), NEAREST), NEAREST), 32, signed=False)
-    normal = _round_off(a & 0x7FFFFFFF, 20) - ((127 - 7) << 3)
-    magnitude = resize(minimum(ite(flt(fabs(a), number(2**-6, 32)), small, normal), limit, signed=False), 7)
-    return ite(~(is_nan(a) | eq(magnitude, 0x7F)), concat(sign_bit(a), magnitude), 0xFF)
+    rounded = o.convert(o.convert(a, 16, NEAREST), a.width)
+    return ite(flt(fabs(a), number(2**-14, a.width)), a & FORMATS[a.width].sign, rounded)
 
 
 def _conversion(name: str, signature: str, meaning: Callable[..., Term], carries: object = None) -> None:
@@ -93,7 +75,7 @@ for _size in INTEGER_SIZES:
     _define_to_integer("u", "uint", False, _size)
 for _size in FLOAT_SIZES:
     _define_to_float(_size)
-for _size in (1, 32):
+for _size in (1, 8, 16, 32):
     define_boolean_conversion(_size)
 for _suffix, _rounding in (("rtne", NEAREST), ("rtz", TOWARD_ZERO), ("ru", UP), ("rd", DOWN)):
     _conversion(f"f2f16_{_suffix}", "float -> float16", partial(Context.convert, size=16, fixed=_rounding))
@@ -103,13 +85,3 @@ for _stem in ("f2f", "i2i", "f2i", "f2u", "i2f", "u2f"):
     OPCODES[_stem + "mp"] = replace(_narrow, name=_stem + "mp", inputs=(_source,), unnarrowed=_stem + "32")
 
 define("fquantize2f16", "float32 -> float32", _quantize)
-define("bf2f", "uint16 -> float32", lambda o, a: concat(a, const(0, 16)))
-define("f2bf", "float32 -> uint16", _to_bfloat, sees_zero_sign=True)
-define("f2e4m3fn", "float32 -> uint8", partial(_to_e4m3, 0x7F), sees_zero_sign=True)
-define("f2e4m3fn_sat", "float32 -> uint8", partial(_to_e4m3, 0x7E), sees_zero_sign=True)
-define(
-    "f2e4m3fn_satfn",
-    "float32 -> uint8",
-    lambda o, a: ite(~is_inf(a), _to_e4m3(0x7E, o, a), 0xFF),
-    sees_zero_sign=True,
-)

@@ -5,11 +5,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
-from ..terms.floats import fabs, fconvert, flt, fmax, fmin, fneg, fround, fscale, is_nan, is_zero, number
-from ..terms.formats import DOWN, NEAREST, REAL, TOWARD_ZERO, UP
-from ..terms.graph import Term, ite
+from ..terms.floats import (
+    fabs,
+    fadd,
+    fconvert,
+    flt,
+    fmax,
+    fmin,
+    fmul,
+    fneg,
+    fround,
+    fscale,
+    is_denormal,
+    is_finite,
+    is_nan,
+    is_zero,
+    literal,
+    number,
+)
+from ..terms.formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
+from ..terms.graph import Term, eq, extract, ite, resize
 from .context import Context
-from .opcode import EVERY_FLAG, INEXACT, define, same
+from .opcode import EVERY_FLAG, INEXACT, NSZ, define, same
 
 Meaning = Callable[..., Term]
 UNARY, BINARY, TERNARY = (same("float", count) for count in (1, 2, 3))
@@ -19,6 +36,34 @@ NEVER_ROUNDS = EVERY_FLAG - {INEXACT}
 def clamp(a: Term, least: float, greatest: float) -> Term:
     """A NaN goes to the lower bound."""
     return fmin(fmax(a, number(least, a.width)), number(greatest, a.width))
+
+
+def _saturate(o: Context, a: Term) -> Term:
+    return clamp(a, 0, 1) if o.release.saturate_clears_nan else ite(is_nan(a), a, clamp(a, 0, 1))
+
+
+def _extreme(pick: Callable[[Term, Term], Term], o: Context, a: Term, b: Term) -> Term:
+    """Where the zeros are not ordered, either of two opposite ones may result."""
+    result = pick(a, b)
+    if o.release.min_max_order_zeros or o.forced_rounding == REAL or a is b:
+        return result
+    if any(x.value is not None and literal(x) != 0 for x in (a, b)):
+        return result
+    return ite(o.choose() & is_zero(a) & is_zero(b) & ~eq(a, b), fneg(result), result)
+
+
+def _split_exponent(a: Term) -> tuple[Term, Term]:
+    """A finite, nonzero `a` as a significand of magnitude in [0.5, 1), and an exponent."""
+    layout, small = FORMATS[a.width], is_denormal(a)
+    normal = ite(small, fmul(a, number(layout.smallest_normal, a.width), NEAREST), a)
+    field = resize(extract(normal, layout.fraction_bits, layout.exponent_bits), 32)
+    significand = (normal & ~layout.infinity) | (layout.one - layout.smallest_normal)
+    return significand, field - (layout.bias - 1) - ite(small, field.like(layout.fraction_bits), 0)
+
+
+def _exponent(o: Context, a: Term) -> Term:
+    o.undefined_if(~is_finite(a))
+    return ite(~is_zero(a), _split_exponent(a)[1], 0)
 
 
 def _sign(o: Context, a: Term) -> Term:
@@ -105,11 +150,11 @@ define("fcanonicalize", UNARY, lambda o, a: a)
 define("fneg", UNARY, lambda o, a: fneg(a))
 define("fabs", UNARY, lambda o, a: fabs(a))
 define("fsign", UNARY, _sign)
-define("fsat", UNARY, lambda o, a: clamp(a, 0, 1))
+define("fsat", UNARY, _saturate)
 define("fsat_signed", UNARY, lambda o, a: clamp(a, -1, 1))
 define("fclamp_pos", UNARY, lambda o, a: fmax(a, a.like(0)))
-define("fmin", BINARY, lambda o, a, b: fmin(a, b), commutative=True, carries=NEVER_ROUNDS)
-define("fmax", BINARY, lambda o, a, b: fmax(a, b), commutative=True, carries=NEVER_ROUNDS)
+define("fmin", BINARY, partial(_extreme, fmin), commutative=True, carries=NEVER_ROUNDS)
+define("fmax", BINARY, partial(_extreme, fmax), commutative=True, carries=NEVER_ROUNDS)
 
 define("ftrunc", UNARY, lambda o, a: fround(a, TOWARD_ZERO))
 define("fceil", UNARY, lambda o, a: fround(a, UP))
@@ -118,6 +163,7 @@ define("fround_even", UNARY, lambda o, a: fround(a, NEAREST))
 define("ffract", UNARY, lambda o, a: o.subtract(a, fround(a, DOWN)))
 
 define("fadd", BINARY, Context.add, commutative=True)
+define("fadd_rtne", BINARY, lambda o, a, b: fadd(a, b, o.rounding(a.width, NEAREST)), commutative=True)
 define("fsub", BINARY, Context.subtract)
 define("fmul", BINARY, Context.multiply, commutative=True)
 define("fmul_rtz", same("float32", 2), lambda o, a, b: o.multiply(a, b, TOWARD_ZERO), commutative=True)
@@ -130,6 +176,8 @@ define("fmod", BINARY, _in_single(partial(_remainder, DOWN)))
 define("frem", BINARY, _in_single(partial(_remainder, TOWARD_ZERO)))
 define("flrp", TERNARY, _in_single(_interpolate))
 define("ldexp", "float, int32 -> float", lambda o, a, n: fscale(a, n, o.rounding(a.width)))
+define("frexp_sig", UNARY, lambda o, a: ite(is_finite(a) & ~is_zero(a), _split_exponent(a)[0], a))
+define("frexp_exp", "float -> int32", _exponent, carries=EVERY_FLAG - {NSZ})
 
 define("ffma", TERNARY, _fused, commutative=True)
 define("fmad", TERNARY, _split, commutative=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ..terms.graph import Term, add, ashr, eq, extract, ite, resize, sign_bit, slt, udiv, ult, urem
+from ..terms.graph import Term, add, ashr, concat, eq, extract, ite, resize, sign_bit, slt, udiv, ult, urem
 from .context import Context
 from .opcode import define, same
 
@@ -102,6 +102,24 @@ def _dot_add_saturated(
     return saturate(dot + resize(c, dot.width, signed), 32, signed)
 
 
+def _mixed_product(o: Context, a: Term, b: Term, c: Term) -> Term:
+    low, high = (a, b) if o.release.mix16_reads_low_first else (b, a)
+    return (((low & 0xFFFF) * (high >> 16)) << 16) + c
+
+
+def _sliding_differences(o: Context, reference: Term, source: list[Term], totals: list[Term]) -> list[Term]:
+    window = concat(source[1], source[0])
+    return [_masked_differences(o, reference, extract(window, 8 * n, 32), x) for n, x in enumerate(totals)]
+
+
+def _carry(a: Term, b: Term) -> Term:
+    return resize(ult(a + b, a), a.width)
+
+
+def _borrow(a: Term, b: Term) -> Term:
+    return resize(ult(a, b), a.width)
+
+
 def _masked_differences(o: Context, reference: Term, source: Term, total: Term) -> Term:
     for x, y in zip(pieces(reference, 8), pieces(source, 8), strict=True):
         total += resize(ite(~eq(x, 0), ite(ult(x, y), y - x, x - y), 0), 32)
@@ -148,8 +166,27 @@ define("iadd3", same("int", 3), lambda o, a, b, c: a + b + c, commutative=True)
 define("imad", same("int", 3), lambda o, a, b, c: a * b + c, commutative=True)
 define("isub_sat", same("int", 2), _widened(True, lambda a, b, width: saturate(a - b, width, True)))
 define("usub_sat", same("uint", 2), lambda o, a, b: ite(~ult(a, b), a - b, 0))
-define("uadd_carry", same("uint", 2), lambda o, a, b: resize(ult(a + b, a), a.width), commutative=True)
-define("usub_borrow", same("uint", 2), lambda o, a, b: resize(ult(a, b), a.width))
+define("uadd_carry", same("uint", 2), lambda o, a, b: _carry(a, b), commutative=True)
+define("usub_borrow", same("uint", 2), lambda o, a, b: _borrow(a, b))
+_WITH_FLAG = "uint[1], uint[1] -> uint[2]"
+define("uadd_with_carry_out", _WITH_FLAG, lambda o, a, b: [a + b, _carry(a, b)], commutative=True)
+define("usub_with_borrow_out", _WITH_FLAG, lambda o, a, b: [a - b, _borrow(a, b)])
+define(
+    "uadd64_32",
+    "uint32[1], uint32[1], uint32[1] -> uint32[2]",
+    lambda o, low, high, a: pieces(concat(high, low) + resize(a, 64), 32),
+)
+define(
+    "umad64_32",
+    "uint32[1], uint32[1], uint32[1], uint32[1] -> uint32[2]",
+    lambda o, a, b, low, high: pieces(wide_product(a, b, False) + concat(high, low), 32),
+)
+define(
+    "umad_2x32_64",
+    "uint32, uint32, uint64 -> uint64",
+    lambda o, a, b, c: wide_product(a, b, False) + c,
+    commutative=True,
+)
 define("udiv", same("uint", 2), lambda o, a, b: udiv(a, b))
 define("umod", same("uint", 2), lambda o, a, b: urem(a, b))
 define("idiv", same("int", 2), _quotient)
@@ -170,8 +207,9 @@ define(
     lambda o, a, b, c: _product_24_relaxed(False, o, a, b) + c,
     commutative=True,
 )
-define("imadsh_mix16", same("int32", 3), lambda o, a, b, c: (((a & 0xFFFF) * (b >> 16)) << 16) + c)
+define("imadsh_mix16", same("int32", 3), _mixed_product)
 define("msad_4x8", same("uint32", 3), _masked_differences)
+define("mqsad_4x8", "uint32[1], uint32[2], uint32[4] -> uint32[4]", _sliding_differences)
 
 for _name, _shape, _accumulator, _result in (
     ("sdot_4x8_iadd", (8, True, True), "int32", "int32"),

@@ -24,6 +24,9 @@ class Type(NamedTuple):
     def is_float(self) -> bool:
         return self.base == "float"
 
+    def __str__(self) -> str:
+        return f"{self.base}{self.size or ''}" + f"[{self.lanes}]" * bool(self.lanes)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Opcode:
@@ -43,6 +46,10 @@ class Opcode:
     hidden_floats: tuple[int, ...] = ()  # sizes of floats that it carries inside integers
     converts: bool = False
     unnarrowed: str | None = None  # for a mediump conversion: the opcode that is left if narrowing is dropped
+
+    @property
+    def signature(self) -> str:
+        return f"{', '.join(map(str, self.inputs))} -> {self.output}"
 
     def float_sizes(self, size: int) -> set[int]:
         """The float sizes whose modes bear on an instruction of the given size."""
@@ -70,16 +77,28 @@ def _parse_type(text: str) -> Type:
     return Type(match[1], int(match[2] or 0), int(match[3] or 0))
 
 
+def parse_signature(signature: str) -> tuple[tuple[Type, ...], Type]:
+    """A signature reads like "float[3], float[3] -> float[1]"."""
+    operands, arrow, result = signature.partition("->")
+    if not arrow:
+        raise ValueError(f"{signature!r} is not a signature such as 'uint, uint32 -> uint'")
+    return tuple(map(_parse_type, operands.split(","))), _parse_type(result)
+
+
+def new_opcode(
+    name: str, signature: str, meaning: Callable[..., Term | list[Term]], **properties: Any
+) -> Opcode:
+    inputs, output = parse_signature(signature)
+    uses_floats = any(kind.is_float for kind in (*inputs, output))
+    carries = frozenset(properties.pop("carries", EVERY_FLAG if uses_floats else ()))
+    return Opcode(name, inputs, output, meaning, carries, **properties)
+
+
 OPCODES: dict[str, Opcode] = {}
 
 
 def define(name: str, signature: str, meaning: Callable[..., Term | list[Term]], **properties: Any) -> None:
-    """Add an opcode. A signature reads like "float[3], float[3] -> float[1]"."""
-    operands, result = signature.split("->")
-    inputs, output = tuple(map(_parse_type, operands.split(","))), _parse_type(result)
-    uses_floats = any(kind.is_float for kind in (*inputs, output))
-    carries = frozenset(properties.pop("carries", EVERY_FLAG if uses_floats else ()))
-    OPCODES[name] = Opcode(name, inputs, output, meaning, carries, **properties)
+    OPCODES[name] = new_opcode(name, signature, meaning, **properties)
 
 
 def same(kind: str, count: int) -> str:

@@ -17,7 +17,7 @@ def join(lanes: Iterable[Term]) -> Term:
     return reduce(lambda low, high: concat(high, low), lanes)
 
 
-def _pack_normalized(bits: int, signed: bool, o: Context, lanes: list[Term]) -> Term:
+def pack_normalized(bits: int, signed: bool, o: Context, lanes: list[Term]) -> Term:
     scale = number((1 << (bits - signed)) - 1, 32)
     scaled = [o.multiply(clamp(o.convert(lane, 32), -signed, 1), scale) for lane in lanes]
     return join(resize(to_integer(fround(lane, NEAREST), 32, signed), bits) for lane in scaled)
@@ -34,7 +34,8 @@ def _pack_halves(fixed: str | None, o: Context, *lanes: Term) -> Term:
 
 
 def unpack_halves(o: Context, a: Term) -> list[Term]:
-    return [o.convert(o.flush(half), 32) for half in pieces(a, 16)]
+    halves = pieces(a, 16)
+    return [o.convert(o.flush(x) if o.release.unpack_half_obeys_flush else x, 32) for x in halves]
 
 
 def _pack_bytes(o: Context, lanes: list[Term]) -> Term:
@@ -80,7 +81,7 @@ for _kind, _signed in (("snorm", True), ("unorm", False)):
         define(
             f"pack_{_kind}_{_count}x{_bits}",
             f"{_source}[{_count}] -> uint32[1]",
-            partial(_pack_normalized, _bits, _signed),
+            partial(pack_normalized, _bits, _signed),
             carries=EVERY_FLAG - {NSZ},
             hidden_floats=(32,),
         )

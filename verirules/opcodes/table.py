@@ -3,7 +3,17 @@
 from difflib import get_close_matches
 
 from ..errors import InputError
-from . import bitwise, comparison, conversion, floating, integer, packing  # noqa: F401
+from . import (  # noqa: F401
+    bitwise,
+    comparison,
+    conversion,
+    floating,
+    integer,
+    packing,
+    retired,
+    small_floats,
+    vendor,
+)
 from .conversion import UNSIZED_CONVERSIONS
 from .opcode import OPCODES, Opcode
 from .unmodelled import UNMODELLED

@@ -1,29 +1,10 @@
 """Opcodes that Mesa has, or had, and that have no model. Their rules are unsupported, not invalid."""
 
 _NAMES = """
-alignbyte_amd andg_ir3 arshift_and_pan arshift_or_pan arshift_xor_pan b16all_fequal16 b16all_fequal2
-b16all_fequal3 b16all_fequal4 b16all_fequal5 b16all_fequal8 b16all_iequal16 b16all_iequal2 b16all_iequal3
-b16all_iequal4 b16all_iequal5 b16all_iequal8 b16any_fnequal16 b16any_fnequal2 b16any_fnequal3
-b16any_fnequal4 b16any_fnequal5 b16any_fnequal8 b16any_inequal16 b16any_inequal2 b16any_inequal3
-b16any_inequal4 b16any_inequal5 b16any_inequal8 b16csel b2b16 b2b8 b32fcsel_mdg b8all_fequal16 b8all_fequal2
-b8all_fequal3 b8all_fequal4 b8all_fequal5 b8all_fequal8 b8all_iequal16 b8all_iequal2 b8all_iequal3
-b8all_iequal4 b8all_iequal5 b8all_iequal8 b8any_fnequal16 b8any_fnequal2 b8any_fnequal3 b8any_fnequal4
-b8any_fnequal5 b8any_fnequal8 b8any_inequal16 b8any_inequal2 b8any_inequal3 b8any_inequal4 b8any_inequal5
-b8any_inequal8 b8csel bcsel_pan bfdot16 bfdot2 bfdot2_bfadd bfdot2_fadd bfdot3 bfdot4 bfdot5 bfdot8 bffma
-bffma_mixed_intel bfmul bfmul_mixed_intel bitfield_insert_etna bitnz16 bitnz32 bitnz8 bitz16 bitz32 bitz8
-bounds_agx byte_perm_amd cube_amd e4m3fn2f e4m3fn_dot4_fadd e4m3fn_e5m2_dot4_fadd e5m22f e5m2_dot4_fadd
-extr_agx f16dot2_fadd f2e5m2 f2e5m2_sat f2snorm_16_v3d f2unorm_16_v3d fall_equal16 fall_equal2 fall_equal3
-fall_equal4 fall_equal5 fall_equal8 fany_nequal16 fany_nequal2 fany_nequal3 fany_nequal4 fany_nequal5
-fany_nequal8 fcopysign_pco fcos_amd feq16 feq8 feq_pan fequ16 fequ8 fequ_pan fge16 fge8 fge_pan fgeu16 fgeu8
-fgeu_pan flt16 flt8 flt_pan fltu16 fltu8 fltu_pan fmax_agx fmin_agx fneo16 fneo8 fneo_pan fneu16 fneu8
-fneu_pan ford16 ford8 ford_pan frexp_exp frexp_sig fsin_amd funord16 funord8 funord_pan ieq16 ieq8 ieq_pan
-ige16 ige8 ige_pan ilea_agx ilt16 ilt8 ilt_pan imadshl_agx imsubshl_agx ine16 ine8 ine_pan interleave
-interleave_agx ldexp16_pan lea_nv lrot_and_pan lrot_or_pan lrot_xor_pan lshift_and_pan lshift_or_pan
-lshift_xor_pan mqsad_4x8 pack_2x16_to_snorm_2x8_v3d pack_2x16_to_unorm_10_2_v3d pack_2x16_to_unorm_2x10_v3d
-pack_2x16_to_unorm_2x8_v3d pack_2x32_to_2x16_v3d pack_32_to_r11g11b10_v3d pack_4x16_to_4x8_v3d
-pack_uint_32_to_r10g10b10a2_v3d prmt_nv rrot_and_pan rrot_or_pan rrot_xor_pan rshift_and_pan rshift_or_pan
-rshift_xor_pan shlg_ir3 shlm_ir3 shrg_ir3 shrm_ir3 snorm2f_16_v3d uadd64_32 uge16 uge8 uge_pan ulea_agx
-ult16 ult8 ult_pan umad64_32 umul_low unorm2f_16_v3d unpack_half_2x16_split_x unpack_half_2x16_split_y
-unpack_half_x_dxil
+b32fcsel_mdg bfdot2 bfdot3 bfdot4 bfdot5 bfdot8 bfdot16 cube_amd cube_face_coord cube_face_coord_amd
+cube_face_index cube_face_index_amd cube_r600 fclamp_nv fddx fddx_coarse fddx_fine fddx_must_abs_mali fddy
+fddy_coarse fddy_fine fddy_must_abs_mali fma_rscale_pan ftanh pack_2x16_to_snorm_2x8_v3d
+pack_2x16_to_unorm_10_2_v3d pack_2x16_to_unorm_2x10_v3d pack_2x16_to_unorm_2x8_v3d pack_32_to_r11g11b10_v3d
+snorm2f_16_v3d unorm2f_16_v3d
 """
 UNMODELLED = frozenset(_NAMES.split())

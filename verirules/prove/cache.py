@@ -11,10 +11,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
+from typing import Any, cast
 
 from platformdirs import user_cache_path
 
-from ..rules.pattern import Rule
+from ..rules.pattern import Rule, expressions
 from .results import Decision
 from .settings import Settings
 from .solvers import installed
@@ -26,7 +27,11 @@ _KEPT_VERSIONS = 3
 def rule_key(rule: Rule) -> str:
     """Everything about a rule that bears on its verdict. Its file, line and pass do not."""
     release = rule.release
-    return f"{rule.text} if {rule.condition} when {rule.when} in {release.name}{'' if release.named else '?'}"
+    key = f"{rule.text} if {rule.condition} when {rule.when} in {release.name}{'' if release.named else '?'}"
+    forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
+    meanings = [(form.declared, form.absence, form.extension and form.extension.digest) for form in forms]
+    conditions = [(name, extension.digest) for name, extension in rule.own_conditions]
+    return f"{key} with {meanings} {conditions}" if meanings or conditions else key
 
 
 @cache
@@ -79,24 +84,37 @@ class Cache:
         decided = _digest(rule, self._settings.modes, self._settings.sizes)
         return decided, _digest(decided, self._settings.timeout, installed())
 
-    def get(self, rule: str) -> Decision | None:
+    def _read(self, *keys: str) -> Any:
         if self._database is not None:
             with suppress(sqlite3.Error):
                 query = "select key, decision, checksum from decisions where key in (?, ?)"
-                for key, text, checksum in self._database.execute(query, self._keys(rule)):
+                for key, text, checksum in self._database.execute(query, (keys[0], keys[-1])):
                     if checksum == _digest(key, text):
-                        return Decision.from_json(json.loads(text))
+                        return json.loads(text)
         return None
+
+    def _write(self, key: str, data: object) -> None:
+        text = json.dumps(data)
+        self._pending.append((key, text, _digest(key, text)))
+        if monotonic() - self._flushed > _FLUSH_SECONDS:
+            self._flush()
+
+    def get(self, rule: str) -> Decision | None:
+        data = self._read(*self._keys(rule))
+        return None if data is None else Decision.from_json(data)
+
+    def get_advice(self, question: object) -> list[Any] | None:
+        return cast(list[Any] | None, self._read(_digest(question, installed())))
+
+    def put_advice(self, question: object, answer: list[Any]) -> None:
+        self._write(_digest(question, installed()), answer)
 
     def put(self, rule: str, decision: Decision) -> None:
         instances = decision.instances
         if self._database is None or not instances or any(result.method == "crashed" for result in instances):
             return
         undecided = any(result.verdict == "unknown" or not result.licences_decided for result in instances)
-        key, text = self._keys(rule)[undecided], json.dumps(decision.to_json())
-        self._pending.append((key, text, _digest(key, text)))
-        if monotonic() - self._flushed > _FLUSH_SECONDS:
-            self._flush()
+        self._write(self._keys(rule)[undecided], decision.to_json())
 
     def _flush(self) -> None:
         if self._database is not None and self._pending:

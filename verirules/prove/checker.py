@@ -9,8 +9,9 @@ from ..opcodes.opcode import INEXACT
 from ..opcodes.table import UnmodelledError
 from ..rules.conditions import is_modelled
 from ..rules.enabling import enabling
-from ..rules.pattern import Constant, Rule, Variable, nodes, occurrences
-from ..rules.sizes import infer_shape
+from ..rules.pattern import Constant, Expression, Rule, Variable, nodes, occurrences
+from ..rules.sizes import NeverMatchesError, Sizing, infer_shape
+from ..rules.when import unmodelled_parts
 from . import approximation, witness
 from .budget import Budget
 from .instances import Instance, instances_of
@@ -20,15 +21,22 @@ from .results import VERDICTS, Decision, InstanceResult, Severity
 from .settings import Settings
 
 
-def _unmodelled_conditions(rule: Rule) -> list[str]:
+def _has_model(rule: Rule, node: Variable | Expression) -> bool:
+    on_variable = isinstance(node, Variable)
+    if own := rule.own_condition(node.condition):
+        return on_variable or own.test is None
+    return node.condition is None or is_modelled(node.condition, on_variable)
+
+
+def _unmodelled_conditions(rule: Rule, sizing: Sizing) -> list[str]:
     names = [
-        node.condition
+        str(node.condition)
         for node in nodes(rule.search)
-        if not isinstance(node, Constant)
-        and node.condition
-        and not is_modelled(node.condition, isinstance(node, Variable))
+        if not isinstance(node, Constant) and not _has_model(rule, node)
     ]
-    return list(dict.fromkeys([*names, *enabling(rule.condition).unmodelled, *filter(None, [rule.when])]))
+    return list(
+        dict.fromkeys([*names, *enabling(rule.condition).unmodelled, *unmodelled_parts(rule, sizing)])
+    )
 
 
 def _find_licence(instance: Instance, result: InstanceResult, found: Finding, budget: Budget) -> Finding:
@@ -44,15 +52,13 @@ def _find_licence(instance: Instance, result: InstanceResult, found: Finding, bu
         return finding
 
     flags = [flag for flag in FLOAT_FLAGS if licence_of(rule, sizing, [flag]) != written]
-    if flags:
-        with_all = attempt(flags)
-        if with_all.outcome.refuted:
-            found = with_all.shown_as_written() or found
-        elif any(
-            attempt(some).outcome.proved for n in range(1, len(flags)) for some in combinations(flags, n)
-        ):
+    for some in (some for count in range(1, len(flags) + 1) for some in combinations(flags, count)):
+        finding = attempt(some)
+        if finding.outcome.proved:
             return found
-    if result.holds_with is None and licence_of(rule, sizing, [INEXACT]) != written:
+        if finding.outcome.refuted and len(some) == len(flags):
+            found = finding.shown_as_written() or found
+    if licence_of(rule, sizing, [INEXACT]) != written:
         attempt([INEXACT])
     return found
 
@@ -91,7 +97,7 @@ def _decide_instance(instance: Instance, result: InstanceResult, timeout: float)
     if finding.outcome.proved:
         example = can_match(instance, budget)
         result.verdict = "proved" if example.refuted else "vacuous" if example.proved else "unknown"
-    elif finding.outcome.refuted and _unmodelled_conditions(instance.rule):
+    elif finding.outcome.refuted and _unmodelled_conditions(instance.rule, instance.sizing):
         result.verdict = "unsupported"
     elif finding.outcome.refuted:
         result.verdict = "refuted"
@@ -110,6 +116,9 @@ def decide_rule(
     """None if the settings leave the rule no instance. `abandoned` instances have crashed a worker before."""
     try:
         shape = infer_shape(rule)
+        unmodelled = ", ".join(_unmodelled_conditions(rule, shape.widest))
+    except NeverMatchesError as error:
+        return Decision([], "vacuous", f"no instruction has these sizes: {error}")
     except InputError as error:
         return Decision([], "unsupported" if isinstance(error, UnmodelledError) else "invalid", str(error))
     results = []
@@ -131,7 +140,6 @@ def decide_rule(
     if not counted:
         return None
     verdict = min(counted, key=VERDICTS.index)
-    unmodelled = ", ".join(_unmodelled_conditions(rule))
     reasons = {
         "vacuous": "its conditions contradict each other, or no operand can equal one of its literals",
         "unsupported": f"a counterexample may depend on {unmodelled}, which has no model",

@@ -20,7 +20,7 @@ class Instance:
     advisory: bool
 
 
-def _float_sizes(rule: Rule, sizing: Sizing) -> frozenset[int]:
+def float_sizes_of(rule: Rule, sizing: Sizing) -> frozenset[int]:
     sizes = {sizing[rule.search]} if rule.search.condition in FLOAT_USES else set()
     for node in expressions(rule.search) + expressions(rule.replace):
         sizes |= sizing.opcode(node).float_sizes(sizing.instruction_size(node))
@@ -37,7 +37,7 @@ def instances_of(
     )
     off_when_root_flushes = rule.release.inexact_root_excludes_flush and "~" in rule.search.flags
     for sizing in shape.sizings(sizes):
-        float_sizes = _float_sizes(rule, sizing)
+        float_sizes = float_sizes_of(rule, sizing)
         for mode in [mode for mode in MODES if mode in modes] if float_sizes else ["ieee"]:
             ways = tuple(
                 way

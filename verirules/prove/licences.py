@@ -39,8 +39,7 @@ def licence_of(rule: Rule, sizing: Sizing, extra: Collection[str] = (), contract
             flags[node] = written & sizing.opcode(node).carries
         else:  # the matcher looked the flag up by the size of the result
             flags[node] = written if sizing[node] >= 16 else frozenset()
-        if switch.waives_special_values(sizing.instruction_size(node)):
-            flags[node] = frozenset(FLOAT_FLAGS)
+        flags[node] |= switch.waived_flags(sizing.instruction_size(node))
     tilde = _covered(rule, sizing, [node for node in search if INEXACT in node.flags or INEXACT in extra])
     contracted = _covered(rule, sizing, [node for node in search if CONTRACT in node.flags and contract])
     return Licence(flags, tilde | contracted, contracted <= tilde)

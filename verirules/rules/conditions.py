@@ -28,6 +28,7 @@ class Operand(NamedTuple):
     release: Release
     is_constant: bool = True  # known to be a literal
     flushes: bool = False
+    is_moved: bool = False  # the opcode only passes it on
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,14 @@ _INTEGER_RANGES: dict[str, Callable[[Term, Term], Term]] = {
     "not_zero": lambda negative, zero: ~zero,
 }
 
+# Up to 26.0 these named the same ranges, but matched only if the analysis knew nothing narrower.
+_FORMER_RANGES = {"ge_zero": "not_negative", "le_zero": "not_positive", "ne_zero": "not_zero"}
+
 
 def _in_range(name: str, admits_nan: bool, v: Term, at: Operand) -> Term:
-    if at.base != "float" and admits_nan and name in _INTEGER_RANGES and at.release.integer_sign_conditions:
+    # With no release named, a value that is only passed on is read as 26.2 reads it.
+    on_integers = at.release.integer_sign_conditions and (at.release.named or not at.is_moved)
+    if at.base != "float" and admits_nan and name in _INTEGER_RANGES and on_integers:
         return _INTEGER_RANGES[name](slt(v, 0) if at.base == "int" else FALSE, eq(v, 0))
     if v.width not in FORMATS:
         return FALSE
@@ -175,6 +181,8 @@ VALUE_CONDITIONS: dict[str, ValueCondition] = {
     **{name: ValueCondition(test) for name, test in _ON_CONSTANTS.items()},
     **{f"is_{name}": _range(partial(_in_range, name, True)) for name in _RANGES},
     **{f"is_a_number_{name}": _range(partial(_in_range, name, False)) for name in _RANGES},
+    **{f"is_{old}": _range(partial(_in_range, name, True)) for old, name in _FORMER_RANGES.items()},
+    **{f"is_a_number_{old}": _range(partial(_in_range, name, False)) for old, name in _FORMER_RANGES.items()},
     "is_a_number": _range(_on_floats(lambda v: ~is_nan(v))),
     "is_finite": _range(_on_floats(is_finite)),
     "is_finite_not_zero": _range(_on_floats(lambda v: is_finite(v) & ~is_zero(v))),
@@ -204,6 +212,7 @@ LOW_BIT_USES = {"only_lower_8_bits_used": 8, "only_lower_16_bits_used": 16}
 FLOAT_USES = {
     "is_only_used_as_float": False,
     "is_only_used_as_float_nsz": True,
+    "r300_is_only_used_as_float": False,
 }  # whether zero signs are free
 
 # Conditions that promise no overflow, and whether they mean the signed kind.
@@ -218,20 +227,26 @@ _UNWRAPPED: dict[str, Callable[..., Term]] = {
 }
 
 
+def can_wrap(opcode: str) -> bool:
+    return opcode in _UNWRAPPED
+
+
 def does_not_wrap(opcode: str, signed: bool, operands: list[Term], result: Term) -> Term:
     wide = partial(resize, width=2 * result.width, signed=signed)
-    return eq(_UNWRAPPED[opcode](wide, *operands), wide(result)) if opcode in _UNWRAPPED else TRUE
+    return eq(_UNWRAPPED[opcode](wide, *operands), wide(result)) if can_wrap(opcode) else TRUE
 
 
 # These describe the program around a match, and so assume nothing.
 STRUCTURAL_ON_VARIABLES = frozenset(
     {"is_not_const", "is_fmul", "is_not_fmul", "is_not_const_and_not_fsign", "has_multiple_uses"}
-    | {"can_add_output_modifier", "cannot_add_output_modifier"}
+    | {"can_add_output_modifier", "cannot_add_output_modifier", "is_ubo_or_input"}
+    | {"needs_vs_trig_input_fixup", "needs_fs_trig_input_fixup"}
 )
 STRUCTURAL_ON_EXPRESSIONS = frozenset(
     {"is_used_once", "is_used_more_than_once", "is_used_by_if", "is_not_used_by_if", "is_only_used_by_if"}
     | {"is_used_by_non_fsat", "is_used_by_non_ldc_nv", "is_only_used_by_fadd", "is_not_only_used_by_fadd"}
     | {"is_only_used_by_iadd", "is_only_used_by_iand", "is_only_used_by_ior", "xz_components_unused"}
+    | {"is_not_used_in_single_if", "nak_is_only_used_by_iadd"}
 )
 
 

@@ -15,14 +15,26 @@ def shipped(folder: str) -> Path:
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
 
 
+def _tree_root(path: Path) -> Path | None:
+    path = path.resolve()
+    return next(
+        (x for x in (path, *path.parents) if (x / "VERSION").is_file() and (x / "src").is_dir()), None
+    )
+
+
 def mesa_version(path: Path) -> str | None:
     """The contents of the VERSION file of the Mesa tree that holds `path`."""
-    path = path.resolve()
-    for root in (path, *path.parents):
-        if (root / "VERSION").is_file() and (root / "src").is_dir():
-            text = (root / "VERSION").read_text(encoding="utf-8-sig", errors="replace").strip()
-            return text if re.match(r"\d\d\.\d", text) else None
-    return None
+    if (root := _tree_root(path)) is None:
+        return None
+    text = (root / "VERSION").read_text(encoding="utf-8-sig", errors="replace").strip()
+    return text if re.match(r"\d\d\.\d", text) else None
+
+
+def opcode_file(path: Path) -> str | None:
+    """The file in which the Mesa tree that holds `path` declares its opcodes."""
+    root = _tree_root(path)
+    file = root and root / "src/compiler/nir/nir_opcodes.py"
+    return str(file) if file and file.is_file() else None
 
 
 def _calls_algebraic_pass(file: Path) -> bool:

@@ -6,15 +6,20 @@ from functools import lru_cache
 from typing import Any
 
 from ..opcodes.context import FloatMode
+from ..opcodes.opcode import NINF, NNAN, NSZ
 from ..terms.graph import FALSE, TRUE, Term, var
 from ..terms.walk import substitute, variables
+from .c_syntax import c_text, parse_c_expression
 
-_MODE_QUERIES = {
+MODE_QUERIES = {
     "nir_is_denorm_flush_to_zero": "flush",
     "nir_is_denorm_preserve": "keep",
     "nir_is_rounding_mode_rtz": "rtz",
     "nir_is_rounding_mode_rtne": "rtne",
     "nir_is_float_control_signed_zero_inf_nan_preserve": "preserve",
+    "nir_is_float_control_signed_zero_preserve": "preserve nsz",
+    "nir_is_float_control_nan_preserve": "preserve nnan",
+    "nir_is_float_control_inf_preserve": "preserve ninf",
 }
 # With these options, the back end rounds toward zero where NIR leaves the rounding open.
 _TOWARD_ZERO_OPTIONS = {
@@ -24,23 +29,12 @@ _TOWARD_ZERO_OPTIONS = {
 _LOWERING_OPTION = re.compile(r"[^&|]*(?:->|\.)(lower|has)_")
 
 
-def parse_c_expression(text: str) -> Any | None:
-    """pycparser's tree for the expression, or None if it is not one."""
-    from pycparser import c_parser
-
-    try:
-        (declaration,) = c_parser.CParser().parse(f"int condition = ({text});").ext
-    except (c_parser.ParseError, ValueError, RecursionError):
-        return None
-    return declaration.init
-
-
 def _is_logical(tree: Any) -> bool:
     return getattr(tree, "op", None) in ("!", "&&", "||", "==", "!=")
 
 
 def _formula(tree: Any) -> Term:
-    from pycparser import c_ast, c_generator
+    from pycparser import c_ast
 
     match tree:
         case c_ast.ID(name="true") | c_ast.Constant(value="1"):
@@ -59,9 +53,9 @@ def _formula(tree: Any) -> Term:
             return _formula(tree.left) if tree.op == "!=" else ~_formula(tree.left)
         case c_ast.FuncCall(
             name=c_ast.ID(name=name), args=c_ast.ExprList(exprs=[_, c_ast.Constant(value=size)])
-        ) if name in _MODE_QUERIES:
-            return _mode_atom(_MODE_QUERIES[name], size)
-    return var(c_generator.CGenerator().visit(tree), 1)
+        ) if name in MODE_QUERIES:
+            return _mode_atom(MODE_QUERIES[name], size)
+    return var(c_text(tree), 1)
 
 
 def _mode_atom(state: str, size: object) -> Term:
@@ -96,9 +90,15 @@ class Enabling:
                     formula &= atom & ~_mode_atom(rival, size) if size in chosen else ~atom
         return _satisfiable(formula)
 
-    def waives_special_values(self, size: int) -> bool:
-        """The older spelling of nsz, nnan and ninf together."""
-        return "@preserve" in repr(self.formula) and self._implies(~_mode_atom("preserve", size))
+    def waived_flags(self, size: int) -> frozenset[str]:
+        """Before 24.2, nsz, nnan and ninf were spelled as tests of the shader's mode."""
+        if not any(atom.param.startswith("@preserve") for atom in variables(self.formula)):
+            return frozenset()
+        return frozenset(
+            flag
+            for flag in (NSZ, NNAN, NINF)
+            if any(self._implies(~_mode_atom(state, size)) for state in ("preserve", f"preserve {flag}"))
+        )
 
     def rounds_toward_zero(self, opcode: str) -> bool:
         options = (option for option, opcodes in _TOWARD_ZERO_OPTIONS.items() if opcode in opcodes)

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..opcodes.forms import Declaration
 from ..opcodes.releases import Release, release_named
-from .discovery import mesa_version, rule_files, shipped
+from .discovery import mesa_version, opcode_file, rule_files, shipped
 from .pattern import Rule
 from .syntax import parse_rule
+from .vocabulary import as_declared
 
 CPU_SECONDS = 20
 WALL_SECONDS = 120
@@ -52,18 +54,25 @@ def _run(name: str, release: Release, **request: Any) -> list[Rule]:
         )
     answer = json.loads(finished.stdout)
     if "error" in answer:
-        raise InputError(f"{name}{':' + str(answer['line']) if answer['line'] else ''}: {answer['error']}")
-    return [
+        line = f":{answer['line']}" if answer["line"] else ""
+        raise InputError(f"{answer.get('file', name)}{line}: {answer['error']}")
+    rules = (
         parse_rule(raw, release, file=name, line=line, end_line=end_line, column=column, pass_name=pass_name)
         for pass_name, line, end_line, column, raw in answer["rules"]
-    ]
+    )
+    tree = answer["declared"] and {
+        opcode: Declaration(signature, None if flags is None else tuple(flags))
+        for opcode, (signature, flags) in answer["declared"].items()
+    }
+    return as_declared(rules, release, tree)
 
 
 def load_file(file: Path, release: str | None = None, name: str | None = None) -> list[Rule]:
     """The rules of one file. They report `name` as their file, if one is given."""
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
-    return _run(name or str(file), release_named(release or mesa_version(file)), path=str(file.absolute()))
+    meaning = release_named(release or mesa_version(file))
+    return _run(name or str(file), meaning, path=str(file.absolute()), opcodes=opcode_file(file))
 
 
 def _load_path(target: str, release: str | None) -> list[Rule]:

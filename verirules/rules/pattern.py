@@ -5,10 +5,12 @@ Nodes compare by identity: Python would call 1, 1.0 and True equal, and 0.0 and 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..opcodes.extensions import Condition, Extension
+from ..opcodes.forms import Form
 from ..opcodes.releases import Release
 
 LANE_NAMES = "xyzwefghijklmnop"
@@ -31,13 +33,15 @@ class Variable:
     size: int | None = None
     condition: str | None = None
     swizzle: tuple[int, ...] = ()
+    c_type: str = ""  # how `when` reads a constant: #b(uint)
 
     def __str__(self) -> str:
+        items = ",".join(filter(None, (self.c_type, self.condition)))
         return (
             "#" * self.is_constant
             + self.name
             + (f"@{self.kind}{self.size or ''}" if self.kind or self.size else "")
-            + (f"({self.condition})" if self.condition else "")
+            + (f"({items})" if items else "")
             + ("." + "".join(LANE_NAMES[lane] for lane in self.swizzle) if self.swizzle else "")
         )
 
@@ -46,11 +50,12 @@ class Variable:
 class Expression:
     opcode: str
     operands: tuple[Node, ...]
-    # "~", "!", "nsz", "nnan", "ninf", "contract", "preserve_*", "many-comm-expr", "ignore_exact"
+    # "~", "!", "nsz", "nnan", "ninf", "contract", "preserve_*", "many-comm-expr", "ignore_exact", "vec*"
     flags: frozenset[str] = frozenset()
     size: int | None = None
     condition: str | None = None
     component: int | None = None
+    form: Form | None = None  # set where the opcode is not the table's
 
     @property
     def head(self) -> str:
@@ -105,6 +110,10 @@ class Rule:
     pass_name: str = ""
     # For a tuple that is not a rule: what is wrong. `replace` is then empty and `search` holds its text.
     syntax_error: str | None = None
+    own_conditions: tuple[tuple[str, Extension], ...] = ()  # those that an extension defines
+
+    def own_condition(self, name: str | None) -> Condition | None:
+        return next((source.conditions[own] for own, source in self.own_conditions if own == name), None)
 
     @cached_property
     def text(self) -> str:
@@ -113,3 +122,15 @@ class Rule:
     @property
     def location(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def edited(rule: Rule, edit: Callable[[Node], Node]) -> Rule:
+    """The rule with `edit` applied to each node of both sides, and then to the operands of what it gives."""
+
+    def walk(node: Node) -> Node:
+        node = edit(node)
+        return (
+            replace(node, operands=tuple(map(walk, node.operands))) if isinstance(node, Expression) else node
+        )
+
+    return replace(rule, search=walk(rule.search), replace=walk(rule.replace))  # type: ignore[arg-type]

@@ -1,11 +1,12 @@
 """Runs one rule file and writes its rules as JSON. This is the main program of a child process.
 
-It uses the standard library only, and stands in for Mesa's `nir_algebraic` and `nir_opcodes`.
+It uses the standard library only. It stands in for `nir_algebraic`, and outside a tree for `nir_opcodes`.
 """
 
 import ast
 import json
 import os
+import runpy
 import string
 import sys
 import types
@@ -30,6 +31,10 @@ class TransformCondExpr:
 
 class Refusal(Exception):
     pass
+
+
+class OpcodeFileError(Exception):
+    """The tree's nir_opcodes.py could not be read."""
 
 
 def _is_rule(value: object) -> bool:
@@ -109,7 +114,7 @@ def _encode(value: object, budget: list[int], depth: int = 0) -> object:
     if isinstance(value, TestStatus):
         return {"status": value.name}
     if isinstance(value, TransformCondExpr):
-        return {"when": value.expression}
+        return {"when": str(value.expression)}
     return {"other": repr(value)[:200]}
 
 
@@ -125,11 +130,26 @@ def _ignore_exact(head: str, *operands: object) -> tuple[object, ...]:
     return (head[:-1] + ",ignore_exact)" if head.endswith(")") else head + "(ignore_exact)", *operands)
 
 
+_FLAG_NAMES = {"preserve_signed_zero": "nsz", "preserve_nan": "nnan", "preserve_inf": "ninf", "exact": "~"}
+
+
+def _declaration(opcode: Any) -> tuple[str, list[str] | None]:
+    kinds = zip(
+        [*opcode.input_types, opcode.output_type], [*opcode.input_sizes, opcode.output_size], strict=True
+    )
+    *inputs, output = (kind + f"[{lanes}]" * bool(lanes) for kind, lanes in kinds)
+    listed = getattr(opcode, "valid_fp_math_ctrl", None)
+    flags = None if listed is None else [flag for word, flag in _FLAG_NAMES.items() if word in listed.split()]
+    return f"{', '.join(inputs)} -> {output}", flags
+
+
 class RuleFile:
     def __init__(self, request: dict[str, Any]) -> None:
         self.path: str = request["path"]
         self.source: str | None = request.get("source")
         self.boolean_sizes: list[int] = request["boolean_sizes"]
+        self.opcodes_path: str | None = request.get("opcodes")
+        self.declared: dict[str, object] | None = None
         self.origins = Origins()
         self.passes: list[tuple[str, list[object], Span]] = []
         self.globals: dict[str, Any] = {
@@ -149,9 +169,19 @@ class RuleFile:
         self.passes.append((str(pass_name), list(transforms), (line, line, 0)))
         return types.SimpleNamespace(render=str, render_tests=str)
 
+    def _opcodes_module(self) -> dict[str, Any]:
+        if self.opcodes_path is None:
+            return {"type_sizes": self._type_sizes}
+        try:
+            module = runpy.run_path(self.opcodes_path)
+            self.declared = {name: _declaration(opcode) for name, opcode in module["opcodes"].items()}
+        except Exception as error:
+            raise OpcodeFileError from error
+        return module
+
     def _stand_in_for_mesa(self) -> None:
         modules: dict[str, dict[str, object]] = {
-            "nir_opcodes": {"type_sizes": self._type_sizes},
+            "nir_opcodes": self._opcodes_module(),
             "nir_algebraic": {
                 "AlgebraicPass": self._algebraic_pass,
                 "TestStatus": TestStatus,
@@ -277,7 +307,10 @@ def main() -> None:
     _limit_resources(request["seconds"], request["memory"])
     rule_file = RuleFile(request)
     try:
-        text = json.dumps({"rules": rule_file.rules()})
+        text = json.dumps({"rules": rule_file.rules(), "declared": rule_file.declared})
+    except OpcodeFileError as error:
+        path = request["opcodes"]
+        text = json.dumps({**_describe(error.__cause__ or error, path), "file": path})
     except BaseException as error:
         rule_file.globals.clear()  # after a MemoryError, this makes room to say so
         rule_file.origins.known.clear()

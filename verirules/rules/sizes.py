@@ -7,17 +7,25 @@ from math import prod
 
 from ..errors import InputError
 from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
+from ..opcodes.forms import opcode_of
 from ..opcodes.opcode import Opcode, Type
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS, find_opcode
 from .conditions import FLOAT_USES
 from .pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
+from .syntax import LANE_COUNTS
 
 MAX_SIZINGS = 5000
 _SIZES_OF = {"float": FLOAT_SIZES, "bool": (1, 8, 16, 32)}
 
 
+class NeverMatchesError(InputError):
+    """Mesa's generator accepts the search, but no valid instruction has its sizes."""
+
+
 def signature_of(node: Expression) -> Opcode:
     """The node's opcode; for an unsized conversion, one of those that it stands for."""
+    if node.form:
+        return opcode_of(node.form)
     return find_opcode(node.opcode + "32" * (node.opcode in UNSIZED_CONVERSIONS))
 
 
@@ -37,7 +45,9 @@ class Sizing:
         return self.sizes[self.class_of[node]]
 
     def opcode(self, node: Expression) -> Opcode:
-        return OPCODES[node.opcode + str(self[node]) if node.opcode in UNSIZED_CONVERSIONS else node.opcode]
+        if node.opcode in UNSIZED_CONVERSIONS:
+            return OPCODES[node.opcode + str(self[node])]
+        return opcode_of(node.form) if node.form else OPCODES[node.opcode]
 
     def instruction_size(self, node: Expression) -> int:
         """The size of the opcode's unsized types."""
@@ -53,6 +63,10 @@ class Shape:
     choices: tuple[tuple[int, ...], ...]
     lanes: int
     any_lane_count: bool  # the search is per-component all the way, so one lane stands for any number
+
+    @property
+    def widest(self) -> Sizing:
+        return Sizing(self.class_of, tuple(map(max, self.choices)), False)
 
     def sizings(self, allowed: Collection[int] | None = None) -> Iterator[Sizing]:
         """`allowed` narrows the sizes that the rule leaves free."""
@@ -80,7 +94,9 @@ class _Class:
 class _Inference:
     def __init__(self, rule: Rule) -> None:
         self.classes = {node: _Class(node) for root in (rule.search, rule.replace) for node in nodes(root)}
-        self.in_search = True
+        self.release, self.in_search = rule.release, True
+        # What NIR's types allow. Mesa's generator does not check it, so it is applied last.
+        self.legal: dict[bool, list[tuple[Node, Collection[int], str]]] = {True: [], False: []}
         first: dict[str, Variable] = {}
         for node in self.classes:
             if isinstance(node, Variable):
@@ -98,6 +114,30 @@ class _Inference:
                 raise InputError(
                     f"the size of {node} in the replacement is ambiguous; give it one with @bits"
                 )
+        try:
+            for node, sizes, where in self.legal[True]:
+                self.limit(node, sizes, where)
+        except InputError as error:
+            if rule.release.named:
+                raise NeverMatchesError(str(error).removeprefix("size clash: ")) from None
+            raise
+        for node, sizes, where in self.legal[False]:
+            matched = self.classes[node].sizes - {1}
+            self.limit(node, sizes, where)
+            if not matched <= set(sizes) and not self.is_guarded(rule, node):
+                raise InputError(
+                    f"size clash: {where} needs {_listed(sizes)}, but the search also matches at "
+                    f"{_listed(matched - set(sizes))}; fix the size with @bits"
+                )
+
+    def is_guarded(self, rule: Rule, node: Node) -> bool:
+        """Whether something other than a type may keep the search from the sizes that `node` cannot have."""
+        group = self.classes[node]
+        literals = (x for x in nodes(rule.search) if isinstance(x, Constant) and isinstance(x.value, float))
+        return group.boolean or rule.when is not None or any(self.classes[x] is group for x in literals)
+
+    def allow(self, node: Node, sizes: Collection[int], where: str) -> None:
+        self.legal[self.in_search].append((node, sizes, where))
 
     def limit(self, node: Node, sizes: Collection[int], where: str) -> None:
         group = self.classes[node]
@@ -144,7 +184,7 @@ class _Inference:
         if isinstance(node, Constant) and isinstance(node.value, bool):
             self.fix(node, 1, str(node))
         elif isinstance(node, Constant) and isinstance(node.value, float) and not self.in_search:
-            self.limit(node, FLOAT_SIZES, f"the float {node}")
+            self.allow(node, FLOAT_SIZES, f"the float {node}")
         if not isinstance(node, Expression):
             return
         opcode = signature_of(node)
@@ -161,19 +201,22 @@ class _Inference:
         elif node.size:
             raise InputError(f"{node.opcode} takes no @bits; write {node.opcode}{node.size}")
         else:
-            self.limit(node, UNSIZED_CONVERSIONS[node.opcode], node.opcode)
+            self.allow(node, UNSIZED_CONVERSIONS[node.opcode], node.opcode)
+            self.classes[node].boolean |= opcode.output.base == "bool"
+        any_size = "find_msb" in node.opcode and not self.release.find_msb_needs_words
         unsized = [part for part, kind in typed if not kind.size]
         for part, kind in typed:
             if kind.size:
                 self.fix(part, kind.size, node.opcode)
             else:
                 self.join(unsized[0], part, node.opcode)
-                self.limit(part, opcode.sizes or _SIZES_OF.get(kind.base, INTEGER_SIZES), node.opcode)
+                sizes = None if any_size else opcode.sizes
+                self.allow(part, sizes or _SIZES_OF.get(kind.base, INTEGER_SIZES), node.opcode)
                 self.classes[part].boolean |= kind.base == "bool"
         if node.size:
             self.fix(node, node.size, node.head)
         if node.condition in FLOAT_USES:
-            self.limit(node, FLOAT_SIZES, node.condition)
+            self.allow(node, FLOAT_SIZES, node.condition)
 
 
 def _lanes_offered(node: Node) -> int | None:
@@ -195,14 +238,17 @@ def _check_lanes(node: Node, lanes: int) -> None:
     opcode = signature_of(node)
     if node.component is not None:
         lanes = node.component + 1
-    if 0 < opcode.output.lanes < lanes:
-        raise InputError(f"{lanes} components of {node.opcode} are read, but it has {opcode.output.lanes}")
+    count = min(
+        (LANE_COUNTS[flag] for flag in node.flags if flag in LANE_COUNTS), default=opcode.output.lanes
+    )
+    if 0 < count < lanes:
+        raise InputError(f"{lanes} components of {node.opcode} are read, but it has {count}")
     for operand, kind in zip(node.operands, opcode.inputs, strict=True):
         _check_lanes(operand, kind.lanes or lanes)
 
 
 def infer_shape(rule: Rule) -> Shape:
-    """Raises InputError for an ill-formed rule, and UnmodelledError for an opcode without a meaning."""
+    """Raises InputError for an ill-formed rule; its subclasses tell a missing model and a dead search."""
     if rule.syntax_error:
         raise InputError(rule.syntax_error)
     for node in expressions(rule.search) + expressions(rule.replace):

@@ -8,10 +8,16 @@ from ..errors import InputError
 from ..opcodes.releases import Release
 from .pattern import LANE_NAMES, Constant, Expression, Node, Rule, Variable, occurrences
 
-FLAGS = frozenset(
-    {"nsz", "nnan", "ninf", "contract", "many-comm-expr", "ignore_exact"}
-    | {"preserve_sz", "preserve_nan_inf", "preserve_nan_inf_sz"}
-)
+LANE_COUNTS = {f"vec{count}": count for count in range(1, 5)}
+# Each flag, and the row of the release table that says whether a release has it.
+_FLAG_ROWS = {
+    **dict.fromkeys(("nsz", "nnan", "ninf"), "float_flags"),
+    **dict.fromkeys(("preserve_sz", "preserve_nan_inf", "preserve_nan_inf_sz"), "preserve_markers"),
+    **dict.fromkeys(LANE_COUNTS, "when_clauses"),
+    "contract": "contract_marker",
+}
+FLAGS = frozenset({*_FLAG_ROWS, "many-comm-expr", "ignore_exact"})
+C_TYPES = frozenset({"uint", "int", "float", "bool"})
 MAX_OPERANDS = 4
 
 _LANES = {name: lane for names in (LANE_NAMES, "abcd") for lane, name in enumerate(names)}
@@ -43,24 +49,50 @@ def _head(text: str, lenient: bool) -> tuple[str, frozenset[str], int | None, st
     )
 
 
+def _require(release: Release, row: str, what: str) -> None:
+    if not getattr(release, row):
+        raise InputError(f"Mesa {release.name} does not have {what}")
+
+
 @lru_cache(maxsize=8192)
-def _variable(text: str, typed: bool) -> tuple[str, bool, str, int | None, str | None, tuple[int, ...]]:
-    match = _VARIABLE.fullmatch(text)
+def _variable(
+    text: str, lenient: bool
+) -> tuple[str, bool, str, int | None, str | None, tuple[int, ...], str]:
+    match = _VARIABLE.match(text) if lenient else _VARIABLE.fullmatch(text)
     if match is None or match[2] in ("True", "False"):
         raise InputError(
             f"malformed variable {text!r}; the form is #name@bits(condition).xyz, with a name of letters. "
             "A constant takes no quotes"
         )
     constant, name, kind, size, condition, swizzle = match.groups()
-    if kind and not typed:
-        raise InputError(f"{text!r}: Mesa 26.1 removed variable types; write {name}@{size or 1}")
+    items = condition.split(",") if condition else []
+    c_type = next((item for item in items if constant and item in C_TYPES), "")
+    if c_type:
+        items.remove(c_type)
+    if len(items) > 1:
+        raise InputError(f"{text!r} has more than one condition: {', '.join(items)}")
     lanes = tuple(_LANES[letter] for letter in swizzle or "")
-    return name, bool(constant), kind or "", int(size) if size else None, condition, lanes
+    return (
+        name,
+        bool(constant),
+        kind or "",
+        int(size) if size else None,
+        "".join(items) or None,
+        lanes,
+        c_type,
+    )
 
 
 def parse_node(raw: Any, release: Release) -> Node:
     if isinstance(raw, str):
-        return Variable(*_variable(raw, release.typed_variables))
+        variable = Variable(*_variable(raw, release.variable_suffix_ignored))
+        if variable.kind and not release.typed_variables:
+            raise InputError(
+                f"{raw!r}: Mesa 26.1 removed variable types; write {variable.name}@{variable.size or 1}"
+            )
+        if variable.c_type:
+            _require(release, "when_clauses", f"typed constants such as {raw!r}")
+        return variable
     if isinstance(raw, int) and not -(1 << 63) <= raw < 1 << 64:
         raise InputError(f"the constant {raw:#x} does not fit in 64 bits")
     if isinstance(raw, int | float):
@@ -71,9 +103,12 @@ def parse_node(raw: Any, release: Release) -> Node:
         raise InputError(f"the expression {_show(raw)} does not start with an opcode")
     if len(raw) - 1 > MAX_OPERANDS:
         raise InputError(f"{raw[0]!r} has {len(raw) - 1} operands; a pattern allows {MAX_OPERANDS}")
-    opcode, *details = _head(raw[0], release.trailing_text_ignored)
+    opcode, flags, *details = _head(raw[0], release.trailing_text_ignored)
+    for flag in flags:
+        if flag in _FLAG_ROWS:
+            _require(release, _FLAG_ROWS[flag], f"the flag {flag}")
     operands = tuple([parse_node(operand, release) for operand in raw[1:]])
-    return Expression(opcode, operands, *details)  # type: ignore[arg-type]
+    return Expression(opcode, operands, flags, *details)  # type: ignore[arg-type]
 
 
 def _show(raw: Any) -> str:
@@ -82,7 +117,7 @@ def _show(raw: Any) -> str:
     return str(next(iter(raw.values()))) if isinstance(raw, dict) else repr(raw)
 
 
-def _extras(items: list[Any]) -> dict[str, Any]:
+def _extras(items: list[Any], release: Release) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for item in items:
         if isinstance(item, str):
@@ -90,7 +125,8 @@ def _extras(items: list[Any]) -> dict[str, Any]:
         elif isinstance(item, dict) and "status" in item:
             key, value = "expected_to_fail", item["status"] == "XFAIL"
         elif isinstance(item, dict) and "when" in item:
-            key, value = "when", item["when"]
+            _require(release, "when_clauses", "when(...)")
+            key, value = "when", " ".join(item["when"].split())
         else:
             raise InputError(
                 f"after the replacement come a condition string and a TestStatus, not {_show(item)}"
@@ -122,7 +158,7 @@ def parse_rule(raw: Any, release: Release, **origin: Any) -> Rule:
             raise InputError("the search must be an expression; a rule is a tuple (search, replace)")
         replace = parse_node(raw[1], release)
         _check_replacement(search, replace, release)
-        return Rule(search, replace, release, **_extras(list(raw[2:])), **origin)
+        return Rule(search, replace, release, **_extras(list(raw[2:]), release), **origin)
     except InputError as error:
         text = "(too large to show)" if isinstance(raw, dict) and "refused" in raw else _show(raw)
         return Rule(Expression(text, ()), Variable(""), release, syntax_error=str(error), **origin)
