@@ -2,6 +2,7 @@
 
 from .errors import InputError
 from .opcodes.concrete import evaluate
+from .optimizer.api import Optimized, Optimizer, optimize
 from .prove.results import Counterexample, InstanceResult, Report, RuleResult
 from .prove.verify import verify
 from .report.formats import render
@@ -17,6 +18,8 @@ __all__ = [
     "Counterexample",
     "InputError",
     "InstanceResult",
+    "Optimized",
+    "Optimizer",
     "Report",
     "Review",
     "Rule",
@@ -25,6 +28,7 @@ __all__ = [
     "empty_baseline",
     "evaluate",
     "load",
+    "optimize",
     "parse",
     "read_baseline",
     "render",

@@ -1,0 +1,33 @@
+"""`verirules export`."""
+
+from pathlib import Path
+
+import click
+
+from ..errors import InputError
+from ..files import write_atomically
+from ..optimizer.export import export, exported_rules
+from ..prove.budget import DEFAULT_TIMEOUT
+from ..prove.verify import verify
+from ..report.statistics import skipped_lines
+from .options import chosen_rules, progress_bar, rule_options
+
+
+@click.command("export")
+@rule_options
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path, dir_okay=False), metavar="FILE"
+)
+@click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
+def command(paths: list[str], texts: list[str], release: str | None, output: Path, timeout: float) -> None:
+    """Write the proved rules as a file for Mesa's generator, narrowed to where each holds."""
+    rules = chosen_rules(paths, texts, release)
+    with progress_bar() as progress:
+        results = verify(rules, timeout=timeout, progress=progress).results
+    skipped = {result.rule: str(result.verdict) for result in results if not exported_rules(result)}
+    for line in skipped_lines(skipped):
+        click.echo(line, err=True)
+    if len(skipped) == len(results):
+        raise InputError("no rule is proved, so there is nothing to export")
+    write_atomically(output, export(results))
+    click.echo(f"{output}: {len(results) - len(skipped)} of {len(results)} rules")

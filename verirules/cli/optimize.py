@@ -1,0 +1,115 @@
+"""`verirules optimize`."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import InputError
+from ..files import write_atomically
+from ..ir.formats import MAX_FILE_BYTES
+from ..optimizer.api import Firing, Optimized, Optimizer, ShaderResult
+from ..optimizer.rewriter import RewriteError
+from ..prove.budget import DEFAULT_TIMEOUT
+from ..prove.ledger import find_proofs
+from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS, EXIT_OK
+from ..report.statistics import firing_lines, skipped_lines, summary
+from ..rules.loading import load
+from .options import progress_bar
+
+SUFFIXES = (".spv", ".nir")  # of the files that are taken from a folder
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES and file.is_file())
+    if not found:
+        raise InputError(f"{path}: no {' or '.join(SUFFIXES)} files in this folder")
+    return found
+
+
+def _destinations(inputs: Sequence[Path], output: Path) -> dict[Path, Path]:
+    """In an output folder, files keep their paths from the inputs' common folder, so that none collide."""
+    if len(inputs) == 1 and not inputs[0].is_dir() and not output.is_dir():
+        return {inputs[0]: output}
+    if output.exists() and not output.is_dir():
+        raise InputError(f"{output}: with several inputs, the output must be a folder")
+    common = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in inputs])
+    return {file: output / os.path.relpath(file, common) for path in inputs for file in _files(path)}
+
+
+def _optimize_file(optimizer: Optimizer, source: Path, destination: Path) -> Optimized:
+    try:
+        with source.open("rb") as file:
+            result = optimizer.run(file.read(MAX_FILE_BYTES + 1), str(source))
+        destination.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{error.filename or source}: {error.strerror}") from None
+    write_atomically(destination, result.data)
+    return result
+
+
+@click.command("optimize")
+@click.argument(
+    "inputs", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="INPUT..."
+)
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A file, or a folder.")
+@click.option(
+    "--rules", "paths", multiple=True, metavar="PATH", help="Use these instead of the built-in rules."
+)
+@click.option("--release", metavar="X.Y", help="Read the rules as this Mesa release does.")
+@click.option("--option", "options", multiple=True, metavar="NAME[=VALUE]", help="Set a compiler option.")
+@click.option("--strict", is_flag=True, help="Apply only bit-exact rules.")
+@click.option("--fast-math", is_flag=True, help="Allow every float licence that the input does not forbid.")
+@click.option("--check", is_flag=True, help="Run each change on sample inputs before writing.")
+@click.option("--trace", is_flag=True, help="Show which rule fired where.")
+@click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
+def command(
+    inputs: list[Path],
+    output: Path,
+    paths: list[str],
+    release: str | None,
+    options: list[str],
+    timeout: float,
+    **settings: Any,
+) -> None:
+    """Rewrite shaders with proved rules only.
+
+    INPUT is a SPIR-V binary, NIR text, or a folder of .spv and .nir files. With several, OUTPUT is a folder.
+
+    Exit status: 0 all written, 1 the rules cycled or --check found a difference, 2 bad input.
+    """
+    destinations = _destinations(inputs, output)
+    values = {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in options)}
+    shaders: list[ShaderResult] = []
+    firings: list[Firing] = []
+    status = EXIT_OK
+
+    def prover(*request: Any) -> Any:
+        with progress_bar() as progress:
+            return find_proofs(*request, timeout=timeout, progress=progress)
+
+    optimizer = Optimizer(load(*paths, release=release), options=values, prover=prover, **settings)
+    complain = partial(click.echo, err=True)
+    for source, destination in destinations.items():
+        try:
+            result = _optimize_file(optimizer, source, destination)
+        except InputError as error:
+            complain(f"error: {error}")
+            status = max(status, EXIT_FINDINGS if isinstance(error, RewriteError) else EXIT_BAD_INPUT)
+            continue
+        for note in result.notes:
+            complain(f"note: {note}")
+        shaders += result.shaders
+        firings += result.firings
+    for line in skipped_lines(optimizer.skipped):
+        complain(line)
+    if firings:
+        click.echo("\n".join(firing_lines(firings)) + "\n")
+    if shaders:
+        click.echo(summary(shaders))
+    raise SystemExit(status)

@@ -1,0 +1,31 @@
+"""The bits of `Instruction.flags`."""
+
+from functools import cache
+
+from ..opcodes.opcode import INEXACT, NINF, NNAN, NSZ, Opcode
+
+# Float guarantees. An instruction with none of them allows every licence.
+KEEPS_ZERO_SIGN, KEEPS_INF, KEEPS_NAN = 1, 2, 4
+NO_CONTRACT, NO_TRANSFORM = 8, 16
+KEEPS_SPECIAL_VALUES = KEEPS_ZERO_SIGN | KEEPS_INF | KEEPS_NAN
+EXACT = NO_CONTRACT | NO_TRANSFORM
+GUARANTEES = KEEPS_SPECIAL_VALUES | EXACT
+
+NO_SIGNED_WRAP, NO_UNSIGNED_WRAP = 32, 64
+# The format promises less than the opcode when an operand is NaN, as with GLSL's min().
+LOOSE_ON_NAN = 128
+PINNED = 256  # a phi that means more than its operands, and so is not replaced by one
+
+# The guarantees that each marker of a search needs to be absent.
+EXCLUDED_BY = {
+    NSZ: KEEPS_ZERO_SIGN,
+    NINF: KEEPS_INF,
+    NNAN: KEEPS_NAN,
+    INEXACT: EXACT,
+    "contract": NO_CONTRACT,
+}
+
+
+@cache
+def carried_by(opcode: Opcode) -> int:
+    return sum(EXCLUDED_BY[marker] for marker in opcode.carries)

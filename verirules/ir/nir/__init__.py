@@ -1,0 +1,1 @@
+"""NIR as `nir_print_shader` prints it."""

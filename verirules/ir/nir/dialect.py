@@ -1,0 +1,66 @@
+"""How Mesa releases differ in what they print, and what a shader's header says about floats."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...terms.formats import FORMATS
+from ..flags import KEEPS_INF, KEEPS_NAN, KEEPS_SPECIAL_VALUES, KEEPS_ZERO_SIGN
+from ..program import FloatControls, Instruction, Swizzle, Target
+
+PRESERVE_NAMES = {"sz": KEEPS_ZERO_SIGN, "inf": KEEPS_INF, "nan": KEEPS_NAN}
+_SINCE_26 = re.compile(
+    r"fcanonicalize|fmadz?|fmul_rtz|f2f16_r[ud]|f2[iu]\d+_(?:rtne|sat)|umul_16x16|f(?:ltu|geu|equ|neo|ord|unord)|.*_2_pi"
+)
+_FLAG_COMMENT = re.compile(r" // (?:exact|no-(?:contract|reassoc|transform)|preserve:)|= (?:ffma_weak|fmad) ")
+_EXACT_MARK = re.compile(r" = \w+!")
+_FLOAT_CONTROLS = re.compile(r"^\s*float_controls_execution_mode: (0x[0-9a-f]{1,8})?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Dialect(Target):
+    prefix: str  # of a value's name: "ssa_", or "%" in the later syntax
+    flags_in_comments: bool  # from 26.0; before it, only `!` is printed
+    controls: FloatControls
+    preserved: dict[int, int]  # for each float size, the guarantees that the whole shader asks for
+
+    @property
+    def promises_fusion(self) -> bool:  # type: ignore[override]
+        return self.flags_in_comments
+
+    def admits(self, new: Instruction, possible_bits: Callable[[Instruction, Swizzle], int]) -> bool:
+        return self.flags_in_comments or not _SINCE_26.fullmatch(new.op)
+
+
+def _sizes(bits: int) -> frozenset[int]:
+    return frozenset(size for index, size in enumerate(FORMATS) if bits >> index & 1)
+
+
+def _modes(bits: int) -> FloatControls:
+    keep, flush, nearest, toward_zero = (_sizes(bits >> shift) for shift in (0, 3, 6, 9))
+    return FloatControls(flush, keep, toward_zero, nearest, known=bits < 1 << 12)
+
+
+def dialect_of(text: str, fast_math: bool) -> Dialect:
+    """`text` is one shader."""
+    nothing = dict.fromkeys(FORMATS, 0)
+    if re.search(r"\bssa_\d+ = ", text):
+        # These releases do not print their float controls, so the shader may have asked for any guarantee.
+        unseen = dict.fromkeys(FORMATS, 0 if fast_math else KEEPS_SPECIAL_VALUES)
+        return Dialect("ssa_", False, FloatControls(), unseen)
+    line = _FLOAT_CONTROLS.search(text)
+    bits = int(line[1] or "-1", 16) if line else 0
+    unknown = FloatControls(known=False)
+    if _FLAG_COMMENT.search(text):
+        return Dialect("%", True, _modes(bits) if bits >= 0 else unknown, nothing)
+    may_be_26 = "max_subgroup_size:" in text and not _EXACT_MARK.search(text)
+    if bits and (bits < 0 or may_be_26 or "source_sha1:" in text):
+        # The bits were renumbered in 2023, in 2024 and for Mesa 26, and nothing tells which these are.
+        return Dialect("%", may_be_26, unknown, nothing)
+    preserved = {
+        size: sum(
+            flag for index, flag in enumerate(PRESERVE_NAMES.values()) if size in _sizes(bits >> 3 * index)
+        )
+        for size in FORMATS
+    }
+    return Dialect("%", may_be_26, _modes(bits >> 9), preserved)

@@ -1,0 +1,162 @@
+"""Writing a changed function. An instruction that was read keeps its words, apart from its operands."""
+
+from collections.abc import Iterator
+
+from ...terms.formats import FORMATS
+from ..flags import NO_CONTRACT
+from ..program import CONSTANT, COPIES, IDENTITY, PHI, UNDEFINED, Function, Instruction
+from . import operations
+from .declarations import Declarations
+from .float_rules import FAST_MATH_MODE, FLOAT_CONTROLS_2, NO_CONTRACTION, fast_math_mode
+from .grammar import Op, Words, instruction
+from .module import ValueType
+from .views import Views
+
+_NEVER_WRITTEN = frozenset({CONSTANT, UNDEFINED, "mov"})  # their users get views
+_AT_BLOCK_START = frozenset({Op.Phi, Op.Variable})
+
+
+class FunctionWriter:
+    def __init__(self, function: Function, declarations: Declarations) -> None:
+        self.function = function
+        self.declarations = declarations
+        self.module = declarations.module
+        self.views = Views(declarations)
+
+    def write(self) -> Iterator[Words]:
+        function, views = self.function, self.views
+        for block in function.order + [block for block in function.blocks if not block.is_reachable]:
+            for value in block.instructions:
+                if value.size and value.op not in _NEVER_WRITTEN:
+                    views.defined[value] = self._identify(value)
+        encoded = [
+            [(value, self._encode(value)) for value in block.instructions] for block in function.blocks
+        ]
+        for block, listed in zip(function.blocks, encoded, strict=True):
+            yield instruction(Op.Label, block.name)
+            # Nothing may come between the phis or the variables that start a block.
+            start = max(
+                (at for at, (_, w) in enumerate(listed) if w and w[0] & 0xFFFF in _AT_BLOCK_START), default=0
+            )
+            waiting: list[Words] = []
+            for at, (value, words) in enumerate(listed):
+                if words:
+                    yield words
+                if value in views.following:
+                    waiting += views.following[value]
+                if waiting and at >= start:
+                    yield from waiting
+                    waiting = []
+
+    def _identify(self, value: Instruction) -> tuple[int, str]:
+        if value.origin is None:
+            return self.declarations.new_id(), self._choose_base(value)
+        _, type_id, name = value.origin[0][:3]
+        return name or self.declarations.new_id(), self.module.types[type_id].base
+
+    def _wanted_bases(self, value: Instruction) -> Iterator[str | None]:
+        for user in value.users:
+            index = user.operands.index(value)
+            if user.origin and user.origin[1]:
+                words, places = user.origin
+                if words[0] & 0xFFFF not in operations.EITHER_SIGN:
+                    yield self.module.types[self.module.type_of[words[places[index]]]].base
+            elif user.origin:
+                yield self.module.types[user.origin[0][1]].base
+        yield from (self.views.base_of(operand) for operand in value.operands if operand.size == value.size)
+
+    def _choose_base(self, value: Instruction) -> str:
+        """The result type of a new instruction: if there is a choice, one that saves a cast."""
+        assert value.opcode
+        if value.size == 1 or value.opcode.output.is_float:
+            return "bool" if value.size == 1 else "float"
+        if operations.family(value.op) in operations.UNSIGNED_RESULT:
+            return "uint"
+        allowed = ["uint", "int"] * self.module.supports("int", value.size) + ["float"] * value.opcode.moves
+        return next((base for base in self._wanted_bases(value) if base in allowed), None) or allowed[0]
+
+    def _encode(self, value: Instruction) -> Words:
+        if value.op in _NEVER_WRITTEN:
+            return ()
+        if value.origin and value.origin[1] is not None:
+            return self._patched(value, *value.origin) if value.operands else value.origin[0]
+        if value.op != PHI and value.opcode is None:
+            return ()  # a parameter or a specialization constant
+        name, base = self.views.defined[value]
+        kind = ValueType(base, value.size, value.lanes)
+        build = self._phi if value.op == PHI else self._vector if value.op in COPIES else self._arithmetic
+        opcode, *operands = build(value, kind)
+        return instruction(opcode, self.declarations.type(kind), name, *operands)
+
+    def _patched(self, value: Instruction, words: Words, places: Words) -> Words:
+        module, patched, either_sign = self.module, list(words), words[0] & 0xFFFF in operations.EITHER_SIGN
+        for index, (operand, place) in enumerate(zip(value.operands, places, strict=True)):
+            origin, name = operand.origin, words[place]
+            swizzle = value.swizzles[index] if value.opcode else IDENTITY[operand.lanes]
+            if origin and origin[0][2] == name and operand.lanes == 1 and operand.op != UNDEFINED:
+                continue
+            kind = module.types[module.type_of[name]]
+            patched[place] = self.views.get(operand, swizzle[: kind.lanes], kind, either_sign)
+        return tuple(patched)
+
+    def _phi(self, phi: Instruction, kind: ValueType) -> list[int]:
+        assert phi.block
+        words = [Op.Phi]
+        for operand, source in zip(phi.operands, phi.block.predecessors, strict=True):
+            words += self.views.get(operand, IDENTITY[kind.lanes], kind), source.name
+        return words
+
+    def _vector(self, vector: Instruction, kind: ValueType) -> list[int]:
+        get, sources = self.views.get, list(dict.fromkeys(vector.operands))
+        lanes = [(operand, lane) for operand, (lane,) in zip(vector.operands, vector.swizzles, strict=True)]
+        if len(sources) <= 2 and all(source.lanes > 1 for source in sources):
+            first, last = sources[0], sources[-1]
+            wholes = [get(x, IDENTITY[x.lanes], kind._replace(lanes=x.lanes)) for x in (first, last)]
+            return [Op.VectorShuffle, *wholes, *(lane + first.lanes * (x is not first) for x, lane in lanes)]
+        for source in sources:
+            others = [index for index, lane in enumerate(lanes) if lane != (source, index)]
+            if source.lanes == kind.lanes and len(others) == 1:
+                inserted = get(vector.operands[others[0]], vector.swizzles[others[0]], kind.scalar)
+                return [Op.CompositeInsert, inserted, get(source, IDENTITY[kind.lanes], kind), *others]
+        return [Op.CompositeConstruct, *(get(operand, (lane,), kind.scalar) for operand, lane in lanes)]
+
+    def _arithmetic(self, value: Instruction, kind: ValueType) -> list[int]:
+        assert value.opcode
+        op, swizzles = operations.family(value.op), list(value.swizzles)
+        logical = value.operands[0].size == 1 and op in operations.WRITE_LOGICAL
+        opcode = (operations.WRITE_LOGICAL if logical else operations.WRITE_CORE).get(op, Op.ExtInst)
+        order = list(range(len(swizzles)))
+        if op == "fmul" and kind.lanes > 1 and (scalars := [at for at in order if len({*swizzles[at]}) == 1]):
+            opcode, order = Op.VectorTimesScalar, [1 - scalars[-1], scalars[-1]]
+            swizzles[scalars[-1]] = swizzles[scalars[-1]][:1]
+        if opcode in (Op.BitFieldInsert, Op.BitFieldSExtract, Op.BitFieldUExtract):
+            swizzles[-2:] = [swizzle[:1] for swizzle in swizzles[-2:]]
+        operands = []
+        for index in order:
+            operand, base = value.operands[index], kind.base
+            if operand.size == 1 or value.opcode.inputs[index].is_float:
+                base = "bool" if operand.size == 1 else "float"
+            elif base not in ("int", "uint") and op != "bcsel":
+                base = "uint"
+            needed = ValueType(base, operand.size, len(swizzles[index]))
+            operands.append(
+                self.views.get(operand, swizzles[index], needed, opcode in operations.EITHER_SIGN)
+            )
+        if op in ("b2i", "b2f", "frcp", "fsat"):
+            numbers = (0, FORMATS[kind.size].one if kind.base == "float" else 1)
+            zero, one = (self.declarations.constant(kind, (bits,) * kind.lanes) for bits in numbers)
+            operands = {"frcp": [one, *operands], "fsat": [*operands, zero, one]}.get(
+                op, [*operands, one, zero]
+            )
+        if value.opcode.carries and opcode != Op.Select:
+            self._decorate(value)
+        if opcode == Op.ExtInst:
+            return [opcode, self.declarations.glsl(), operations.WRITE_EXTENDED[op], *operands]
+        return [opcode, *operands]
+
+    def _decorate(self, value: Instruction) -> None:
+        name = self.views.defined[value][0]
+        if FLOAT_CONTROLS_2 in self.module.capabilities:
+            self.declarations.decorate(name, FAST_MATH_MODE, fast_math_mode(value.flags))
+        elif value.flags & NO_CONTRACT:
+            self.declarations.decorate(name, NO_CONTRACTION)

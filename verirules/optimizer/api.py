@@ -1,0 +1,148 @@
+"""Optimizing a file's bytes with a set of rules."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..ir.formats import read_document
+from ..ir.program import Document, FloatControls, Function, Instruction
+from ..prove.ledger import Prover, find_proofs
+from ..rules.loading import load
+from ..rules.pattern import Rule
+from .cost import Size, measure
+from .options import Options
+from .rewriter import Observer, RewriteError, Rewriter
+from .rulebook import Match, Rulebook
+
+
+class Firing(NamedTuple):
+    place: str  # a line of NIR text or a SPIR-V id: the instruction that was being rewritten
+    rule: Rule
+
+
+class ShaderResult(NamedTuple):
+    name: str
+    before: Size
+    after: Size
+
+
+@dataclass
+class Optimized:
+    data: bytes = field(repr=False)
+    shaders: list[ShaderResult]
+    fired: Counter[Rule]
+    firings: list[Firing]  # empty unless asked for
+    notes: list[str]  # what was left alone, and why
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The IR is one large graph of live objects, which the cycle collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _tracer(document: Document, firings: list[Firing]) -> Observer:
+    place = ""
+
+    def trace(old: Instruction, new: Instruction, match: Match | None) -> None:
+        nonlocal place
+        if old.origin or not place:
+            place = document.locate(old)
+        if match:
+            firings.append(Firing(place, match.form.rule))
+
+    return trace
+
+
+class Optimizer:
+    """Rules and settings, for any number of files. Rules that the ledger lacks are proved on first use.
+
+    `strict` applies only bit-exact rules. `fast_math` allows whatever a file does not itself forbid.
+    `check` runs each change on sample inputs. `options` are those that condition strings read.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Rule] | None = None,
+        *,
+        strict: bool = False,
+        fast_math: bool = False,
+        check: bool = False,
+        trace: bool = False,
+        options: Mapping[str, str | int] | None = None,
+        prover: Prover = find_proofs,
+    ) -> None:
+        if strict and fast_math:
+            raise InputError("--strict and --fast-math contradict each other")
+        self.rules = load() if rules is None else list(rules)
+        self.strict = strict
+        self.fast_math = fast_math
+        self.check = check
+        self.trace = trace
+        self._options = Options(options or {}, (rule.condition for rule in self.rules))
+        self._prover = prover
+        self._books: dict[FloatControls, Rulebook] = {}
+
+    @property
+    def skipped(self) -> dict[Rule, str]:
+        """The enabled rules that were held back, wholly or in part, from the files so far; and why."""
+        return {rule: reason for book in self._books.values() for rule, reason in book.skipped.items()}
+
+    def rulebook(self, controls: FloatControls) -> Rulebook:
+        if controls not in self._books:
+            self._books[controls] = Rulebook(self.rules, self._options, controls, self.strict, self._prover)
+        return self._books[controls]
+
+    def rewrite(self, function: Function, *observers: Observer) -> Counter[Rule]:
+        """Optimize one function in place, and count the rules that fired."""
+        if self.check:
+            from .check import Checker
+
+            observers += (Checker(function),)
+        rewriter = Rewriter(function, self.rulebook(function.controls), observers)
+        with _without_collection():
+            rewriter.run()
+        return rewriter.fired
+
+    def run(self, data: bytes, name: str = "<input>") -> Optimized:
+        """Raises InputError if the file is bad, the rules cycle on it, or the check finds a difference."""
+        with _without_collection():
+            document = read_document(data, name, self.fast_math)
+            result = Optimized(data, [], Counter(), [], document.notes)
+            observers = [_tracer(document, result.firings)] if self.trace else []
+            for shader in document.shaders:
+                before = measure(shader.functions)
+                try:
+                    for function in shader.functions:
+                        result.fired.update(self.rewrite(function, *observers))
+                except RewriteError as error:
+                    error.args = (f"{shader.name}: {error}",)
+                    raise
+                result.shaders.append(ShaderResult(shader.name, before, measure(shader.functions)))
+            result.data = document.write()
+            if self.check:
+                read_document(result.data, f"{name} (optimized)")  # reading validates
+        return result
+
+
+def optimize(
+    data: bytes,
+    rules: Iterable[Rule] | None = None,
+    *,
+    strict: bool = False,
+    fast_math: bool = False,
+    check: bool = False,
+    options: Mapping[str, str | int] | None = None,
+) -> Optimized:
+    """Optimize a SPIR-V binary or NIR text with proved rules, by default the built-in ones."""
+    return Optimizer(rules, strict=strict, fast_math=fast_math, check=check, options=options).run(data)

@@ -1,0 +1,118 @@
+"""Proved rules as a file for Mesa's generator, each narrowed to the sizes and modes where it holds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ..opcodes.table import UNSIZED_CONVERSIONS
+from ..prove.instances import float_sizes_of
+from ..prove.results import RuleResult
+from ..rules.pattern import Constant, Expression, Node, Variable, expressions, nodes
+from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
+from .matcher import MAX_COMMUTATIVE
+
+_MODE_QUERIES = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}
+_HEADER = '''"""Written by `verirules export`. Each rule is proved, as Mesa {release} reads it."""
+
+import argparse
+import sys
+
+parser = argparse.ArgumentParser()
+parser.add_argument("-p", "--import-path", help="the folder of nir_algebraic.py")
+sys.path[:0] = filter(None, [parser.parse_args().import_path])
+
+import nir_algebraic
+
+print('#include "nir.h"')
+'''
+
+
+def _python(node: Node) -> str:
+    if isinstance(node, Constant):
+        finite = not isinstance(node.value, float) or math.isfinite(node.value)
+        return str(node) if finite else f"float('{node}')"
+    if isinstance(node, Variable):
+        return repr(str(node))
+    head = replace(node, flags=node.flags - {"ignore_exact"}).head
+    parts = ", ".join([repr(head), *map(_python, node.operands)])
+    return f"nir_algebraic.ignore_exact({parts})" if "ignore_exact" in node.flags else f"({parts})"
+
+
+def _narrowed(search: Expression, shape: Shape, sizing: Sizing) -> Node:
+    """The search with each free size written on one node, a variable if there is one."""
+    free = [node for node in nodes(search) if len(shape.choices[shape.class_of[node]]) > 1]
+    ranked = sorted((x for x in free if not isinstance(x, Constant)), key=lambda x: isinstance(x, Expression))
+    marked = {shape.class_of[node]: node for node in reversed(ranked)}.values()
+
+    def rebuild(node: Node) -> Node:
+        if isinstance(node, Constant):
+            return node
+        if isinstance(node, Variable):
+            return replace(node, size=sizing[node]) if node in marked else node
+        copy = replace(node, operands=tuple(map(rebuild, node.operands)))
+        if node in marked and node.opcode in UNSIZED_CONVERSIONS:
+            return replace(copy, opcode=sizing.opcode(node).name)
+        return replace(copy, size=sizing[node]) if node in marked else copy
+
+    return rebuild(search)
+
+
+def _guards(result: RuleResult, shape: Shape) -> Iterator[tuple[Sizing, str | None]]:
+    """Each sizing, and the condition under which it holds; None if there is none."""
+    failing: dict[tuple[int, ...], set[str]] = defaultdict(set)
+    proved = set()
+    for instance in result.instances:
+        if instance.verdict == "proved":
+            proved.add(tuple(instance.class_sizes))
+        elif instance.verdict != "vacuous":
+            failing[tuple(instance.class_sizes)].add(instance.mode)
+    for sizing in shape.sizings():
+        modes = sorted(failing[sizing.sizes])
+        if "ieee" in modes or (modes and sizing.sizes not in proved):
+            yield sizing, None
+        elif sizing.sizes in proved:
+            tests = [
+                f"!{_MODE_QUERIES[mode]}(info->float_controls_execution_mode, {size})"
+                for mode in modes
+                for size in sorted(float_sizes_of(result.rule, sizing))
+            ]
+            own = [f"({result.rule.condition})" if tests else result.rule.condition]
+            yield sizing, " && ".join(own * (result.rule.condition != "true") + tests) or "true"
+
+
+def exported_rules(result: RuleResult) -> list[str]:
+    """Python text for the rules that together cover what was proved of this one."""
+    rule = result.rule
+    if not any(instance.verdict == "proved" for instance in result.instances):
+        return []
+    shape, search = infer_shape(rule), rule.search
+    guards = list(_guards(result, shape))
+    forms: list[tuple[Node, str | None]] = [(search, guards[0][1])]
+    if len({condition for _, condition in guards}) > 1:
+        forms = [(_narrowed(search, shape, sizing), condition) for sizing, condition in guards]
+    lines = []
+    for pattern, condition in forms:
+        if condition is not None and isinstance(pattern, Expression):
+            if sum(signature_of(node).commutative for node in expressions(pattern)) > MAX_COMMUTATIVE:
+                pattern = replace(pattern, flags=pattern.flags | {"many-comm-expr"})
+            extras = [repr(condition)] * (condition != "true")
+            extras += [f"nir_algebraic.TransformCondExpr({rule.when!r})"] * bool(rule.when)
+            lines.append(f"({', '.join([_python(pattern), _python(rule.replace), *extras])})")
+    return lines
+
+
+def export(results: Iterable[RuleResult]) -> str:
+    """A rule file with one `AlgebraicPass` for each pass. It prints C, as a driver's file does."""
+    passes: dict[str, list[str]] = defaultdict(list)
+    releases = set()
+    for result in results:
+        passes[result.rule.pass_name] += exported_rules(result)
+        releases.add(result.rule.release.name)
+    text = _HEADER.format(release=" or ".join(sorted(releases)))
+    for name, lines in passes.items():
+        if lines:
+            listed = "".join(f"    {line},\n" for line in lines)
+            text += f"\nrules = [\n{listed}]\n"
+            text += f"print(nir_algebraic.AlgebraicPass({name or 'proved'!r}, rules).render())\n"
+    return text

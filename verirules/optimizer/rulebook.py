@@ -1,0 +1,224 @@
+"""The rules that may fire in a shader with given float modes, grouped in passes and indexed by opcode."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ..ir.flags import EXACT, EXCLUDED_BY, GUARANTEES, NO_CONTRACT
+from ..ir.program import RELEASE, FloatControls, Instruction, Swizzle
+from ..opcodes.context import FloatMode
+from ..opcodes.table import OPCODES
+from ..prove.instances import Instance, float_sizes_of, instances_of
+from ..prove.ledger import Proofs, Prover, opcode_digest
+from ..prove.licences import licence_of
+from ..prove.lowering import Side
+from ..rules.conditions import FLOAT_USES, Operand
+from ..rules.enabling import enabling
+from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes, occurrences
+from ..rules.sizes import Shape, infer_shape, signature_of
+from .float_ranges import FloatRanges
+from .folding import varies_by_device
+from .matcher import Matcher, compile_search, could_match, ops_of
+from .operands import OPERAND_CONDITIONS, OperandTest, operand_test
+from .options import Options
+from .uses import USE_TESTS, UseTest
+
+
+class Match(NamedTuple):
+    form: Form
+    values: tuple[Instruction, ...]  # for each node of the search, in the order of `nodes`
+    swizzles: tuple[Swizzle, ...]
+
+
+class Form:
+    """A rule at sizes where it is proved, with what the proof assumes of a match."""
+
+    def __init__(self, instance: Instance, ranges: FloatRanges) -> None:
+        rule, sizing = self.rule, self.sizing = instance.rule, instance.sizing
+        number = {node: index for index, node in enumerate(nodes(rule.search))}
+        self.variables = {node.name: at for node, at in number.items() if isinstance(node, Variable)}
+        self.expressions = [at for node, at in number.items() if isinstance(node, Expression)]
+        side = Side(instance, FloatMode())
+        self.constants = {x: side.constant(x).param for x in nodes(rule.replace) if isinstance(x, Constant)}
+
+        licence, regrouped = licence_of(rule, sizing), licence_of(rule, sizing, contract=False).inexact
+        self.relaxed = bool(licence.inexact)
+        self.checkable = True  # false if a marker sits on an opcode that has no such flag in the IR
+        self.forbidden: list[tuple[int, int]] = []  # a node, and the guarantees that it must not have
+        self.use_tests: list[tuple[UseTest, int]] = []
+        self.operand_tests: list[tuple[OperandTest, int, int]] = []
+        for node, markers in licence.flags.items():
+            opcode = sizing.opcode(node)
+            self.checkable &= markers <= opcode.carries
+            flags = sum(EXCLUDED_BY[marker] for marker in markers) | (node in licence.inexact) * NO_CONTRACT
+            if node in regrouped:
+                flags |= EXACT if rule.release.markers_are_scoped else GUARANTEES
+            if flags:
+                self.forbidden.append((number[node], flags))
+            if node.condition:
+                self.use_tests.append((USE_TESTS[node.condition], number[node]))
+            for operand, kind in zip(node.operands, opcode.inputs, strict=True):
+                if isinstance(operand, Variable) and operand.condition:
+                    test = operand_test(operand.condition, Operand(kind.base, rule.release), ranges)
+                    self.operand_tests.append((test, number[operand], number[node]))
+
+    @cached_property
+    def leaves_rounding_open(self) -> bool:
+        """Whether the rule may change results only because devices may differ in the first place."""
+        switch, search = enabling(self.rule.condition), expressions(self.rule.search)
+        return any(varies_by_device(OPCODES[op]) for node in search for op in ops_of(node, self.rule)) or any(
+            switch.rounds_toward_zero(node.opcode) for node in search + expressions(self.rule.replace)
+        )
+
+    @property
+    def is_bit_exact(self) -> bool:
+        return not (
+            self.forbidden or self.leaves_rounding_open or FLOAT_USES.get(self.rule.search.condition or "")
+        )
+
+
+class Entry:
+    """One rule. Its matcher and its forms are made when they are first needed."""
+
+    def __init__(self, rule: Rule, proofs: Proofs, book: Rulebook) -> None:
+        self.rule = rule
+        self._proofs = proofs
+        self._book = book
+        self._forms: dict[tuple[int, ...], Form | None] = {}
+
+    @cached_property
+    def shape(self) -> Shape:
+        return infer_shape(self.rule)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return compile_search(self.rule, self.shape)
+
+    @cached_property
+    def _is_lanewise(self) -> bool:
+        """A proof for one lane covers a vector only if no lane of the replacement reads another."""
+        return not any(node.swizzle for node in occurrences(self.rule.replace)) and not any(
+            node.component is not None or any(kind.lanes for kind in (*opcode.inputs, opcode.output))
+            for node in expressions(self.rule.replace)
+            for opcode in [signature_of(node)]
+        )
+
+    def has_size(self, size: int) -> bool:
+        root = self.shape.class_of[self.rule.search]
+        return any(sizes[root] == size for _, sizes in self._proofs)
+
+    def _form(self, sizes: tuple[int, ...]) -> Form | None:
+        book, shape = self._book, replace(self.shape, choices=tuple((size,) for size in sizes))
+        if not any(proved == sizes for _, proved in self._proofs):
+            return None
+        floats, controls = float_sizes_of(self.rule, next(shape.sizings())), book.controls
+        if floats and not controls.allows_float_rewrites:
+            return None
+        way = FloatMode(controls.flush & floats, controls.toward_zero & floats)
+        for instance in instances_of(self.rule, shape):
+            if way in instance.ways and (instance.mode, sizes) in self._proofs:
+                form = Form(instance, book.ranges)
+                return form if form.checkable and (form.is_bit_exact or not book.strict) else None
+        return None
+
+    def accept(
+        self, sizes: tuple[int, ...], values: tuple[Instruction, ...], swizzles: tuple[Swizzle, ...]
+    ) -> Match | None:
+        if sizes not in self._forms:
+            self._forms[sizes] = self._form(sizes)
+        form = self._forms[sizes]
+        if form is None:
+            return None
+        for at, flags in form.forbidden:
+            if values[at].flags & flags:
+                return None
+        for use_test, at in form.use_tests:
+            if not use_test(values[at]):
+                return None
+        for test, at, user in form.operand_tests:
+            if not test(values[at], swizzles[at], values[user]):
+                return None
+        if values[0].lanes > 1 and self.shape.any_lane_count and not self._is_lanewise:
+            return None
+        return Match(form, values, swizzles)
+
+
+class Pass:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.by_op: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            for op in ops_of(entry.rule.search, entry.rule):
+                self.by_op[op].append(entry)
+        self._candidates: dict[tuple[object, ...], list[Entry]] = {}
+
+    def candidates(self, root: Instruction) -> list[Entry]:
+        """In the order of the rule file, the rules that the opcodes of the root and its operands leave."""
+        operands = root.operands
+        key: tuple[object, ...] = root.op, root.size, operands[0].op, operands[-1].op
+        if len(operands) > 2:
+            key += tuple([operand.op for operand in operands[1:-1]])
+        found = self._candidates.get(key)
+        if found is None:
+            ops = tuple(operand.op for operand in operands)
+            fitting = (entry for entry in self.by_op[root.op] if could_match(entry.rule, root.op, ops))
+            found = self._candidates[key] = [entry for entry in fitting if entry.has_size(root.size)]
+        return found
+
+
+def _obstacle(rule: Rule) -> str | None:
+    """Why the matcher could not make sure of what a proof of this rule assumes."""
+    if rule.when:
+        return "the optimizer does not evaluate when()"
+    for node in nodes(rule.search):
+        if isinstance(node, Constant):
+            continue
+        if node.condition and node.condition not in (
+            OPERAND_CONDITIONS if isinstance(node, Variable) else USE_TESTS
+        ):
+            return f"the optimizer cannot test {node.condition}"
+        if isinstance(node, Variable) and node.kind and (node.kind, node.size or 1) != ("bool", 1):
+            return f"the optimizer cannot test {node}"
+    if rule.release.version != RELEASE.version:
+        for name in {node.opcode for side in (rule.search, rule.replace) for node in expressions(side)} - {
+            "ffma"
+        }:
+            if opcode_digest(name, rule.release) != opcode_digest(name, RELEASE):
+                return f"{name} means something else in Mesa {rule.release.name}"
+    return None
+
+
+class Rulebook:
+    """Passes run in the order in which the rules name them, except that late ones come last."""
+
+    def __init__(
+        self, rules: Sequence[Rule], options: Options, controls: FloatControls, strict: bool, prover: Prover
+    ) -> None:
+        self.controls = controls
+        self.strict = strict
+        self.ranges = FloatRanges(controls.mode)
+        self.skipped: dict[Rule, str] = {}
+        switches: Mapping[str, bool | None] = {
+            condition: options.enable(condition, controls) for condition in {rule.condition for rule in rules}
+        }
+        usable = []
+        for rule in rules:
+            if switches[rule.condition] is None:
+                self.skipped[rule] = "its condition string cannot be evaluated"
+            elif switches[rule.condition] and (obstacle := _obstacle(rule)):
+                self.skipped[rule] = obstacle
+            elif switches[rule.condition]:
+                usable.append(rule)
+        modes = ["ieee", *["ftz"] * bool(controls.flush), *["rtz"] * bool(controls.toward_zero)]
+        passes: dict[str, list[Entry]] = defaultdict(list)
+        for rule, (proofs, verdict) in zip(usable, prover(usable, modes), strict=True):
+            if verdict != "proved":
+                self.skipped[rule] = f"{verdict} at some sizes or modes" if proofs else verdict
+            if proofs:
+                passes[rule.pass_name].append(Entry(rule, proofs, self))
+        self.passes = [
+            Pass(passes[name]) for name in sorted(passes, key=lambda name: "late" in name.split("_"))
+        ]

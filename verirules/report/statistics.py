@@ -1,0 +1,48 @@
+"""What the optimizer did, in the style of the shader-db reports in Mesa's commit messages."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..optimizer.api import Firing, ShaderResult
+from ..rules.pattern import Rule
+from .findings import printable
+
+_MEASURES = ("ALU instructions", "weighted cost")
+
+
+def _change(pairs: Sequence[tuple[int, int]]) -> str:
+    before, after = sum(pair[0] for pair in pairs), sum(pair[1] for pair in pairs)
+    return f"{before} -> {after} ({(after - before) / (before or 1):+.2%})"
+
+
+def _measure_lines(name: str, pairs: Sequence[tuple[int, int]]) -> Iterator[str]:
+    affected = [(before, after) for before, after in pairs if before != after]
+    helped = sum(after < before for before, after in affected)
+    yield f"total {name}: {_change(pairs)}"
+    if affected and len(pairs) > 1:
+        yield f"{name} in affected programs: {_change(affected)}"
+    yield f"helped: {helped}"
+    yield f"HURT: {len(affected) - helped}"
+
+
+def summary(shaders: Sequence[ShaderResult]) -> str:
+    parts = [f"programs: {len(shaders)}"]
+    for index, name in enumerate(_MEASURES):
+        pairs = [(shader.before[index], shader.after[index]) for shader in shaders]
+        parts.append("\n".join(_measure_lines(name, pairs)))
+    return "\n\n".join(parts)
+
+
+def firing_lines(firings: Sequence[Firing]) -> Iterator[str]:
+    """Each rule that fired, the busiest first, with the places beneath it."""
+    places: dict[Rule, list[str]] = {rule: [] for rule, _ in Counter(x.rule for x in firings).most_common()}
+    for place, rule in firings:
+        places[rule].append(place)
+    for rule, listed in places.items():
+        yield printable(f"{len(listed)}x {rule.location}: {rule.text}")
+        yield from (printable(f"    {place}") for place in dict.fromkeys(listed))
+
+
+def skipped_lines(skipped: Mapping[Rule, str]) -> Iterator[str]:
+    lines = (f"skipped: {rule.location}: {rule.text}: {reason}" for rule, reason in skipped.items())
+    return map(printable, dict.fromkeys(lines))
