@@ -9,6 +9,7 @@ from ..report.findings import printable, stale_lines
 from ..report.formats import FORMATS, render
 from ..review.baseline_file import read_baseline
 from ..review.gate import review_rules
+from . import auditing
 from .options import advice_options, progress_bar, prover_options, rule_options
 from .output import Reports, emit, output_options
 
@@ -19,8 +20,20 @@ from .output import Reports, emit, output_options
 @click.option("--baseline", metavar="FILE", help="Accept the findings that `verirules baseline` stored.")
 @prover_options
 @advice_options
+@click.option(
+    "--cross-check", is_flag=True, help="Decide each instance again with a solver alone, and compare."
+)
+@click.option("--emit-smt", metavar="DIR", help="Write each instance as SMT-LIB, for any solver to check.")
 @output_options(FORMATS)
-def command(paths: list[str], baseline: str | None, form: str, reports: Reports, **arguments: Any) -> None:
+def command(
+    paths: list[str],
+    baseline: str | None,
+    form: str,
+    reports: Reports,
+    cross_check: bool,
+    emit_smt: str | None,
+    **arguments: Any,
+) -> None:
     """Prove each rule, or print an input on which it is wrong.
 
     PATH is a Mesa checkout, a folder in one, or a Python rule file, which is executed. With no PATH and no
@@ -35,4 +48,8 @@ def command(paths: list[str], baseline: str | None, form: str, reports: Reports,
     if form not in ("text", "json", "html"):  # the others have no place for this
         for line in report.notes + stale_lines(report):
             click.echo(printable(line), err=True)
+    if emit_smt is not None:
+        auditing.write_scripts(report, emit_smt, arguments["jobs"])
+    if cross_check:
+        auditing.require_agreement(report, arguments["timeout"], arguments["jobs"])
     raise SystemExit(report.exit_status)

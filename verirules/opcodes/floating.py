@@ -121,15 +121,8 @@ def _interpolate(o: Context, a: Term, b: Term, t: Term) -> Term:
     return o.add(o.multiply(a, o.subtract(number(1, t.width), t)), o.multiply(b, t))
 
 
-def _pairwise_sum(o: Context, terms: list[Term]) -> Term:
-    if len(terms) == 1:
-        return terms[0]
-    low = {3: 1, 5: 4}.get(len(terms), len(terms) // 2)  # Mesa's grouping
-    return o.add(_pairwise_sum(o, terms[:low]), _pairwise_sum(o, terms[low:]))
-
-
 def _dot(o: Context, a: list[Term], b: list[Term]) -> Term:
-    return _pairwise_sum(o, list(map(o.multiply, a, b)))
+    return reduce(o.add, map(o.multiply, a[::-1], b[::-1]))  # Mesa adds from the last lane down
 
 
 def _homogeneous_dot(o: Context, a: list[Term], b: list[Term]) -> Term:
@@ -137,7 +130,7 @@ def _homogeneous_dot(o: Context, a: list[Term], b: list[Term]) -> Term:
 
 
 def _sum(o: Context, a: list[Term]) -> Term:
-    return reduce(o.add, a) if len(a) < 4 else _pairwise_sum(o, a)
+    return reduce(o.add, a)
 
 
 def _scaled(name: str, factor: float, o: Context, a: Term) -> Term:

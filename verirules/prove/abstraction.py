@@ -6,6 +6,7 @@ from itertools import combinations, islice
 from ..terms.floats import FLOAT_RESULT
 from ..terms.graph import Term, all_of, eq, implies, node, var
 from ..terms.walk import rebuild, subterms, transform
+from . import rounding_lemmas
 from .lemmas import facts_about, facts_between
 
 _RELATE_ALL_UP_TO = 5
@@ -29,11 +30,21 @@ def _pairs(terms: list[Term]) -> Iterator[tuple[Term, Term]]:
             yield r, s
 
 
-def abstract(goal: Term, hides: Callable[[Term], bool], relates: Callable[[Term], bool] | None = None) -> Term:
-    """A goal that implies this one, without the hidden operations. Related ones stay, but take part in facts."""
+def abstract(
+    goal: Term,
+    hides: Callable[[Term], bool],
+    relates: Callable[[Term], bool] | None = None,
+    by_order: bool = False,
+) -> Term:
+    """A goal that implies this one, without the hidden operations.
+
+    Related ones stay, but take part in facts. `by_order` keeps to the facts that `orders` allows.
+    """
     terms = list(filter(relates or hides, subterms(goal)))
     hidden = list(filter(hides, terms))
     facts = [fact for term in hidden for fact in facts_about(term)]
+    if not by_order:
+        facts += [fact for term in hidden for fact in rounding_lemmas.facts_about(term)]
     facts += [fact for r, s in islice(_pairs(terms), _MAX_PAIRS) for fact in facts_between(r, s)]
     # The simplifier has relied on these results being canonical.
     facts += [eq(term, node("canonical", term.width, (term,))) for term in hidden if term.op in FLOAT_RESULT]

@@ -1,6 +1,6 @@
 """CPU-time budgets, so that a busy machine gives the same verdicts."""
 
-from time import process_time
+from time import monotonic, process_time
 
 DEFAULT_TIMEOUT = 20.0
 
@@ -8,6 +8,7 @@ DEFAULT_TIMEOUT = 20.0
 class Budget:
     def __init__(self, seconds: float) -> None:
         self.deadline = process_time() + seconds
+        self._earliest_end = monotonic() + seconds
 
     @property
     def left(self) -> float:
@@ -15,7 +16,10 @@ class Budget:
 
     @property
     def spent(self) -> bool:
-        return self.left <= 0
+        # Solvers ask very often, and the wall clock is much cheaper to read.
+        if monotonic() >= self._earliest_end:
+            self._earliest_end = monotonic() + self.left
+        return monotonic() >= self._earliest_end
 
     def at_most(self, seconds: float) -> "Budget":
         return Budget(min(seconds, self.left))

@@ -10,8 +10,8 @@ from ..opcodes.table import UnmodelledError
 from ..rules.conditions import is_modelled
 from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, nodes, occurrences
-from ..rules.sizes import NeverMatchesError, Sizing, infer_shape
-from ..rules.when import unmodelled_parts
+from ..rules.sizes import NeverMatchesError, Shape, Sizing, infer_shape
+from ..rules.when import read_alone
 from . import approximation, witness
 from .budget import Budget
 from .instances import Instance, instances_of
@@ -19,6 +19,7 @@ from .licences import FLOAT_FLAGS, licence_of
 from .refinement import Finding, can_match, check
 from .results import VERDICTS, Decision, InstanceResult, Severity
 from .settings import Settings
+from .stages import decide
 
 
 def _has_model(rule: Rule, node: Variable | Expression) -> bool:
@@ -34,9 +35,15 @@ def _unmodelled_conditions(rule: Rule, sizing: Sizing) -> list[str]:
         for node in nodes(rule.search)
         if not isinstance(node, Constant) and not _has_model(rule, node)
     ]
-    return list(
-        dict.fromkeys([*names, *enabling(rule.condition).unmodelled, *unmodelled_parts(rule, sizing)])
-    )
+    _, in_clause = read_alone(rule, sizing)
+    return list(dict.fromkeys([*names, *enabling(rule.condition).unmodelled, *in_clause]))
+
+
+def _check_strays(rule: Rule, shape: Shape, budget: Budget) -> None:
+    for node, size, fault in shape.strays:
+        may_hold, unmodelled = read_alone(rule, shape.with_size(node, size))
+        if not decide(~may_hold, budget).proved:
+            raise UnmodelledError(f"{unmodelled[0]} has no model") if unmodelled else InputError(fault)
 
 
 def _find_licence(instance: Instance, result: InstanceResult, found: Finding, budget: Budget) -> Finding:
@@ -116,6 +123,7 @@ def decide_rule(
     """None if the settings leave the rule no instance. `abandoned` instances have crashed a worker before."""
     try:
         shape = infer_shape(rule)
+        _check_strays(rule, shape, Budget(settings.timeout))
         unmodelled = ", ".join(_unmodelled_conditions(rule, shape.widest))
     except NeverMatchesError as error:
         return Decision([], "vacuous", f"no instruction has these sizes: {error}")

@@ -13,6 +13,7 @@ from ..terms.floats import (
     fle,
     flt,
     fneg,
+    is_denormal,
     is_finite,
     is_inf,
     is_nan,
@@ -58,6 +59,7 @@ def _sum(r: Term, a: Term, b: Term) -> Facts:
     yield implies(is_zero(r), eq(sign_bit(r), sign_bit(a) & sign_bit(b)))
     for x, y in ((a, b), (b, a)):
         yield implies(valid & (is_inf(x) | (is_zero(y) & ~is_zero(x))), eq(r, x))
+        yield implies(_at_most(_one(x), x), ~is_denormal(r))
         yield implies(valid & ~_at_most(x, y), eq(sign_bit(r), sign_bit(x)))
         yield implies(valid & eq(sign_bit(x), sign_bit(y)), eq(sign_bit(r), sign_bit(x)) & _at_most(x, r))
         yield implies(valid & (sign_bit(x) ^ sign_bit(y)) & _at_most(y, x), _at_most(r, x))

@@ -32,7 +32,10 @@ class Value(NamedTuple):
 
 def select(condition: Term, yes: Value, no: Value) -> Value:
     settle = (lambda: ite(condition, yes.bits, no.bits)) if yes.settle or no.settle else None
-    return Value(*[ite(condition, a, b) for a, b in zip(yes[:3], no[:3], strict=True)], settle)  # type: ignore
+    computed = yes.computed if yes.computed is no.computed else ite(condition, yes.computed, no.computed)
+    return Value(
+        ite(condition, yes.number, no.number), ite(condition, yes.poison, no.poison), computed, settle
+    )
 
 
 class Choice(NamedTuple):

@@ -60,7 +60,7 @@ class Obligation:
             for lane in range(instance.shape.lanes)
         ]
 
-    def replayed(self, inputs: Model) -> "Obligation":
+    def replayed(self, inputs: Model | None) -> "Obligation":
         return type(self)(self.instance, self.mode, self.licence, inputs, self.unrounded)
 
     @property

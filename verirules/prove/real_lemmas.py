@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from ..terms.floats import (
     FUNCTIONS,
     fabs,
+    fadd,
     fconvert,
     feq,
     flt,
     fmul,
+    fneg,
     from_integer,
     function,
     is_rounded,
@@ -22,6 +24,8 @@ from ..terms.formats import FORMATS, REAL
 from ..terms.graph import Term, all_of, implies, node
 from ..terms.walk import rebuild, subterms, transform
 from .real_domain import undefined_at
+
+_MAX_WHOLES = 5
 
 
 def fle(a: Term, b: Term) -> Term:
@@ -66,6 +70,15 @@ def _facts_about(r: Term) -> Iterator[Term]:
         yield fle(fabs(r), one)
 
 
+def _between_whole_numbers(wholes: list[Term]) -> Iterator[Term]:
+    """Z3 can search for ever among unbounded integers for what these say outright."""
+    for m, n in product(wholes[:_MAX_WHOLES], repeat=2):
+        for k in [n.like(0), *wholes[:_MAX_WHOLES]]:
+            if m.width == n.width == k.width:
+                total, one = fadd(n, k, REAL), number(1, m.width)
+                yield feq(m, total) | fle(fadd(m, one, REAL), total) | fle(fadd(total, one, REAL), m)
+
+
 def facts(goal: Term) -> Term:
     rounded = list(filter(is_rounded, subterms(goal)))
     functions = [
@@ -76,6 +89,10 @@ def facts(goal: Term) -> Term:
     for r, s in combinations(functions, 2):
         if r.op == s.op:
             found.append(implies(all_of(map(_equal, r.args, s.args)), _equal(r, s)))
+        if r.op == s.op == "exp2" and r.width == s.width:
+            opposite = feq(r.args[0], fneg(s.args[0]))
+            found.append(implies(opposite, feq(fmul(r, s, REAL), number(1, r.width))))
+    found += _between_whole_numbers([term for term in subterms(goal) if term.op == "fround"])
     for r in rounded:  # rounding keeps order, whichever way it goes
         zero = number(0, r.width)
         same_way = [(s, _unrounded(s)) for s in rounded if (s.width, s.param) == (r.width, r.param)]

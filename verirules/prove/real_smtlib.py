@@ -123,6 +123,8 @@ class _RealPrinter(Printer):
             return self.define("Bool", f"(and (<= {least} {value}) (< {value} {_ratio(bound)}))")
         if op in ("to_int", "to_uint") and term.width > 1:
             return self.define(sort_of(term), f"((_ int2bv {term.width}) {self.integer(term, False)})")
+        if op in ("is_nan", "is_inf") and args[0].op in FLOAT_RESULT:
+            return "false"
         if op in FLOAT_OPERATIONS:
             return self.declare(sort_of(term))
         if op in ("eq", "ult", "slt") and any(part.op in ("to_int", "to_uint") for part in subterms(term)):

@@ -24,9 +24,7 @@ def falsifies(model: Model, goal: Term, finite: frozenset[Term]) -> bool:
 
 
 def _test(goal: Term, finite: frozenset[Term], count: int, budget: Budget) -> Outcome:
-    columns = {variable.param: bits.tolist() for variable, bits in sampling.samples(goal, count).items()}
-    for row in range(count):
-        model = {name: bits[row] for name, bits in columns.items()}
+    for row, model in enumerate(sampling.models(goal, count)):
         for term in finite:  # with many inputs, few rows would be all finite
             if not FORMATS[term.width].is_finite(model.get(term.param, 0)):
                 model[term.param] = FORMATS[term.width].encode(float(row % 5))

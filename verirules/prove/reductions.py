@@ -59,7 +59,9 @@ def _affine_in_bits(term: Term, depends: list[bool]) -> bool:
     """Each bit is an exclusive or of some of the variable's bits, and perhaps 1."""
     if term.op in ("shl", "lshr", "ashr", "ite"):
         return not depends[term.op != "ite"]
-    return term.op in ("xor", "not", "extract", "concat", "sext") or (term.op in ("and", "or") and not all(depends))
+    return term.op in ("xor", "not", "extract", "concat", "sext") or (
+        term.op in ("and", "or") and not all(depends)
+    )
 
 
 def _is_affine_system(goal: Term, variable: Term, affine: Affinity) -> bool:
@@ -103,7 +105,7 @@ def on_zero_and_one(reduced: Reduced) -> Reduced:
 
 
 def on_single_bits(reduced: Reduced) -> Reduced:
-    """Equations that only move and mask a variable's bits hold everywhere if they do at 0 and each one bit."""
+    """Equations that only move and mask a variable's bits always hold if they do at 0 and each one bit."""
 
     def single_bit(x: Term) -> Term:
         return const(1, x.width) << resize(var(x.param + "'", x.width.bit_length()), x.width)

@@ -24,7 +24,7 @@ class Finding(NamedTuple):
     outcome: Outcome
     obligation: Obligation
     goal: Term
-    relaxed: bool = False
+    rests_on: tuple[Obligation, ...]  # all that the outcome needs: for a proof, each way of being in the mode
 
     def shown_as_written(self) -> "Finding | None":
         """This failure under extra markers, as a failure of the rule with only its own."""
@@ -54,10 +54,10 @@ def _settle(obligation: Obligation, budget: Budget) -> Finding:
         goal = obligation.goal_without_nan_choices if attempt else obligation.goal
         outcome = _decide(obligation, goal, budget)
         if outcome.refuted and witness.replays(obligation, outcome.model):
-            return Finding(outcome, obligation, goal)
+            return Finding(outcome, obligation, goal, (obligation,))
         if not outcome.refuted:
             break
-    return Finding(UNKNOWN if attempt else outcome, obligation, goal)
+    return Finding(UNKNOWN if attempt else outcome, obligation, goal, (obligation,))
 
 
 def _every_way(kind: type[Obligation], instance: Instance, licence: Licence, budget: Budget) -> Finding:
@@ -66,9 +66,8 @@ def _every_way(kind: type[Obligation], instance: Instance, licence: Licence, bud
         findings.append(_settle(kind(instance, way, licence), budget))
         if findings[-1].outcome.refuted:
             return findings[-1]
-    return min(
-        findings, key=lambda finding: (finding.outcome.proved, finding.outcome.method == "normal form")
-    )
+    hardest = min(findings, key=lambda x: (x.outcome.proved, x.outcome.method == "normal form"))
+    return hardest._replace(rests_on=tuple(finding.obligation for finding in findings))
 
 
 def _says_something(obligation: Obligation, budget: Budget) -> bool:
@@ -107,7 +106,8 @@ def _relaxed(instance: Instance, licence: Licence, budget: Budget) -> Finding:
     if real is not None and real.outcome.proved:
         if instance.mode == "ftz" and not instance.rule.release.inexact_root_excludes_flush:
             denormals = _every_way(DenormalObligation, instance, finite_arithmetic(instance.rule), budget)
-            return real if denormals.outcome.proved else denormals
+            both = real._replace(rests_on=real.rests_on + denormals.rests_on)
+            return both if denormals.outcome.proved else denormals
         return real
     exact = _every_way(Obligation, instance, finite_arithmetic(instance.rule), budget)
     if exact.outcome.proved and not _says_something(exact.obligation, budget):
@@ -121,12 +121,11 @@ def check(instance: Instance, budget: Budget, extra: Collection[str] = ()) -> Fi
     """Decide the instance as written, or with `extra` markers all over its search."""
     rule, sizing = instance.rule, instance.sizing
     licence = licence_of(rule, sizing, extra)
-    relaxed = bool(licence.inexact)
-    if relaxed and not licence.may_regroup and regroups(instance):
+    if licence.inexact and not licence.may_regroup and regroups(instance):
         licence = licence_of(rule, sizing, extra, contract=False)
     if licence.inexact:
-        return _relaxed(instance, licence, budget)._replace(relaxed=True)
-    return _every_way(Obligation, instance, licence, budget)._replace(relaxed=relaxed)
+        return _relaxed(instance, licence, budget)
+    return _every_way(Obligation, instance, licence, budget)
 
 
 def can_match(instance: Instance, budget: Budget) -> Outcome:

@@ -11,7 +11,7 @@ from ..terms.floats import float_operands
 from ..terms.formats import FORMATS
 from ..terms.graph import Term
 from ..terms.integers import mask
-from ..terms.walk import subterms, variables
+from ..terms.walk import conjuncts, subterms, variables
 from .budget import Budget
 from .outcome import UNKNOWN, Outcome
 
@@ -74,7 +74,7 @@ def _column(width: int, is_float: bool, index: int, count: int) -> tuple[Bits, B
         sources = (_float_sources if is_float else _integer_sources)(width, random, count)
     sources += [random.integers(0, 1 << width, count, np.uint64) for _ in range(2)]
     values = np.stack(sources)[random.integers(0, len(sources), count), np.arange(count)] & mask(width)
-    return values, random.integers(0, 1 << 30, count, np.uint64)
+    return values.astype(np.uint64), random.integers(0, 1 << 30, count, np.uint64)
 
 
 def samples(goal: Term, count: int) -> Columns:
@@ -99,7 +99,13 @@ def samples(goal: Term, count: int) -> Columns:
     return columns
 
 
-def _first_failure(goal: Term, columns: Columns, count: int, method: str) -> Outcome:
+def models(goal: Term, count: int) -> Iterator[dict[str, int]]:
+    """The samples, one row at a time."""
+    columns = {variable.param: bits.tolist() for variable, bits in samples(goal, count).items()}
+    return ({name: bits[row] for name, bits in columns.items()} for row in range(count))
+
+
+def first_failure(goal: Term, columns: Columns, count: int, method: str) -> Outcome:
     (holds,) = arrays_of([goal], columns, count)
     row = int(holds.argmin())
     if holds[row]:
@@ -109,7 +115,38 @@ def _first_failure(goal: Term, columns: Columns, count: int, method: str) -> Out
 
 def test(goal: Term, count: int) -> Outcome:
     """Refutes, or says nothing."""
-    return _first_failure(goal, samples(goal, count), count, "testing")
+    return first_failure(goal, samples(goal, count), count, "testing")
+
+
+def _from_palettes(columns: Columns, count: int) -> Columns:
+    """In every other row, variables of one width share three magnitudes, so that terms cancel and absorb."""
+    random, mixed = np.random.default_rng(count), {}
+    for variable, values in columns.items():
+        width = variable.width
+        if width in FORMATS:
+            form = FORMATS[width]
+            scales = np.array(
+                [form.one, *(form.encode(2.0**n) for n in (form.bias // 2, -(form.bias // 2)))], np.uint64
+            )
+            first = next(bits for other, bits in columns.items() if other.width == width)
+            palette = np.where(random.random(count) < 0.3, first, random.choice(scales, count))
+            signed = palette ^ (random.integers(0, 2, count, np.uint64) << np.uint64(width - 1))
+            values = np.where(np.arange(count) % 2, signed, values)
+        mixed[variable] = values
+    return mixed
+
+
+def test_thoroughly(goal: Term, count: int) -> Outcome:
+    """Also steers each variable into the conditions that a counterexample must meet."""
+    columns = samples(goal, count)
+    if any(map(float_operands, subterms(goal))):
+        columns = _from_palettes(columns, count)
+    for condition in conjuncts(~goal):
+        if len(names := variables(condition)) == 1:
+            (meets,) = arrays_of([condition], columns, count)
+            if len(good := columns[names[0]][meets == 1]):
+                columns[names[0]] = np.where(meets, columns[names[0]], np.resize(good, count))
+    return first_failure(goal, columns, count, "testing")
 
 
 def input_bits(goal: Term) -> int:
@@ -132,6 +169,6 @@ def exhaust(goal: Term, budget: Budget) -> Outcome:
     for columns, count in every_input(goal):
         if budget.spent:
             return UNKNOWN
-        if (outcome := _first_failure(goal, columns, count, "exhaustive")).refuted:
+        if (outcome := first_failure(goal, columns, count, "exhaustive")).refuted:
             return outcome
     return Outcome("proved", "exhaustive")

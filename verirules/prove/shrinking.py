@@ -10,11 +10,12 @@ from ..terms.graph import Term
 from ..terms.integers import mask
 from ..terms.walk import subterms, variables
 from .outcome import Model
-from .sampling import read_as_floats
+from .sampling import first_failure, read_as_floats
 
 # Given a model, a variable and other values for it: the first that still fails, if any.
 FirstFailing = Callable[[Model, Term, Sequence[int]], int | None]
 _PASSES = 4
+_PLAIN_SAMPLES = 256
 
 
 def _integer_cost(bits: int, width: int) -> tuple[int, int]:
@@ -76,4 +77,20 @@ def shrink_bits(goal: Term, model: Model) -> Model:
         (holds,) = arrays_of([goal], {**columns, variable: np.array(values, np.uint64)}, len(values))
         return None if holds.all() else values[int(holds.argmin())]
 
-    return shrink(goal, model, first_failing)
+    return shrink(goal, _among_plain_values(goal) or model, first_failing)
+
+
+def _among_plain_values(goal: Term) -> Model | None:
+    """A counterexample of round numbers. Changing one variable at a time seldom finds the way to one."""
+    random, floats = np.random.default_rng(0), read_as_floats(subterms(goal))
+    if sum(variable in floats for variable in variables(goal)) < 3:
+        return None
+    columns = {}
+    for variable in variables(goal):
+        plain = list(range(min(3, 1 << variable.width)))
+        if variable in floats:
+            form = FORMATS[variable.width]
+            absorbing = 2.0 ** (form.fraction_bits + 1)
+            plain = [form.encode(value) for value in (0.0, 1.0, 1.0, -1.0, absorbing, -absorbing)]
+        columns[variable] = random.choice(np.array(plain, np.uint64), _PLAIN_SAMPLES)
+    return first_failure(goal, columns, _PLAIN_SAMPLES, "").model or None

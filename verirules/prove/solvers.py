@@ -45,17 +45,26 @@ def _z3_bits(value: Any, variable: Term) -> int:
 
     if z3.is_bool(value):
         return int(z3.is_true(value))
-    if z3.is_real(value):
-        ratio = value.approx(30) if z3.is_algebraic_value(value) else value
-        return FORMATS[variable.width].encode(Fraction(ratio.as_fraction()))
-    return int(value.as_long())
+    if z3.is_bv_value(value):
+        return int(value.as_long())
+    ratio = value.approx(30) if z3.is_algebraic_value(value) else value
+    # A value that Z3 leaves as an expression becomes zero; the replay tells whether that will do.
+    is_number = z3.is_rational_value(ratio) or z3.is_int_value(ratio)
+    return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if is_number else 0
+
+
+@cache
+def _z3_context() -> Any:
+    import z3
+
+    z3.set_param("memory_max_size", MEMORY_MEGABYTES)
+    return z3.Context()
 
 
 def _z3(query: Query, budget: Budget) -> Outcome:
     import z3
 
-    z3.set_param("memory_max_size", MEMORY_MEGABYTES)
-    context = z3.Context()  # a fresh one, so that earlier queries do not change how this one goes
+    context = _z3_context()
     solver = z3.Solver(ctx=context) if query.logic == "ALL" else z3.SolverFor(query.logic, context)
     solver.set("ctrl_c", False)
     finished = threading.Event()
@@ -63,6 +72,7 @@ def _z3(query: Query, budget: Budget) -> Outcome:
     def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
         while not finished.wait(_POLL_SECONDS):
             if budget.spent:
+                _z3_context.cache_clear()  # an interrupted context may stay so
                 context.interrupt()
 
     watcher = threading.Thread(target=interrupt_when_spent, daemon=True)
@@ -77,10 +87,11 @@ def _z3(query: Query, budget: Budget) -> Outcome:
         if answer != z3.sat:
             return Outcome("proved", "z3") if answer == z3.unsat else UNKNOWN
         found = solver.model()
-        values = {symbol.name(): found[symbol] for symbol in found.decls()}
+        values = {x.name(): found.eval(x(), model_completion=True) for x in found.decls() if not x.arity()}
     except z3.Z3Exception as error:
         if not any(word in str(error) for word in ("memory", "cancel")):
             raise
+        _z3_context.cache_clear()
         return UNKNOWN
     model = {
         term.param: _z3_bits(values[name], term) for name, term in query.symbols.items() if name in values

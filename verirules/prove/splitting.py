@@ -12,7 +12,9 @@ def _split(goal: Term, choose: Callable[[Term], Term | None], depth: int = _MAX_
     condition = choose(goal) if depth and goal.value is None else None
     if condition is None:
         return goal
-    return ite(condition, *[_split(substitute(goal, {condition: case}), choose, depth - 1) for case in (TRUE, FALSE)])
+    return ite(
+        condition, *[_split(substitute(goal, {condition: case}), choose, depth - 1) for case in (TRUE, FALSE)]
+    )
 
 
 def on_boolean_inputs(goal: Term) -> Term:

@@ -16,12 +16,13 @@ from .reductions import Reduced
 from .smtlib import query_for
 from .solvers import installed, solve
 
-# Exhaustive evaluation costs about as much as a quick solver call at the first of these, and a slow one at the last.
+# Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
 _ABSTRACTION_SECONDS = 2.0
 
 _decided: Memo[Term] = Memo()
 _decided_by_order: Memo[Term] = Memo()
+_solved: Memo[tuple[Term, str | None]] = Memo()
 
 
 def falsifies(model: Model, goal: Term) -> bool:
@@ -48,17 +49,31 @@ def _is_nonlinear(term: Term) -> bool:
     return term.op in integer_lemmas.OPERATIONS and term.args[1].value is None
 
 
-def solve_for(goal: Term, stronger: Term, budget: Budget, method: str = "", solver: str | None = None) -> Outcome:
+def _is_costly(term: Term) -> bool:
+    return _rounds(term) or _is_nonlinear(term) or term.op == "fround"
+
+
+def _solve(goal: Term, budget: Budget, solver: str | None = None) -> Outcome:
+    """Abstraction often leaves one goal of several, as of those for each rounding mode."""
+    return _solved.once((goal, solver), lambda: solve(query_for(goal), budget, solver), budget)
+
+
+def solve_for(
+    goal: Term, stronger: Term, budget: Budget, method: str = "", solver: str | None = None
+) -> Outcome:
     """Solve a goal that implies `goal`. A model counts only if it makes `goal` itself false."""
-    outcome = solve(query_for(stronger), budget, solver)
+    outcome = _solve(stronger, budget, solver)
     if outcome.refuted and not falsifies(outcome.model, goal):
         return UNKNOWN
     return outcome._replace(method=method or outcome.method)
 
 
-def _by_order(half: Term, budget: Budget) -> Iterator[Outcome]:
-    outcome = solve(query_for(abstract(half, _is_arithmetic)), budget.at_most(_ABSTRACTION_SECONDS))
-    yield outcome._replace(method="order")
+def _by_order(half: Term, budget: Budget) -> Outcome:
+    def attempt() -> Outcome:
+        stronger = abstract(half, _is_arithmetic, by_order=True)
+        return solve(query_for(stronger), budget.at_most(_ABSTRACTION_SECONDS))._replace(method="order")
+
+    return _decided_by_order.once(half, attempt, budget)
 
 
 def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
@@ -72,7 +87,7 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if half is not None and _decided_by_order.peek(half).proved:
         yield _decided_by_order.peek(half)
     yield sampling.test(goal, 256)
-    if half is not None and (outcome := _decided_by_order.first(half, _by_order(half, budget), budget)).proved:
+    if half is not None and (outcome := _by_order(half, budget)).proved:
         yield outcome
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, 17, budget)
@@ -89,13 +104,16 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
             stronger = abstract(goal, hides, _rounds)
             yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
         if len(tried) == 1:
-            yield sampling.test(goal, 4096)
+            yield sampling.test_thoroughly(goal, 2048)
         tried.append(hidden)
 
 
 def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     terms = subterms(goal)
-    if any(term.op in ("add", "mul", "shl") for term in terms) and (goal := merge_equal_integers(goal)) is TRUE:
+    if (
+        any(term.op in ("add", "mul", "shl") for term in terms)
+        and (goal := merge_equal_integers(goal)) is TRUE
+    ):
         yield Outcome("proved", "polynomial")
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, _FEW_BITS, budget)
@@ -107,9 +125,11 @@ def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     smallest = reductions.on_single_bits(linear)
     yield _exhaust(smallest, _SOME_BITS, budget)
     if any(map(_is_nonlinear, subterms(linear.goal))):
-        yield sampling.test(goal, 4096)
+        yield sampling.test_thoroughly(goal, 2048)
         stronger = abstract(linear.goal, _is_nonlinear)
-        yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction"))
+        yield linear.lift(
+            solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+        )
     if sampling.input_bits(smallest.goal) <= _MANY_BITS:
         yield solve_for(goal, goal, budget.at_most(0.02))
         yield _exhaust(smallest, _MANY_BITS, budget)
@@ -120,7 +140,7 @@ def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
 def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if splitting.on_boolean_inputs(goal) is TRUE:
         yield Outcome("proved", "case split")
-    goal = splitting.on_selected_operands(goal, lambda term: _rounds(term) or _is_nonlinear(term))
+    goal = splitting.on_selected_operands(goal, _is_costly)
     if goal.value is not None:
         yield Outcome("proved" if goal.value else "refuted", "case split")
     yield _exhaust(Reduced(goal), _FEW_BITS, budget)
@@ -128,6 +148,9 @@ def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
         yield from _float_attempts(goal, budget)
     else:
         yield from _integer_attempts(goal, budget)
+    if sampling.input_bits(goal) > 32:  # solvers are slow to find rare counterexamples, too
+        yield solve_for(goal, abstract(goal, is_function), budget.at_most(0.25))
+        yield sampling.test_thoroughly(goal, 1 << 15)
     stronger, solvers = abstract(goal, is_function), installed()
     for solver in solvers:  # the second joins only if the first stalls
         share = budget if solver == solvers[-1] else budget.at_most(budget.left * 0.75)

@@ -1,5 +1,8 @@
 """Replaying a counterexample on concrete values, and writing down every step of it."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable
@@ -7,7 +10,7 @@ from ..terms.evaluate import values_of
 from ..terms.formats import FORMATS
 from ..terms.graph import Term
 from ..terms.walk import variables
-from . import real_stages, stages
+from . import real_stages, sampling, stages
 from .budget import Budget
 from .lowering import Side, Value
 from .obligation import DenormalObligation, Obligation, RealObligation, float_nodes
@@ -24,16 +27,30 @@ def decimal(bits: int, width: int) -> str:
     return str(np.dtype(f"f{width // 8}").type(FORMATS[width].decode(bits)))
 
 
+def _shrunk_over_reals(obligation: RealObligation, goal: Term, model: Model) -> Model:
+    def fails(trial: Model) -> bool:
+        return real_stages.falsifies(trial, goal, obligation.real_inputs)
+
+    def fails_visibly(trial: Model) -> bool:
+        """The two sides still differ when they are rounded for the report."""
+        if not fails(trial):
+            return False
+        example = describe(obligation, trial)
+        return example.search != example.replace
+
+    visible = next(filter(fails_visibly, chain([model], sampling.models(goal, 64))), None)
+    keeps = fails if visible is None else fails_visibly
+
+    def first_failing(current: Model, variable: Term, values: Sequence[int]) -> int | None:
+        return next((bits for bits in values if keeps({**current, variable.param: bits})), None)
+
+    return shrink(goal, model if visible is None else visible, first_failing)
+
+
 def shrunk(obligation: Obligation, goal: Term, model: Model) -> Model:
-    if not isinstance(obligation, RealObligation):
-        return shrink_bits(goal, model)
-    finite = obligation.real_inputs
-
-    def first_failing(current: Model, variable: Term, values: object) -> int | None:
-        trials = ((bits, {**current, variable.param: bits}) for bits in values)  # type: ignore[attr-defined]
-        return next((bits for bits, trial in trials if real_stages.falsifies(trial, goal, finite)), None)
-
-    return shrink(goal, model, first_failing)
+    if isinstance(obligation, RealObligation):
+        return _shrunk_over_reals(obligation, goal, model)
+    return shrink_bits(goal, model)
 
 
 def replays(obligation: Obligation, model: Model) -> bool:

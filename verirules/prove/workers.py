@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
@@ -100,7 +100,9 @@ class _Pool:
             worker.stop()
 
 
-def run_jobs(jobs: Sequence[Job[Result]], workers: int, step_seconds: float) -> Iterator[tuple[int, Result]]:
+def run_jobs(
+    jobs: Sequence[Job[Result]], workers: int, step_seconds: float
+) -> Generator[tuple[int, Result], None, None]:
     """Each job's index and result, as they finish. A step is abandoned after `step_seconds` of CPU."""
     if not jobs:
         return

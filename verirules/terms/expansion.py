@@ -51,9 +51,14 @@ def _exponent(a: Term) -> Term:
     return extract(a, form.fraction_bits, form.exponent_bits)
 
 
+def fraction_mask(a: Term) -> Term:
+    """For a magnitude of at least 1: which of its bits lie after the point."""
+    form = FORMATS[a.width]
+    return const(form.smallest_normal - 1, a.width - 1) >> resize(_exponent(a) - form.bias, a.width - 1)
+
+
 def _to_whole(a: Term, direction: str) -> Term:
-    form, size = FORMATS[a.width], magnitude(a)
-    fraction = size.like(form.smallest_normal - 1) >> resize(_exponent(a) - form.bias, size.width)
+    form, size, fraction = FORMATS[a.width], magnitude(a), fraction_mask(a)
     if direction == NEAREST:
         odd = ~eq(size & (fraction + 1), 0)
         carry = ite(~eq(fraction, 0), (fraction >> 1) + resize(odd, size.width), 0)

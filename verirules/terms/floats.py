@@ -5,9 +5,11 @@ Every rewrite here must also hold when terms are read as real numbers.
 """
 
 import math
+from collections.abc import Callable
 
 from .formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
 from .graph import CONSTRUCTORS, FALSE, Term, const, ite, node, ordered, selects_constants
+from .rewriting import simplifies
 
 # Operations that round; the parameter is the rounding mode.
 ROUNDING = frozenset({"fadd", "fmul", "fdiv", "ffma", "fsqrt", "fconvert", "from_int", "from_uint", "fscale"})
@@ -47,6 +49,14 @@ def _read(a: Term) -> Term:
     return a.args[0] if a.op == "canonical" else a
 
 
+def _plain(op: str, width: int | None = None) -> Callable[..., Term]:
+    return lambda *args: node(op, width or args[0].width, args)
+
+
+def _plain_rounding(op: str) -> Callable[..., Term]:
+    return lambda *args: node(op, args[0].width, args[:-1], args[-1])
+
+
 def _fold(op: str, width: int, args: tuple[Term, ...], param: str | int = 0) -> Term:
     varying = [arg for arg in args if arg.value is None]
     if param != REAL and len(varying) == 1 and selects_constants(choice := varying[0]):
@@ -64,6 +74,7 @@ def _fold(op: str, width: int, args: tuple[Term, ...], param: str | int = 0) -> 
     return const(value_of(term, {}), width)
 
 
+@simplifies(_plain("canonical"))
 def canonical(a: Term) -> Term:
     """`a`, with any NaN replaced by the canonical one."""
     if a.op == "ite":
@@ -77,6 +88,7 @@ def _never_denormal(a: Term) -> bool:
     return a.op in ("flush", "fround", "from_int", "from_uint") or _narrow(a) is not a
 
 
+@simplifies(_plain("flush"))
 def flush(a: Term) -> Term:
     """`a`, with a denormal replaced by the zero of its sign."""
     a = _read(a)
@@ -87,32 +99,39 @@ def flush(a: Term) -> Term:
     return a if _never_denormal(a) else _fold("flush", a.width, (a,))
 
 
+@simplifies(_plain("fneg"))
 def fneg(a: Term) -> Term:
     a = _read(a)
     return canonical(a.args[0]) if a.op == "fneg" else _fold("fneg", a.width, (a,))
 
 
+@simplifies(_plain("fabs"))
 def fabs(a: Term) -> Term:
     a = _read(a)
     return fabs(a.args[0]) if a.op in ("fneg", "fabs") else _fold("fabs", a.width, (a,))
 
 
+@simplifies(_plain("fmin"))
 def fmin(a: Term, b: Term) -> Term:
     """The lesser number: a NaN is ignored and -0.0 is below +0.0."""
     a, b = ordered(_read(a), _read(b))
     return canonical(a) if a is b else _fold("fmin", a.width, (a, b))
 
 
+@simplifies(_plain("fmax"))
 def fmax(a: Term, b: Term) -> Term:
     a, b = ordered(_read(a), _read(b))
     return canonical(a) if a is b else _fold("fmax", a.width, (a, b))
 
 
+@simplifies(_plain_rounding("fadd"))
 def fadd(a: Term, b: Term, rounding: str) -> Term:
     a, b = ordered(_read(a), _read(b))
     assert rounding != DOWN, "the sign of an exact zero sum is modelled for the other modes only"
     if b.value == FORMATS[a.width].sign:
         return canonical(a)
+    if b.value == 0:
+        return ite(is_zero(a), b, canonical(a))
     if a is b:
         return fmul(a, number(2, a.width), rounding)
     return _fold("fadd", a.width, (a, b), rounding)
@@ -128,6 +147,7 @@ def _without_negation(a: Term) -> tuple[bool, Term]:
     return False, a
 
 
+@simplifies(_plain_rounding("fmul"))
 def fmul(a: Term, b: Term, rounding: str) -> Term:
     (a_negated, a), (b_negated, b) = _without_negation(a), _without_negation(b)
     if a_negated != b_negated:
@@ -136,10 +156,12 @@ def fmul(a: Term, b: Term, rounding: str) -> Term:
     return canonical(a) if literal(b) == 1 else _fold("fmul", a.width, (a, b), rounding)
 
 
+@simplifies(_plain_rounding("fdiv"))
 def fdiv(a: Term, b: Term, rounding: str) -> Term:
     return _fold("fdiv", a.width, (_read(a), _read(b)), rounding)
 
 
+@simplifies(_plain_rounding("ffma"))
 def ffma(a: Term, b: Term, c: Term, rounding: str) -> Term:
     (a_negated, a), (b_negated, b) = _without_negation(a), _without_negation(b)
     a, b = ordered(a, b)
@@ -152,15 +174,18 @@ def ffma(a: Term, b: Term, c: Term, rounding: str) -> Term:
     return _fold("ffma", a.width, (a, b, _read(c)), rounding)
 
 
+@simplifies(_plain_rounding("fsqrt"))
 def fsqrt(a: Term, rounding: str) -> Term:
     return _fold("fsqrt", a.width, (_read(a),), rounding)
 
 
+@simplifies(_plain_rounding("fscale"))
 def fscale(a: Term, exponent: Term, rounding: str) -> Term:
     """`a` times two to the signed 32-bit `exponent`, rounded once."""
     return _fold("fscale", a.width, (_read(a), exponent), rounding)
 
 
+@simplifies(_plain_rounding("fround"))
 def fround(a: Term, direction: str) -> Term:
     """`a` rounded to a whole number."""
     a = _read(a)
@@ -173,6 +198,7 @@ def _narrow(a: Term) -> Term:
     return a.args[0] if a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL else a
 
 
+@simplifies(lambda a, width, rounding: node("fconvert", width, (a,), rounding))
 def fconvert(a: Term, width: int, rounding: str) -> Term:
     a = _narrow(a)
     if width == a.width:
@@ -180,7 +206,9 @@ def fconvert(a: Term, width: int, rounding: str) -> Term:
     if width > a.width and rounding != REAL:
         rounding = NEAREST
     if a.op == "fneg":
-        return fneg(fconvert(a.args[0], width, _MIRRORED.get(rounding, rounding) if width < a.width else rounding))
+        return fneg(
+            fconvert(a.args[0], width, _MIRRORED.get(rounding, rounding) if width < a.width else rounding)
+        )
     if a.op in ("fmin", "fmax"):  # rounding keeps order
         return CONSTRUCTORS[a.op](a, *[fconvert(arg, width, rounding) for arg in a.args])
     if a.op == "flush" and width < a.width and rounding in (NEAREST, TOWARD_ZERO):
@@ -188,6 +216,7 @@ def fconvert(a: Term, width: int, rounding: str) -> Term:
     return _fold("fconvert", width, (a,), rounding)
 
 
+@simplifies(lambda a, width, signed, rounding: node(("from_uint", "from_int")[signed], width, (a,), rounding))
 def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
     while (a.op == "sext" and signed) or (a.op == "concat" and a.args[0].value == 0):
         a, signed = a.args[-1], a.op == "sext"
@@ -196,6 +225,7 @@ def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
     return _fold("from_int" if signed else "from_uint", width, (a,), rounding)
 
 
+@simplifies(lambda a, width, signed: node(("to_uint", "to_int")[signed], width, (a,)))
 def to_integer(a: Term, width: int, signed: bool) -> Term:
     """`a` rounded toward zero. Nothing may depend on the value where that does not fit."""
     a = _narrow(a)
@@ -204,6 +234,7 @@ def to_integer(a: Term, width: int, signed: bool) -> Term:
     return _fold("to_int" if signed else "to_uint", width, (a,))
 
 
+@simplifies(lambda a, width, signed: node(("fits_uint", "fits_int")[signed], 1, (a,), width))
 def fits_integer(a: Term, width: int, signed: bool) -> Term:
     """Whether `a` is at least the least integer of that type, and below the greatest plus one."""
     return _fold("fits_int" if signed else "fits_uint", 1, (_narrow(a),), width)
@@ -220,6 +251,7 @@ def _compared(a: Term, b: Term) -> list[Term]:
     return [const(0, width) if x.value == FORMATS[width].sign else _read(x) for x in (a, b)]
 
 
+@simplifies(_plain("flt", 1))
 def flt(a: Term, b: Term) -> Term:
     a, b = _compared(a, b)
     if a.op == b.op == "fneg":
@@ -227,6 +259,7 @@ def flt(a: Term, b: Term) -> Term:
     return FALSE if a is b else _fold("flt", 1, (a, b))
 
 
+@simplifies(_plain("feq", 1))
 def feq(a: Term, b: Term) -> Term:
     a, b = ordered(*_compared(a, b))
     if a.op == b.op == "fneg":
@@ -238,6 +271,7 @@ def fle(a: Term, b: Term) -> Term:
     return ~(flt(b, a) | is_nan(a) | is_nan(b))
 
 
+@simplifies(_plain("is_nan", 1))
 def is_nan(a: Term) -> Term:
     if a.op in ("canonical", "flush", "fneg", "fabs", "fround", "fconvert"):
         return is_nan(a.args[0])
@@ -248,6 +282,7 @@ def is_nan(a: Term) -> Term:
     return FALSE if a.op in ("from_int", "from_uint") else _fold("is_nan", 1, (a,))
 
 
+@simplifies(_plain("is_inf", 1))
 def is_inf(a: Term) -> Term:
     a = _narrow(a)
     if a.op in ("canonical", "flush", "fneg", "fabs", "fround"):
@@ -257,6 +292,7 @@ def is_inf(a: Term) -> Term:
     return _fold("is_inf", 1, (a,))
 
 
+@simplifies(_plain("is_denormal", 1))
 def is_denormal(a: Term) -> Term:
     if a.op in ("canonical", "fneg", "fabs"):
         return is_denormal(a.args[0])

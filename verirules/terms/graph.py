@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from zlib import crc32
 
 from .integers import OPERATIONS, mask
+from .rewriting import simplifies
 
 
 class Term:
@@ -86,7 +87,8 @@ def node(op: str, width: int, args: tuple[Term, ...] = (), param: Any = 0) -> Te
         term = _INTERNED[key] = Term()
         term.op, term.width, term.args, term.param = key
         term.value = param if op == "const" else None
-        label = param if isinstance(param, int) else _stable_hash(param)
+        # Rounding modes are left out, so that a goal has the same shape in each of them.
+        label = param if isinstance(param, int) else _stable_hash(param) if op == "var" else 0
         term.order = hash((_stable_hash(op), width, label, *[arg.order for arg in args]))
     return term
 
@@ -107,6 +109,10 @@ def _fold(op: str, width: int, args: tuple[Term, ...], param: int = 0) -> Term:
         if arg.value is None:
             return node(op, width, args, param)
     return const(int(OPERATIONS[op](args[-1].width, width, param, *[arg.value for arg in args])), width)
+
+
+def _plain(op: str, width: int | None = None) -> Callable[..., Term]:
+    return lambda a, *others: _fold(op, width or a.width, (a, *map(a.like, others)))
 
 
 def ordered(a: Term, b: Term) -> tuple[Term, Term]:
@@ -132,10 +138,12 @@ def _binary(op: str, width: int, a: Term, b: Term) -> Term:
     return _fold(op, width, (a, b))
 
 
+@simplifies(_plain("not"))
 def not_(a: Term) -> Term:
     return a.args[0] if a.op == "not" else _fold("not", a.width, (a,))
 
 
+@simplifies(_plain("neg"))
 def neg(a: Term) -> Term:
     if a.width == 1:
         return a
@@ -144,6 +152,7 @@ def neg(a: Term) -> Term:
     return a.args[0] if a.op == "neg" else _fold("neg", a.width, (a,))
 
 
+@simplifies(_plain("and"))
 def and_(a: Term, b: Term) -> Term:
     a, b = ordered(a, b)
     if b.value == 0 or _opposite(a, b):
@@ -155,6 +164,7 @@ def and_(a: Term, b: Term) -> Term:
     return _binary("and", a.width, a, b)
 
 
+@simplifies(_plain("or"))
 def or_(a: Term, b: Term) -> Term:
     a, b = ordered(a, b)
     if a is b or b.value == 0:
@@ -164,6 +174,7 @@ def or_(a: Term, b: Term) -> Term:
     return _binary("or", a.width, a, b)
 
 
+@simplifies(_plain("xor"))
 def xor(a: Term, b: Term) -> Term:
     a, b = ordered(a, b)
     if a is b:
@@ -173,6 +184,7 @@ def xor(a: Term, b: Term) -> Term:
     return not_(a) if b.value == mask(a.width) else _binary("xor", a.width, a, b)
 
 
+@simplifies(_plain("add"))
 def add(a: Term, b: Term) -> Term:
     if a.width == 1:
         return xor(a, b)
@@ -180,6 +192,7 @@ def add(a: Term, b: Term) -> Term:
     return a if b.value == 0 else _binary("add", a.width, a, b)
 
 
+@simplifies(_plain("mul"))
 def mul(a: Term, b: Term) -> Term:
     if a.width == 1:
         return and_(a, b)
@@ -194,18 +207,21 @@ def mul(a: Term, b: Term) -> Term:
     return _binary("mul", a.width, a, b)
 
 
+@simplifies(_plain("udiv"))
 def udiv(a: Term, b: Term) -> Term:
     if b.value is not None and b.value.bit_count() == 1:
         return a >> (b.value.bit_length() - 1)
     return b if b.value == 0 else _fold("udiv", a.width, (a, b))
 
 
+@simplifies(_plain("urem"))
 def urem(a: Term, b: Term) -> Term:
     if b.value is not None and b.value.bit_count() == 1:
         return a & (b.value - 1)
     return b if b.value == 0 else _fold("urem", a.width, (a, b))
 
 
+@simplifies(_plain("shl"))
 def shl(a: Term, count: Term) -> Term:
     if a.value == 0 or count.value == 0:
         return a
@@ -217,6 +233,7 @@ def shl(a: Term, count: Term) -> Term:
     return _binary("shl", a.width, a, count)
 
 
+@simplifies(_plain("lshr"))
 def lshr(a: Term, count: Term) -> Term:
     if a.value == 0:
         return a
@@ -227,6 +244,7 @@ def lshr(a: Term, count: Term) -> Term:
     return resize(extract(a, count.value, a.width - count.value), a.width)
 
 
+@simplifies(_plain("ashr"))
 def ashr(a: Term, count: Term) -> Term:
     if count.value is None:
         return node("ashr", a.width, (a, count))
@@ -234,6 +252,7 @@ def ashr(a: Term, count: Term) -> Term:
     return resize(extract(a, low, a.width - low), a.width, signed=True)
 
 
+@simplifies(_plain("eq", 1))
 def eq(a: Term, b: Term | int) -> Term:
     a, b = ordered(a, a.like(b))
     if a is b:
@@ -247,11 +266,13 @@ def eq(a: Term, b: Term | int) -> Term:
     return _binary("eq", 1, a, b)
 
 
+@simplifies(_plain("ult", 1))
 def ult(a: Term, b: Term | int) -> Term:
     b = a.like(b)
     return FALSE if a is b or b.value == 0 else _binary("ult", 1, a, b)
 
 
+@simplifies(_plain("slt", 1))
 def slt(a: Term, b: Term | int) -> Term:
     b = a.like(b)
     if b.value == 0:
@@ -259,6 +280,7 @@ def slt(a: Term, b: Term | int) -> Term:
     return FALSE if a is b else _binary("slt", 1, a, b)
 
 
+@simplifies(lambda condition, yes, no: _fold("ite", yes.width, (condition, yes, yes.like(no))))
 def ite(condition: Term, yes: Term, no: Term | int) -> Term:
     no = yes.like(no)
     assert condition.width == 1 and yes.width == no.width, (condition, yes, no)
@@ -279,6 +301,7 @@ def ite(condition: Term, yes: Term, no: Term | int) -> Term:
     return node("ite", yes.width, (condition, yes, no))
 
 
+@simplifies(lambda a, low, width: _fold("extract", width, (a,), low))
 def extract(a: Term, low: int, width: int) -> Term:
     """`width` bits of `a`, from bit `low` upward."""
     assert width > 0 and low + width <= a.width, (a, low, width)
@@ -319,6 +342,7 @@ def _extract_operands(a: Term, low: int, width: int) -> Term:
     return result
 
 
+@simplifies(lambda high, low: _fold("concat", high.width + low.width, (high, low)))
 def concat(high: Term, low: Term) -> Term:
     width = high.width + low.width
     if high.op == low.op == "extract" and high.args == low.args and high.param == low.param + low.width:

@@ -1,0 +1,41 @@
+"""The second route: an obligation, encoded as written, handed straight to a solver.
+
+It skips the simplifier, testing, algebra, case splits and every lemma but those that say what a function
+with no exact definition is. Goals over the reals keep the simplifier, which their encoding relies on.
+"""
+
+from typing import NamedTuple
+
+from ..terms.graph import implies
+from ..terms.rewriting import as_written
+from . import real_lemmas, witness
+from .abstraction import abstract
+from .budget import Budget
+from .obligation import Obligation
+from .outcome import UNKNOWN, Outcome
+from .real_smtlib import real_query_for
+from .smtlib import Query, query_for
+from .solvers import solve
+from .stages import is_function
+
+
+class Direct(NamedTuple):
+    query: Query
+    obligation: Obligation
+
+
+def encode(obligation: Obligation, with_identities: bool = False) -> Direct:
+    """`with_identities` lets a real goal assume the equations that SymPy has shown."""
+    if obligation.over_reals:
+        goal = real_lemmas.without_scaling(obligation.goal)
+        facts = real_lemmas.facts(goal)
+        facts = facts & real_lemmas.identities(goal) if with_identities else facts
+        return Direct(real_query_for(implies(facts, goal)), obligation)
+    with as_written():
+        plain = obligation.replayed(None)
+        return Direct(query_for(abstract(plain.goal, is_function)), plain)
+
+
+def solve_directly(direct: Direct, budget: Budget, solver: str | None = None) -> Outcome:
+    outcome = solve(direct.query, budget, solver)
+    return UNKNOWN if outcome.refuted and not witness.replays(direct.obligation, outcome.model) else outcome
