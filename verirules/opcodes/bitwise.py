@@ -49,20 +49,20 @@ def _insert_field(o: Context, base: Term, insert: Term, offset: Term, bits: Term
     return select_bits(_ones(bits) << offset, insert << offset, base)
 
 
-def _piece_offset(o: Context, piece: int, index: Term) -> Term:
-    count = max(index.width // piece, 1)
+def _piece_offset(o: Context, piece: int, a: Term, index: Term) -> Term:
+    count = max(a.width // piece, 1)
     o.undefined_if(~ult(index, count))
     if count == 1:
-        return index.like(0)
-    return resize(extract(index, 0, count.bit_length() - 1), index.width) * piece
+        return a.like(0)
+    return resize(extract(index, 0, count.bit_length() - 1), a.width) * piece
 
 
 def _extract_piece(piece: int, signed: bool, o: Context, a: Term, index: Term) -> Term:
-    return resize(resize(a >> _piece_offset(o, piece, index), min(piece, a.width)), a.width, signed)
+    return resize(resize(a >> _piece_offset(o, piece, a, index), min(piece, a.width)), a.width, signed)
 
 
 def _insert_piece(piece: int, o: Context, a: Term, index: Term) -> Term:
-    return (a & ((1 << piece) - 1)) << _piece_offset(o, piece, index)
+    return (a & ((1 << piece) - 1)) << _piece_offset(o, piece, a, index)
 
 
 def _without_sign(a: Term) -> Term:

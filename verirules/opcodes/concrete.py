@@ -10,6 +10,7 @@ from ..terms.floats import canonical
 from ..terms.formats import FORMATS
 from ..terms.graph import Term, var
 from .context import Context, FloatMode
+from .forms import form_in, opcode_of
 from .opcode import Opcode
 from .releases import Release, release_named
 from .table import find_opcode
@@ -51,13 +52,15 @@ def evaluate(
 
     Each operand is a list of bit patterns. `bit_size` is the size of the opcode's unsized types.
     """
-    found = find_opcode(opcode)
+    found, version = find_opcode(opcode), release_named(release)
+    if form := form_in(opcode, version, None):
+        found = opcode_of(form)
     if len(operands) != len(found.inputs):
         raise InputError(f"{opcode} takes {len(found.inputs)} operands, not {len(operands)}")
     unsized = [kind for kind in (*found.inputs, found.output) if not kind.size]
     if any(bit_size not in (FORMATS if kind.is_float else (1, 8, 16, 32, 64)) for kind in unsized):
         raise InputError(f"{opcode} has no {bit_size}-bit form")
-    meaning = template(found, bit_size, FloatMode.named(mode), release_named(release))
+    meaning = template(found, bit_size, FloatMode.named(mode), version)
     count = max((len(x) for x, kind in zip(operands, found.inputs, strict=True) if not kind.lanes), default=1)
     for index, (lanes, kind) in enumerate(zip(operands, found.inputs, strict=True)):
         if len(lanes) != (kind.lanes or count) or not lanes:

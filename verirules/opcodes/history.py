@@ -102,8 +102,21 @@ _FORMER: dict[Version, dict[str, str]] = {
         **dict.fromkeys(("udot_4x8_uadd_sat", "udot_2x16_uadd_sat"), "uint32, uint32, int32 -> int32"),
     },
 }
+_PIECES = {
+    f"{verb}_{kind[0]}{bits}": kind
+    for verb, kind in (("extract", "int"), ("extract", "uint"), ("insert", "uint"))
+    for bits in (8, 16)
+}
+# The rule files that use when(...) give an extracted piece a 32-bit index. No release is known for that.
+WITH_WHEN = {name: f"{kind}, uint32 -> {kind}" for name, kind in _PIECES.items() if "extract" in name}
 # Signatures that only a tree's own declaration brings in.
-_LATER = {"interleave": "uint, uint -> uint32"}
+_LATER = [
+    {"interleave": "uint, uint -> uint32"},
+    *(
+        {name: f"{kind}, {index} -> {kind}" for name, kind in _PIECES.items()}
+        for index in ("uint32", "int32")
+    ),
+]
 
 # The first release that is certain to have each of the conditions that repairs may use.
 _CONDITIONS_SINCE: dict[Version, str] = {
@@ -165,7 +178,7 @@ def with_signature(name: str, signature: str) -> Opcode | None:
     opcode = OPCODES.get(name)
     if opcode is None or opcode.signature == signature:
         return opcode
-    if all(known.get(name) != signature for known in (*_FORMER.values(), _LATER)):
+    if all(known.get(name) != signature for known in (*_FORMER.values(), *_LATER)):
         return None
     inputs, output = parse_signature(signature)
     former = replace(opcode, inputs=inputs, output=output)

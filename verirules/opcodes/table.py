@@ -1,6 +1,7 @@
 """The complete opcode table. Importing a family's module defines its opcodes."""
 
 from difflib import get_close_matches
+from os.path import commonprefix
 
 from ..errors import InputError
 from . import (  # noqa: F401
@@ -30,5 +31,6 @@ def find_opcode(name: str) -> Opcode:
         return OPCODES[name]
     if name in UNMODELLED:
         raise UnmodelledError(f"opcode {name!r} has no model")
-    near = get_close_matches(name.lower(), [*OPCODES, *UNSIZED_CONVERSIONS], n=1)
+    near = get_close_matches(name.lower(), [*OPCODES, *UNSIZED_CONVERSIONS])
+    near.sort(key=lambda other: -len(commonprefix([other, name.lower()])))  # noqa: RUF071
     raise InputError(f"unknown opcode {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))

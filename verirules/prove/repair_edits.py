@@ -22,13 +22,13 @@ _ON_FLOATS = """is_created_as_float is_a_number is_not_zero is_finite is_a_numbe
 is_not_negative is_not_positive is_a_number_not_negative is_a_number_not_positive is_gt_zero is_lt_zero
 is_integral""".split()  # noqa: SIM905
 _ON_INTEGERS = """is_not_uint_zero is_not_int_min is_not_uint_max is_not_const_zero is_5lsb_not_zero
-is_first_5_bits_uge_2 is_unsigned_multiple_of_2 is_odd is_upper_half_zero is_lower_half_zero is_ult_32
+is_first_5_bits_uge_2 is_unsigned_multiple_of_2 is_odd is_upper_half_zero is_ult_32
 is_pos_power_of_two is_neg_power_of_two""".split()  # noqa: SIM905
 _SIGNS = ["is_not_zero", "is_not_negative", "is_not_positive"]
 _MODE_TESTS = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}
 
 # How much each kind of edit takes away, roughly.
-_FLUSH, _FLAG, _MODE, _SIZE, _CONDITION, _USE, _INEXACT, _CONSTANT = 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 4.5
+_FLUSH, _FLAG, _MODE, _SIZE, _CONDITION, _USE, _INEXACT, _CONSTANT = 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 6.0, 6.5
 _COMMON_SIZES = (32, 16, 64, 8)
 
 
@@ -118,6 +118,10 @@ def _first_of_each(variables: list[Variable]) -> list[Variable]:
     return list({node.name: node for node in reversed(variables)}.values())[::-1]
 
 
+def _constants(rule: Rule) -> set[str]:
+    return {node.name for node in occurrences(rule.search) if node.is_constant}
+
+
 def _conditions(rule: Rule, node: Variable, kind: Type) -> dict[str, Edit]:
     if node.condition:  # there is room for one, so it can only be made stricter
         names = [node.condition.replace("is_", "is_a_number_", 1)] * kind.is_float
@@ -126,13 +130,17 @@ def _conditions(rule: Rule, node: Variable, kind: Type) -> dict[str, Edit]:
     else:
         signs = _SIGNS if kind.base == "int" else _SIGNS[:1]
         names = signs * (rule.release.named and rule.release.integer_sign_conditions) + _ON_INTEGERS
+    # With no variable left that is not a constant, the constant folder would take every match.
+    is_last = {x.name for x in occurrences(rule.search)} - _constants(rule) == {node.name}
     edits = {}
     for rank, name in enumerate(names):
         if name in VALUE_CONDITIONS and has_condition(name, rule.release):
             constant = (
                 node.is_constant or VALUE_CONDITIONS[name].needs_constant or name == "is_not_const_zero"
             )
-            cost = (_CONSTANT if constant and not node.is_constant else _CONDITION) + rank / 5
+            if constant and is_last:
+                continue
+            cost = (_CONSTANT if constant and not node.is_constant else _CONDITION) + rank * 0.4
             edits[name] = _conditioned(rule, node, name, cost, is_constant=constant)
     return edits
 

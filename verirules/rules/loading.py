@@ -64,7 +64,7 @@ def _run(name: str, release: Release, **request: Any) -> list[Rule]:
         opcode: Declaration(signature, None if flags is None else tuple(flags))
         for opcode, (signature, flags) in answer["declared"].items()
     }
-    return as_declared(rules, release, tree)
+    return as_declared(list(rules), release, tree)
 
 
 def load_file(file: Path, release: str | None = None, name: str | None = None) -> list[Rule]:

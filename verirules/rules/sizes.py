@@ -63,10 +63,17 @@ class Shape:
     choices: tuple[tuple[int, ...], ...]
     lanes: int
     any_lane_count: bool  # the search is per-component all the way, so one lane stands for any number
+    # Sizes that the replacement cannot have and that only `when` can rule out: a node, its size, the fault.
+    strays: tuple[tuple[Node, int, str], ...] = ()
 
     @property
     def widest(self) -> Sizing:
         return Sizing(self.class_of, tuple(map(max, self.choices)), False)
+
+    def with_size(self, node: Node, size: int) -> Sizing:
+        sizes = list(self.widest.sizes)
+        sizes[self.class_of[node]] = size
+        return Sizing(self.class_of, tuple(sizes), False)
 
     def sizings(self, allowed: Collection[int] | None = None) -> Iterator[Sizing]:
         """`allowed` narrows the sizes that the rule leaves free."""
@@ -97,6 +104,7 @@ class _Inference:
         self.release, self.in_search = rule.release, True
         # What NIR's types allow. Mesa's generator does not check it, so it is applied last.
         self.legal: dict[bool, list[tuple[Node, Collection[int], str]]] = {True: [], False: []}
+        self.strays: list[tuple[Node, int, str]] = []
         first: dict[str, Variable] = {}
         for node in self.classes:
             if isinstance(node, Variable):
@@ -125,16 +133,19 @@ class _Inference:
             matched = self.classes[node].sizes - {1}
             self.limit(node, sizes, where)
             if not matched <= set(sizes) and not self.is_guarded(rule, node):
-                raise InputError(
+                message = (
                     f"size clash: {where} needs {_listed(sizes)}, but the search also matches at "
                     f"{_listed(matched - set(sizes))}; fix the size with @bits"
                 )
+                if rule.when is None:
+                    raise InputError(message)
+                self.strays += [(node, size, message) for size in matched - set(sizes)]
 
     def is_guarded(self, rule: Rule, node: Node) -> bool:
-        """Whether something other than a type may keep the search from the sizes that `node` cannot have."""
+        """Whether `node` is a boolean, or has the size of a float literal that the search must match."""
         group = self.classes[node]
         literals = (x for x in nodes(rule.search) if isinstance(x, Constant) and isinstance(x.value, float))
-        return group.boolean or rule.when is not None or any(self.classes[x] is group for x in literals)
+        return group.boolean or any(self.classes[x] is group for x in literals)
 
     def allow(self, node: Node, sizes: Collection[int], where: str) -> None:
         self.legal[self.in_search].append((node, sizes, where))
@@ -253,7 +264,8 @@ def infer_shape(rule: Rule) -> Shape:
         raise InputError(rule.syntax_error)
     for node in expressions(rule.search) + expressions(rule.replace):
         signature_of(node)
-    classes = _Inference(rule).classes
+    inference = _Inference(rule)
+    classes = inference.classes
     index = {group: number for number, group in enumerate(dict.fromkeys(classes.values()))}
     choices = tuple((min(group.sizes),) if group.boolean else tuple(sorted(group.sizes)) for group in index)
     if prod(map(len, choices)) > MAX_SIZINGS:
@@ -261,4 +273,5 @@ def infer_shape(rule: Rule) -> Shape:
     lanes = _lanes_offered(rule.search)
     _check_lanes(rule.search, lanes or 1)
     _check_lanes(rule.replace, lanes or 1)
-    return Shape({node: index[group] for node, group in classes.items()}, choices, lanes or 1, lanes is None)
+    class_of = {node: index[group] for node, group in classes.items()}
+    return Shape(class_of, choices, lanes or 1, lanes is None, tuple(inference.strays))

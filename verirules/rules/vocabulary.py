@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from ..opcodes.extensions import Extension
 from ..opcodes.forms import Declaration, Form, form_in
+from ..opcodes.history import WITH_WHEN
 from ..opcodes.releases import Release
 from .pattern import Constant, Expression, Node, Rule, edited, expressions, nodes
 
@@ -18,8 +19,14 @@ def _with_forms(rule: Rule, form_of: Callable[[Expression], Form | None]) -> Rul
     return edited(rule, edit) if any(form_of(node) is not node.form for node in every) else rule
 
 
-def as_declared(rules: Iterable[Rule], release: Release, tree: dict[str, Declaration] | None) -> list[Rule]:
-    form_named = cache(partial(form_in, release=release, tree=tree))
+def as_declared(rules: list[Rule], release: Release, tree: dict[str, Declaration] | None) -> list[Rule]:
+    """The rules of one file. `tree` has the declarations of the checkout that holds it, if one does."""
+    newest = WITH_WHEN if tree is None and any(rule.when is not None for rule in rules) else {}
+
+    @cache
+    def form_named(name: str) -> Form | None:
+        return Form(name, Declaration(newest[name])) if name in newest else form_in(name, release, tree)
+
     return [_with_forms(rule, lambda node: form_named(node.opcode)) for rule in rules]
 
 

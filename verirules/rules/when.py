@@ -42,6 +42,10 @@ def constant_types(rule: Rule, sizing: Sizing) -> dict[str, str]:
     return types
 
 
+def open_value(label: str, width: int) -> Term:
+    return var("?" + label.encode().hex(), width)
+
+
 @dataclass
 class Clause:
     """The clause for one component of the constants."""
@@ -170,10 +174,10 @@ class Clause:
         return CValue(truth, "bool")
 
 
-def unmodelled_parts(rule: Rule, sizing: Sizing) -> list[str]:
+def read_alone(rule: Rule, sizing: Sizing) -> tuple[Term, list[str]]:
+    """When the clause may hold, whatever the float mode, and the parts of it that have no model."""
     if rule.when is None:
-        return []
+        return TRUE, []
     lanes = {node.name: var(node.name, sizing[node]) for node in occurrences(rule.search)}
-    clause = Clause(lanes, constant_types(rule, sizing), FloatMode(), frozenset(), var)
-    clause.may_hold(rule.when)
-    return clause.unmodelled
+    clause = Clause(lanes, constant_types(rule, sizing), FloatMode(), frozenset(), open_value)
+    return clause.may_hold(rule.when), clause.unmodelled
