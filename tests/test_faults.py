@@ -201,9 +201,11 @@ def test_only_the_step_that_crashes_or_overruns_is_abandoned(fault):
     assert dict(run_jobs([partial(steps, fault), partial(steps, int)], 1, 1.5)) == {0: [1], 1: []}
 
 
-def test_fault_in_the_prover_is_never_a_verdict():
-    with pytest.raises(WorkerError, match="ZeroDivisionError"):
-        list(run_jobs([partial(steps, partial(divmod, 1, 0))], 1, 60))
+def test_fault_in_the_prover_costs_one_step_and_is_reported(caplog):
+    assert dict(run_jobs([partial(steps, partial(divmod, 1, 0))], 1, 60)) == {0: [1]}
+    assert "ZeroDivisionError" in caplog.text
+    with pytest.raises(WorkerError, match="TypeError"):
+        list(run_jobs([divmod], 1, 60))
 
 
 def test_script_needs_no_main_guard_under_spawn(tmp_path):

@@ -9,6 +9,7 @@ from random_terms import Terms
 from verirules.prove import orders, reductions, sampling, splitting
 from verirules.prove.abstraction import abstract
 from verirules.prove.budget import Budget
+from verirules.prove.integer_smtlib import integer_query_for
 from verirules.prove.polynomials import merge_equal_integers
 from verirules.prove.smtlib import query_for
 from verirules.prove.solvers import installed, solve
@@ -57,6 +58,22 @@ def test_solvers_agree_with_the_evaluator(solver, batch):
             given = g.all_of(g.eq(name, bits) for name, bits in inputs.items())
             query = query_for(g.implies(given, g.eq(plain, value_of(plain, inputs))))
         assert solve(query, Budget(60), solver).proved, seed
+
+
+def test_integer_arithmetic_agrees_with_the_evaluator():
+    pinned = 0
+    for seed in range(400 * SCALE):
+        term = both_forms(seed, 3, floats=False)[seed % 2]
+        inputs = {name: int(bits[seed % 64]) for name, bits in sampling.samples(term, 64).items()}
+        with as_written():
+            given, right = (
+                g.all_of(g.eq(name, bits) for name, bits in inputs.items()),
+                g.eq(term, value_of(term, inputs)),
+            )
+            queries = [integer_query_for(g.implies(given, claim)) for claim in (right, ~right)]
+        pinned += solve(queries[0], Budget(60)).proved
+        assert solve(queries[1], Budget(60)).refuted, seed
+    assert pinned > 200 * SCALE
 
 
 @pytest.mark.parametrize("batch", range(SCALE))

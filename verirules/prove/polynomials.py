@@ -1,11 +1,13 @@
 """Merging subterms that are the same polynomial: modulo 2^n for integers, over the reals for REAL floats."""
 
+from collections import defaultdict
 from fractions import Fraction
+from itertools import pairwise
 
 from ..terms.floats import is_rounded, literal
 from ..terms.formats import FORMATS, REAL
-from ..terms.graph import Term, const, node
-from ..terms.walk import rebuild, transform
+from ..terms.graph import Term, const, eq, node, udiv
+from ..terms.walk import rebuild, subterms, transform
 
 Coefficient = int | Fraction
 # A monomial is a set of (atom, power). A one-bit atom stands for 0 or 1, so its power is always 1.
@@ -49,64 +51,88 @@ class _Ring:
     """Polynomials of terms, and the first term seen for each polynomial."""
 
     def __init__(self) -> None:
-        self.known: dict[Term, Polynomial] = {}
-        self.first: dict[object, Term] = {}
+        self._known: dict[tuple[Term, int], Polynomial] = {}
+        self._first: dict[object, Term] = {}
 
-    def combine(self, term: Term) -> Polynomial | None:
+    def combine(self, term: Term, bits: int) -> Polynomial | None:
         raise NotImplementedError
 
-    def reduce(self, polynomial: Polynomial, width: int) -> Polynomial:
-        return {monomial: coefficient for monomial, coefficient in polynomial.items() if coefficient}
+    def atom(self, term: Term) -> Polynomial:
+        return _atom(term)
 
-    def key(self, term: Term) -> object:
-        return term.width, frozenset(self.of(term).items())
-
-    def of(self, term: Term) -> Polynomial:
-        if term not in self.known:
+    def of(self, term: Term, bits: int = 0) -> Polynomial:
+        """The term's value, modulo 2^bits unless that is 0."""
+        if (term, bits) not in self._known:
             try:
-                polynomial = self.combine(term)
-                if polynomial is None and term.op == "ite":
+                if term.op == "ite":
                     condition, yes, no = term.args
-                    difference = self.reduce(_add(self.of(yes), self.of(no), -1), term.width)
-                    polynomial = _add(self.of(no), _multiply(_atom(condition), difference))
+                    change = {m: c for m, c in _add(self.of(yes, bits), self.of(no, bits), -1).items() if c}
+                    found = _add(self.of(no, bits), _multiply(_atom(condition), change))
+                else:
+                    found = self.atom(term) if (combined := self.combine(term, bits)) is None else combined
             except _TooLarge:
-                polynomial = None
-            self.known[term] = self.reduce(_atom(term) if polynomial is None else polynomial, term.width)
-        return self.known[term]
+                found = _atom(term)
+            reduced = (
+                (monomial, value % (1 << bits) if bits else value) for monomial, value in found.items()
+            )
+            self._known[term, bits] = {monomial: value for monomial, value in reduced if value}
+        return self._known[term, bits]
 
-    def representative(self, term: Term) -> Term:
-        return term if term.width == 1 else self.first.setdefault(self.key(term), term)
+    def representative(self, term: Term, bits: int = 0) -> Term:
+        return self._first.setdefault((term.width, frozenset(self.of(term, bits).items())), term)
 
 
 class _Integers(_Ring):
-    def reduce(self, polynomial: Polynomial, width: int) -> Polynomial:
-        return super().reduce(
-            {monomial: value % (1 << width) for monomial, value in polynomial.items()}, width
-        )
+    """An atom stands for its unsigned value. One that is read in pieces is the sum of those pieces."""
 
-    def combine(self, term: Term) -> Polynomial | None:
+    def __init__(self, goal: Term) -> None:
+        super().__init__()
+        self._cuts: dict[Term, set[int]] = defaultdict(set)
+        for term in subterms(goal):
+            if term.op == "extract":
+                self._cuts[term.args[0]] |= {term.param, term.param + term.width}
+
+    def atom(self, term: Term) -> Polynomial:
+        whole, start = (term.args[0], term.param) if term.op == "extract" else (term, 0)
+        end = start + term.width
+        cuts = sorted({start, end} | {cut for cut in self._cuts.get(whole, ()) if start < cut < end})
+        total: Polynomial = {}
+        for low, high in pairwise(cuts):
+            piece = whole if high - low == whole.width else node("extract", high - low, (whole,), low)
+            total = _add(total, _atom(piece), 1 << (low - start))
+        return total
+
+    def _shifted(self, term: Term, count: int, bits: int) -> Polynomial:
+        return _add({}, self.of(term, bits - count), 1 << count) if count < bits else {}
+
+    def combine(self, term: Term, bits: int) -> Polynomial | None:
         args = term.args
+        if term.value is not None:
+            return {_ONE: term.value}
+        if term.op == "concat":
+            return _add(self.of(args[1], bits), self._shifted(args[0], args[1].width, bits))
+        if bits > term.width:  # the wrapping would show
+            return None
         match term.op:
-            case "const":
-                return {_ONE: term.param}
             case "add":
-                return _add(self.of(args[0]), self.of(args[1]))
+                return _add(self.of(args[0], bits), self.of(args[1], bits))
             case "mul":
-                return _multiply(self.of(args[0]), self.of(args[1]))
+                return _multiply(self.of(args[0], bits), self.of(args[1], bits))
             case "neg" | "not":
-                return _add({_ONE: -(term.op == "not")}, self.of(args[0]), -1)
+                return _add({_ONE: -(term.op == "not")}, self.of(args[0], bits), -1)
+            case "shl" if args[1].value is not None:
+                return self._shifted(args[0], args[1].value, bits)
             case "shl" if args[0].value != 1:
-                return _multiply(self.of(args[0]), self.of(const(1, term.width) << args[1]))
+                return _multiply(self.of(args[0], bits), self.of(const(1, term.width) << args[1], bits))
+            case "urem":  # a - (a / b) * b, or 0 where b is
+                quotient, by_zero = self.of(udiv(*args), bits), _atom(eq(args[1], 0))
+                rest = _add(self.of(args[0], bits), _multiply(quotient, self.of(args[1], bits)), -1)
+                return _add(rest, _multiply(by_zero, self.of(args[0], bits)), -1)
         return None
-
-    def representative(self, term: Term) -> Term:
-        if term.width > 1 and set(self.of(term)) <= {_ONE}:
-            return const(int(self.of(term).get(_ONE, 0)), term.width)
-        return super().representative(term)
 
 
 class _Reals(_Ring):
-    def combine(self, term: Term) -> Polynomial | None:
+    def combine(self, term: Term, bits: int) -> Polynomial | None:
         if term.value is not None and term.width in FORMATS and FORMATS[term.width].is_finite(term.value):
             return {_ONE: Fraction(literal(term) or 0)}
         args = term.args
@@ -127,8 +153,18 @@ class _Reals(_Ring):
 
 
 def merge_equal_integers(goal: Term) -> Term:
-    ring = _Integers()
-    return transform(goal, lambda term, args: ring.representative(rebuild(term, args)))
+    ring = _Integers(goal)
+
+    def build(term: Term, args: tuple[Term, ...]) -> Term:
+        term = rebuild(term, args)
+        if term.width == 1:
+            return term
+        polynomial = ring.of(term, term.width)
+        if polynomial.keys() <= {_ONE}:
+            return const(int(polynomial.get(_ONE, 0)), term.width)
+        return ring.representative(term, term.width)
+
+    return transform(goal, build)
 
 
 def merge_equal_reals(goal: Term) -> Term:

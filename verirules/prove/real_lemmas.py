@@ -89,6 +89,10 @@ def facts(goal: Term) -> Term:
     for r, s in combinations(functions, 2):
         if r.op == s.op:
             found.append(implies(all_of(map(_equal, r.args, s.args)), _equal(r, s)))
+        if r.op == s.op and r.op in ("exp2", "log2") and r.width == s.width:
+            (x,), (y,) = r.args, s.args
+            defined = ~(undefined_at(r) | undefined_at(s))
+            found.append(implies(defined, ~(flt(x, y) ^ flt(r, s)) & ~(flt(y, x) ^ flt(s, r))))
         if r.op == s.op == "exp2" and r.width == s.width:
             opposite = feq(r.args[0], fneg(s.args[0]))
             found.append(implies(opposite, feq(fmul(r, s, REAL), number(1, r.width))))

@@ -10,7 +10,8 @@ from ..terms.floats import FLOAT_OPERATIONS, FLOAT_RESULT, is_rounded, literal
 from ..terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
 from ..terms.graph import Term
 from ..terms.walk import subterms
-from .smtlib import Printer, Query, sort_of
+from .integer_smtlib import IntegerPrinter
+from .smtlib import Query, sort_of
 
 _FLOOR = "(to_int {0})"
 _CEILING = "(- (to_int (- {0})))"
@@ -41,11 +42,10 @@ def _ratio(value: Fraction | int) -> str:
     return f"(- {text})" if value < 0 else text
 
 
-class _RealPrinter(Printer):
+class _RealPrinter(IntegerPrinter):
     def __init__(self) -> None:
         super().__init__()
         self.reals: dict[Term, str] = {}
-        self.integers: dict[tuple[Term, bool], str] = {}
         self.real_symbols: dict[str, Term] = {}
 
     def real(self, term: Term) -> str:
@@ -69,44 +69,13 @@ class _RealPrinter(Printer):
             return f"(to_real {_TO_WHOLE[term.param].format(self.real(term.args[0]))})"
         return _FORMULAS[term.op].format(*map(self.real, term.args)) if term.op in _FORMULAS else None
 
-    def integer(self, term: Term, signed: bool) -> str:
-        if (term, signed) not in self.integers:
-            self.integers[term, signed] = self.define("Int", self._integer_body(term, signed))
-        return self.integers[term, signed]
-
-    def _integer_body(self, term: Term, signed: bool) -> str:
-        modulus, args = 1 << term.width, term.args
-        least = f"(- {modulus // 2})" if signed else "0"
-
-        def wrapped(value: str) -> str:
-            inside = f"(and (<= {least} {value}) (< {value} (+ {least} {modulus})))"
-            return f"(ite {inside} {value} (+ {least} (mod (- {value} {least}) {modulus})))"
-
-        match term.op:
-            case "const":
-                return wrapped(str(term.value))
-            case _ if term.width == 1:
-                return f"(ite {self.name(term)} {'(- 1)' if signed else 1} 0)"
-            case "to_int" | "to_uint":
-                return wrapped(self.define("Int", _TO_WHOLE[TOWARD_ZERO].format(self.real(args[0]))))
-            case "ite":
-                yes, no = (self.integer(arm, signed) for arm in args[1:])
-                return f"(ite {self.name(args[0])} {yes} {no})"
-            case "neg":
-                return wrapped(f"(- {self.integer(args[0], signed)})")
-            case "add":
-                return wrapped(f"(+ {self.integer(args[0], signed)} {self.integer(args[1], signed)})")
-            case "sext":
-                return wrapped(self.integer(args[0], True))
-            case "concat":
-                high, low = self.integer(args[0], signed), self.integer(args[1], False)
-                return f"(+ (* {high} {1 << args[1].width}) {low})"
-            case "extract" if term.param == 0:
-                return wrapped(self.integer(args[0], False))
-        if signed:
-            value = self.integer(term, False)
-            return f"(ite (< {value} {modulus // 2}) {value} (- {value} {modulus}))"
+    def opaque(self, term: Term) -> str:
         return f"(bv2nat {self.name(term)})"
+
+    def unwrapped(self, term: Term, signed: bool) -> str | None:
+        if term.op in ("to_int", "to_uint"):
+            return _TO_WHOLE[TOWARD_ZERO].format(self.real(term.args[0]))
+        return super().unwrapped(term, signed)
 
     def name(self, term: Term) -> str:
         if term not in self.names:
@@ -128,8 +97,7 @@ class _RealPrinter(Printer):
         if op in FLOAT_OPERATIONS:
             return self.declare(sort_of(term))
         if op in ("eq", "ult", "slt") and any(part.op in ("to_int", "to_uint") for part in subterms(term)):
-            left, right = (self.integer(arg, op == "slt") for arg in args)
-            return self.define("Bool", f"({'=' if op == 'eq' else '<'} {left} {right})")
+            return self.comparison(term)
         return self.integer_term(term)
 
 

@@ -142,7 +142,9 @@ class SearchSide(Side):
                 poison |= self._variable_condition(operand, kind, opcode.moves, [x.number for x in lanes])
         if node.condition in conditions.NO_WRAP:
             signed, terms = conditions.NO_WRAP[node.condition], [lanes[0].bits for lanes in operands]
-            self.assumptions.append(conditions.does_not_wrap(opcode.name, signed, terms, result.bits))
+            self.assumptions.append(
+                poison | conditions.does_not_wrap(opcode.name, signed, terms, result.bits)
+            )
         if node is self.instance.rule.search and self.instance.rule.when is not None:
             self._assume_clause(self.instance.rule.when)
         return result._replace(poison=poison)

@@ -45,12 +45,11 @@ def _z3_bits(value: Any, variable: Term) -> int:
 
     if z3.is_bool(value):
         return int(z3.is_true(value))
-    if z3.is_bv_value(value):
+    if z3.is_bv_value(value) or z3.is_int_value(value):
         return int(value.as_long())
     ratio = value.approx(30) if z3.is_algebraic_value(value) else value
     # A value that Z3 leaves as an expression becomes zero; the replay tells whether that will do.
-    is_number = z3.is_rational_value(ratio) or z3.is_int_value(ratio)
-    return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if is_number else 0
+    return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if z3.is_rational_value(ratio) else 0
 
 
 @cache

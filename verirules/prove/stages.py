@@ -9,6 +9,7 @@ from ..terms.walk import subterms, variables
 from . import integer_lemmas, orders, reductions, sampling, splitting
 from .abstraction import abstract
 from .budget import Budget
+from .integer_smtlib import integer_query_for
 from .memo import Memo
 from .outcome import UNKNOWN, Model, Outcome
 from .polynomials import merge_equal_integers
@@ -111,7 +112,7 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
 def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     terms = subterms(goal)
     if (
-        any(term.op in ("add", "mul", "shl") for term in terms)
+        any(term.op in ("add", "mul", "shl", "urem") for term in terms)
         and (goal := merge_equal_integers(goal)) is TRUE
     ):
         yield Outcome("proved", "polynomial")
@@ -119,7 +120,8 @@ def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     yield _exhaust(small, _FEW_BITS, budget)
     yield sampling.test(goal, 256)
     shifts = any(term.op in ("shl", "lshr", "ashr") and term.args[1].value is None for term in terms)
-    if not shifts and not any(map(_is_nonlinear, terms)):
+    multiplies = any(term.op in integer_lemmas.OPERATIONS for term in terms)
+    if not shifts and not multiplies:
         return
     linear = reductions.on_zero_and_one(small)
     smallest = reductions.on_single_bits(linear)
@@ -133,6 +135,11 @@ def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if sampling.input_bits(smallest.goal) <= _MANY_BITS:
         yield solve_for(goal, goal, budget.at_most(0.02))
         yield _exhaust(smallest, _MANY_BITS, budget)
+    if multiplies:
+        yield solve_for(goal, goal, budget.at_most(0.1))
+        outcome = solve(integer_query_for(goal), budget.at_most(budget.left / 4))
+        if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal)):
+            yield outcome._replace(method="integer arithmetic")
     if linear.steps != small.steps:
         yield linear.lift(solve_for(linear.goal, linear.goal, budget.at_most(budget.left / 2)))
 

@@ -49,8 +49,10 @@ def main() -> None:
             reply("done", job(abandoned, starting))
         except MemoryError:
             os._exit(1)
-        except Exception:
-            reply("failed", traceback.format_exc())
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            progress.seek(0)
+            reply("failed", (int(progress.read()), f"{error!r:.300} at {where.filename}:{where.lineno}"))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Workers are started afresh, never forked, so they behave alike on every platform
 needs no `__main__` guard.
 """
 
+import logging
 import os
 import pickle
 import subprocess
@@ -87,7 +88,11 @@ class _Pool:
             if kind == "done":
                 return cast(Result, value)
             if kind == "failed":
-                raise WorkerError(value)
+                step, problem = cast(tuple[int, str], value)
+                if step < 0:
+                    raise WorkerError(f"a fault in verirules: {problem}")
+                logging.getLogger("verirules").warning("a fault in verirules costs one instance: %s", problem)
+                value = step
             abandoned.append(value)
         raise WorkerError("a worker process keeps stopping before it starts its work")
 

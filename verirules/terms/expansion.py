@@ -133,6 +133,8 @@ def expand(root: Term) -> Term:
     """`root` with every defined operation replaced by its definition."""
 
     def build(term: Term, args: tuple[Term, ...]) -> Term:
+        if term.op == "fscale":  # the one definition that has float operations in it
+            return expand(define(term, args))
         if term.op in DEFINED:
             return define(term, args)
         if term.op in floats.FLOAT_OPERATIONS:  # their constructors could bring defined operations back

@@ -158,6 +158,14 @@ def fmul(a: Term, b: Term, rounding: str) -> Term:
 
 @simplifies(_plain_rounding("fdiv"))
 def fdiv(a: Term, b: Term, rounding: str) -> Term:
+    divisor = literal(b)
+    if (
+        divisor
+        and abs(math.frexp(divisor)[0]) == 0.5
+        and abs(divisor) > 2.0**-1023
+        and literal(number(1 / divisor, a.width)) == 1 / divisor
+    ):
+        return fmul(a, number(1 / divisor, a.width), rounding)
     return _fold("fdiv", a.width, (_read(a), _read(b)), rounding)
 
 
