@@ -88,6 +88,11 @@ def test_a_copy_is_not_accepted_when_only_changes_are_checked(accepted):
     assert failing_lines(gate(since="HEAD")) == [7]
 
 
+def test_only_open_findings_get_repairs(accepted):
+    accepted.rules(SHIFT, "(('ushr', ('ishl', a, 16), 16), ('iand', a, 0xffff))")
+    assert [bool(result.repairs) for result in gate(repairs=None).results] == [False, True]
+
+
 def test_a_renamed_file_keeps_its_entries(accepted):
     Path("rules.py").rename("moved.py")
     report = gate("moved.py")

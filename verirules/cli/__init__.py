@@ -20,6 +20,8 @@ COMMANDS = {
     "optimize": "optimize",
     "export": "export",
     "ledger": "ledger",
+    "explain": "explain",
+    "lint": "lint",
     "baseline": "baseline",
 }
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from ..prove.budget import DEFAULT_TIMEOUT
-from ..review.gate import select
+from ..review.selection import select
 from ..rules.pattern import Rule
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -40,12 +40,7 @@ rule_options = _all(
     click.option("-e", "texts", multiple=True, metavar="RULE", help="A rule as Python text."),
     click.option("--release", metavar="X.Y", help="Read the rules as this Mesa release does."),
 )
-# The keyword arguments of `verify`.
-prover_options = _all(
-    click.option("--modes", callback=_words, metavar="ieee,ftz,rtz", help="Check only these float modes."),
-    click.option(
-        "--sizes", callback=_numbers, metavar="8,16,32,64", help="Give free sizes only these values."
-    ),
+effort_options = _all(
     click.option(
         "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
     ),
@@ -61,6 +56,14 @@ prover_options = _all(
     click.option(
         "--extend", "extensions", multiple=True, metavar="FILE", help="Read your own opcodes and conditions."
     ),
+)
+# The keyword arguments of `verify`.
+prover_options = _all(
+    click.option("--modes", callback=_words, metavar="ieee,ftz,rtz", help="Check only these float modes."),
+    click.option(
+        "--sizes", callback=_numbers, metavar="8,16,32,64", help="Give free sizes only these values."
+    ),
+    effort_options,
 )
 advice_options = _all(
     click.option(

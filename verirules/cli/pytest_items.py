@@ -15,7 +15,8 @@ from ..prove.verify import verify
 from ..report.cases import Case, case_names, case_of
 from ..review.baseline import Comparison, Entry
 from ..review.baseline_file import read_baseline
-from ..review.gate import Review, select
+from ..review.gate import Review
+from ..review.selection import select
 from ..rules.pattern import Rule
 
 # Under xdist, a worker is handed tests as it goes, so it proves only a little ahead.
@@ -99,4 +100,4 @@ class RuleTests:
             review = Review.of(verify(batch, jobs=jobs, timeout=self._timeout))
             review.comparison = Comparison.of(review.results, self._entries)
             self._cases |= {result.rule: case_of(result, review) for result in review.results}
-        return self._cases.get(item.rule) or Case("tolerated", "the rule has no instance")
+        return self._cases.get(item.rule) or Case("undecided", text="the rule has no instance to check")

@@ -8,6 +8,7 @@ from ..prove.results import SEVERITIES, Counterexample, InstanceResult, Report, 
 from ..review.gate import Review
 from ..review.standing import LABELS, label_of
 from ..rules.loading import COMMAND_LINE
+from ..rules.pattern import Rule
 
 _MAX_LISTED_SIZINGS = 4
 _MAX_LINE = 1000
@@ -94,7 +95,7 @@ def shown_instance(result: RuleResult) -> InstanceResult | None:
     )
 
 
-def _circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
+def circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
     """The sizes and mode of the counterexample, unless the line above leaves no doubt."""
     peers = [x for x in result.instances if x.advisory <= shown.advisory]
     example = shown.counterexample
@@ -112,7 +113,7 @@ def witness_lines(example: Counterexample) -> list[str]:
     return lines + ([example.remark] if example.remark else [])
 
 
-def _refutation(result: RuleResult, shown: InstanceResult) -> list[str]:
+def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -> list[str]:
     example = shown.counterexample
     assert example is not None
     peers = [instance for instance in result.instances if instance.advisory <= shown.advisory]
@@ -130,10 +131,10 @@ def _refutation(result: RuleResult, shown: InstanceResult) -> list[str]:
         lines.append(f"holds with {', '.join(shown.holds_with)}")
     elif not shown.licences_decided:
         lines.append("whether a marker would make it hold could not be decided")
-    return lines + _circumstances(result, shown) + witness_lines(example)
+    return lines + (circumstances(result, shown) + witness_lines(example)) * with_witness
 
 
-def details(result: RuleResult) -> list[str]:
+def details(result: RuleResult, with_witness: bool = True) -> list[str]:
     """What there is to say about a rule, under its text."""
     shown = shown_instance(result)
     if result.verdict == "unknown":
@@ -143,7 +144,14 @@ def details(result: RuleResult) -> list[str]:
         return [_extent(binding, "unknown", "undecided"), hint]
     if result.reason:
         return [f"{'can never match' if result.verdict == 'vacuous' else result.verdict}: {result.reason}"]
-    return _refutation(result, shown) if shown else []
+    lines = _refutation(result, shown, with_witness) if shown else []
+    for marker in filter(None, (instance.missing_marker for instance in result.instances)):
+        opcodes = ", ".join(_unique(marker.opcodes))
+        lines.append(
+            f"proved, but the replacement can meet a NaN or infinity: add preserve_nan_inf to {opcodes}"
+        )
+        lines += witness_lines(marker.example) * with_witness
+    return lines
 
 
 def advice(result: RuleResult) -> list[str]:
@@ -152,15 +160,24 @@ def advice(result: RuleResult) -> list[str]:
     return repairs + [f"also holds without {part}: {text}" for part, text in result.needless]
 
 
-def rule_details(result: RuleResult, review: Review) -> list[str]:
-    """`details`, with the rule's conditions, its standing in the review, and advice."""
-    rule = result.rule
-    lines = [f"if {rule.condition}"] * (rule.condition != "true") + details(result)
-    if rule in review.remarks:
-        lines.append(review.remarks[rule])
-    if review.comparison and rule in review.comparison.worsened:
+def conditions_of(rule: Rule) -> list[str]:
+    return [f"if {rule.condition}"] * (rule.condition != "true") + [f"when {rule.when}"] * bool(rule.when)
+
+
+def more_from_line(count: int) -> list[str]:
+    return [f"and {counted(count, 'more rule')} from this line"] if count else []
+
+
+def standing_lines(result: RuleResult, review: Review) -> list[str]:
+    lines = [review.remarks[result.rule]] if result.rule in review.remarks else []
+    if review.comparison and result.rule in review.comparison.worsened:
         lines.append("the baseline has this rule, but it now fails in a way that was not accepted")
-    return lines + advice(result)
+    return lines
+
+
+def rule_details(result: RuleResult, review: Review) -> list[str]:
+    """All that a report says under a rule's text."""
+    return conditions_of(result.rule) + details(result) + standing_lines(result, review) + advice(result)
 
 
 @dataclass
@@ -176,9 +193,7 @@ class Finding:
 
 
 def finding_details(finding: Finding, review: Review) -> list[str]:
-    more = len(finding.results) - 1
-    others = [f"and {counted(more, 'more rule')} from this line"] if more else []
-    return rule_details(finding.first, review) + others
+    return rule_details(finding.first, review) + more_from_line(len(finding.results) - 1)
 
 
 def findings(report: Report) -> list[Finding]:

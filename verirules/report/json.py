@@ -38,6 +38,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
         "counterexample": result.counterexample and _counterexample(result.counterexample),
         "advisory": result.advisory,
         "sampled_error": result.sampled_error,
+        "needs_preserve_nan_inf": result.missing_marker.opcodes if result.missing_marker else [],
     }
 
 

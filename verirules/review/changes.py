@@ -26,7 +26,7 @@ _INERT_MODULES = frozenset(
 @dataclass
 class Changes:
     rules: list[Rule] = field(default_factory=list)  # added or altered
-    unchanged: list[Rule] = field(default_factory=list)  # the other rules of the files that were compared
+    compared: list[Rule] = field(default_factory=list)  # all the rules of the files that may have changed
     notes: list[str] = field(default_factory=list)
 
 
@@ -107,8 +107,9 @@ def _compare(revision: Revision, files: Iterable[Path], release: str | None, cha
         if not rules and earlier.get(path):
             raise InputError(f"{named[path]}: no rules found, but it had some at {revision.name}")
     known = pair(_occurrences(earlier), _occurrences(current))
-    for index, rule in enumerate(rule for rules in current.values() for rule in rules):
-        (changes.unchanged if index in known else changes.rules).append(rule)
+    every = [rule for rules in current.values() for rule in rules]
+    changes.rules += [rule for index, rule in enumerate(every) if index not in known]
+    changes.compared += every
 
 
 def changed_rules(revision: str, *paths: str | os.PathLike[str], release: str | None = None) -> Changes:

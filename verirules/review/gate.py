@@ -3,15 +3,17 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from string import digits
 from typing import Any
 
 from ..errors import InputError
+from ..prove.budget import DEFAULT_TIMEOUT
 from ..prove.results import Report, RuleResult
 from ..prove.verify import verify
-from ..rules.loading import COMMAND_LINE, load, parse
+from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .baseline import Baseline, Comparison
-from .changes import Changes, changed_rules
+from .selection import Selection, select
 
 
 @dataclass
@@ -39,21 +41,42 @@ class Review(Report):
         return Report(self.open_results).exit_status
 
 
-def select(
-    paths: Sequence[str | os.PathLike[str]],
-    texts: Sequence[str] = (),
-    release: str | None = None,
-    since: str | None = None,
-) -> Changes:
-    """The rules that paths and rule texts name. A rule given as text has no history, so it always counts."""
-    chosen = Changes()
-    if paths or not texts:
-        if since is None:
-            chosen.rules = load(*paths, release=release)
-        else:
-            chosen = changed_rules(since, *paths, release=release)
-    chosen.rules += [rule for text in texts for rule in parse(text, release)]
-    return chosen
+def _add_repairs(review: Review, settings: dict[str, Any]) -> None:
+    """Accepted findings need none, and must not count when the search asks whether there are few."""
+    refuted = {result.rule: result for result in review.open_results if result.verdict == "refuted"}
+    if refuted and settings.get("repairs", False) is not False:
+        settings = {**settings, "extensions": (), "progress": None}
+        for again in verify(refuted, **settings).results:
+            refuted[again.rule].repairs = again.repairs
+
+
+def _remarks(review: Review, chosen: Selection, timeout: float, jobs: int | None) -> dict[Rule, str]:
+    refuted = [result for result in review.open_results if result.verdict == "refuted"]
+    if not refuted:
+        return {}
+    from .lint.passes import Passes
+    from .lint.protection import protections
+
+    # Rules compete only if they share a root. A conversion may be written without its size.
+    roots = {result.rule.search.opcode.rstrip(digits) for result in refuted}
+    rivals = (rule for rule in chosen.context if rule.search.opcode.rstrip(digits) in roots)
+    return {rule: x.remark for rule, x in protections(refuted, Passes(rivals), timeout, jobs).items()}
+
+
+def review_selection(chosen: Selection, baseline: Baseline | None = None, **settings: Any) -> Review:
+    first = settings if baseline is None else {**settings, "repairs": False}
+    result = Review.of(verify(chosen.rules, **first))
+    if chosen.rules and not result.results:
+        raise InputError("no rule has an instance at the sizes and modes asked for")
+    result.since, result.notes = chosen.since, chosen.notes
+    narrowed = chosen.since is not None or any(settings.get(name) is not None for name in ("modes", "sizes"))
+    if not narrowed and not chosen.narrowed:
+        result.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
+    if baseline is not None:
+        result.comparison = baseline.apart_from(chosen.unchanged).compare(result, result.complete)
+        _add_repairs(result, settings)
+    result.remarks = _remarks(result, chosen, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs"))
+    return result
 
 
 def review_rules(
@@ -65,14 +88,4 @@ def review_rules(
     **settings: Any,
 ) -> Review:
     """What `verirules verify` does. `settings` are the keyword arguments of `verify`."""
-    chosen = select(paths, texts, release, since)
-    result = Review.of(verify(chosen.rules, **settings))
-    if chosen.rules and not result.results:
-        raise InputError("no rule has an instance at the sizes and modes asked for")
-    result.since, result.notes = since, chosen.notes
-    narrowed = since is not None or any(settings.get(name) is not None for name in ("modes", "sizes"))
-    if not narrowed and all(map(os.path.exists, paths)):
-        result.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
-    if baseline is not None:
-        result.comparison = baseline.apart_from(chosen.unchanged).compare(result, result.complete)
-    return result
+    return review_selection(select(paths, texts, release, since), baseline, **settings)

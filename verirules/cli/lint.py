@@ -1,0 +1,26 @@
+"""`verirules lint`."""
+
+from functools import partial
+from typing import Any
+
+import click
+
+from ..report.lint import FORMATS, render_lint
+from ..review.lint.api import lint_rules
+from .options import effort_options, rule_options
+from .output import Reports, emit, output_options
+
+
+@click.command("lint")
+@rule_options
+@click.option("--since", metavar="REV", help="Report only on rules that differ from this git revision.")
+@effort_options
+@output_options(FORMATS)
+def command(paths: list[str], form: str, reports: Reports, **arguments: Any) -> None:
+    """Find loops, duplicates, and rules that can never fire.
+
+    Exit status: 0 nothing but notes, 1 an error or warning, 2 bad input, 3 some rule could not be analysed.
+    """
+    lint = lint_rules(*paths, **arguments)
+    emit(partial(render_lint, lint), form, reports)
+    raise SystemExit(lint.exit_status)

@@ -1,0 +1,68 @@
+"""What `lint` found, in each of its formats."""
+
+import json
+from collections import Counter, defaultdict
+
+from click import style
+
+from ..prove.results import SEVERITIES
+from ..review.lint.api import Lint
+from ..review.lint.fault import KINDS, Fault
+from ..rules.loading import COMMAND_LINE
+from ..rules.pattern import Rule
+from .annotations import ANNOTATION_FORMATS, CHECKS, Annotation, render_annotations
+from .findings import conditions_of, counted, more_from_line
+from .text import block
+
+FORMATS = ("text", "json", *ANNOTATION_FORMATS)
+SCHEMA = 1
+
+
+def _annotations(lint: Lint) -> list[Annotation]:
+    """Rules that one line made and that fail alike are told once."""
+    groups: dict[object, list[Fault]] = defaultdict(list)
+    for fault in lint.faults:
+        rule = fault.rule
+        place = rule if rule.file == COMMAND_LINE else (rule.file, rule.line, rule.column)
+        groups[fault.kind, fault.severity, place].append(fault)
+    found = []
+    for fault, *more in groups.values():
+        lines = [*conditions_of(fault.rule), *fault.lines, *more_from_line(len(more))]
+        found.append(Annotation(fault.kind, KINDS[fault.kind], fault.severity, fault.rule, lines))
+    return found + [
+        Annotation("unsupported", CHECKS["unsupported"], "unsupported", rule, [f"not analysed: {reason}"])
+        for rule, reason in lint.unread.items()
+    ]
+
+
+def _as_text(lint: Lint) -> str:
+    counts = Counter(fault.severity for fault in lint.faults)
+    tally = style(", ".join(counted(counts[severity], severity) for severity in SEVERITIES), bold=True)
+    unread = f"; {len(lint.unread)} not analysed" if lint.unread else ""
+    blocks = [block(x.label, x.rule, x.lines) for x in _annotations(lint)]
+    return "\n\n".join([*blocks, f"{tally} in {counted(lint.rules, 'rule')}{unread}."])
+
+
+def _place(rule: Rule) -> dict[str, object]:
+    return {"file": rule.file, "line": rule.line, "pass": rule.pass_name, "text": rule.text}
+
+
+def _as_json(lint: Lint) -> str:
+    faults = [
+        {
+            **_place(fault.rule),
+            "kind": fault.kind,
+            "severity": fault.severity,
+            "message": "\n".join(fault.lines),
+            "others": list(map(_place, fault.others)),
+        }
+        for fault in lint.faults
+    ]
+    unread = [{**_place(rule), "reason": reason} for rule, reason in lint.unread.items()]
+    return json.dumps({"schema": SCHEMA, "rules": lint.rules, "faults": faults, "unread": unread})
+
+
+def render_lint(lint: Lint, form: str) -> str:
+    if form in ANNOTATION_FORMATS:
+        return render_annotations(_annotations(lint), form)
+    return _as_json(lint) if form == "json" else _as_text(lint)
