@@ -54,6 +54,7 @@ PROVED = [
     "('flt', ('~fadd', a, b), c), ('flt', a, ('fadd', c, ('fneg', b)))",
     "('fmul', ('~fadd', a, ('fadd', b, c)), d), ('fmul', ('fadd', ('fadd', a, b), c), d)",
     "('fadd(contract)', ('fmul', a, b), c), ('ffma', a, b, c)",
+    "('f2f16', ('fadd(contract)', ('f2f32', 'a@16'), ('f2f32', 'b@16'))), ('fadd', a, b)",
     "('~fmul', ('iand', 'a@32', 0x7FFFFFFF), 1.0), ('fabs', a)",  # reads a float as bits
 ]
 
@@ -146,6 +147,28 @@ def test_vacuous(text):
 def test_arithmetic_that_fails_only_at_one_bit_is_a_note():
     result = decide(rule_from("('iadd', a, a), ('imul', a, 2)"))
     assert (result.verdict, result.severity) == ("proved", "note")
+
+
+@pytest.mark.parametrize(
+    ("replace", "opcodes"),
+    [
+        ("('flt', ('fabs', a), float('inf'))", ["flt"]),
+        ("('flt(preserve_nan_inf)', ('fabs', a), float('inf'))", None),
+    ],
+)
+def test_inherited_flags(replace, opcodes):
+    """With ninf on the search, the literal infinity makes the new comparison undefined."""
+    result = decide(rule_from(f"('fisfinite', a), {replace}"))
+    assert (result.verdict, result.severity) == ("proved", opcodes and "note")
+    assert [x.missing_marker.opcodes for x in result.instances if x.missing_marker] == [opcodes] * bool(
+        opcodes
+    )
+
+
+def test_function_without_exact_definition_is_arbitrary():
+    """True of the evaluator's exp2 on all 256 inputs, but NIR promises no precision."""
+    result = decide(rule_from("('fexp2', ('i2f32', 'a@8')), ('ldexp', 1.0, ('i2i32', a))"))
+    assert result.verdict == "unknown"
 
 
 def test_unknown_condition_assumes_nothing():

@@ -1,7 +1,6 @@
 """The complete opcode table. Importing a family's module defines its opcodes."""
 
-from difflib import get_close_matches
-from os.path import commonprefix
+from difflib import SequenceMatcher, get_close_matches
 
 from ..errors import InputError
 from . import (  # noqa: F401
@@ -26,11 +25,17 @@ class UnmodelledError(InputError):
     """Mesa has this opcode, but verirules has no meaning for it."""
 
 
+def _likeness(name: str, other: str) -> float:
+    """Among equally close names, the one with the longest run in common."""
+    matcher = SequenceMatcher(None, name, other)
+    return matcher.ratio() + matcher.find_longest_match().size / 100
+
+
 def find_opcode(name: str) -> Opcode:
     if name in OPCODES:
         return OPCODES[name]
     if name in UNMODELLED:
         raise UnmodelledError(f"opcode {name!r} has no model")
-    near = get_close_matches(name.lower(), [*OPCODES, *UNSIZED_CONVERSIONS])
-    near.sort(key=lambda other: -len(commonprefix([other, name.lower()])))  # noqa: RUF071
+    near = get_close_matches(name.lower(), [*OPCODES, *UNSIZED_CONVERSIONS], n=10)
+    near.sort(key=lambda other: -_likeness(name.lower(), other))
     raise InputError(f"unknown opcode {name!r}" + (f"; did you mean {near[0]!r}?" if near else ""))

@@ -94,7 +94,7 @@ class Cache:
         return None
 
     def _write(self, key: str, data: object) -> None:
-        text = json.dumps(data)
+        text = json.dumps(data, default=vars)
         self._pending.append((key, text, _digest(key, text)))
         if monotonic() - self._flushed > _FLUSH_SECONDS:
             self._flush()
@@ -114,7 +114,7 @@ class Cache:
         if self._database is None or not instances or any(result.method == "crashed" for result in instances):
             return
         undecided = any(result.verdict == "unknown" or not result.licences_decided for result in instances)
-        self._write(self._keys(rule)[undecided], decision.to_json())
+        self._write(self._keys(rule)[undecided], decision)
 
     def _flush(self) -> None:
         if self._database is not None and self._pending:

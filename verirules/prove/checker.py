@@ -12,7 +12,7 @@ from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, nodes, occurrences
 from ..rules.sizes import NeverMatchesError, Shape, Sizing, infer_shape
 from ..rules.when import read_alone
-from . import approximation, witness
+from . import approximation, inheritance, witness
 from .budget import Budget
 from .instances import Instance, instances_of
 from .licences import FLOAT_FLAGS, licence_of
@@ -114,6 +114,21 @@ def _decide_instance(instance: Instance, result: InstanceResult, timeout: float)
             result.sampled_error = approximation.sampled_error(instance)
 
 
+def _note_missing_marker(instances: list[Instance], results: list[InstanceResult], budget: Budget) -> None:
+    """One note serves the rule. Each sizing is tried in its plainest mode."""
+    proved = [
+        (x, y) for x, y in zip(instances, results, strict=True) if y.verdict == "proved" and not y.advisory
+    ]
+    proved.sort(key=lambda pair: sum(size != 32 for size in pair[1].class_sizes))
+    seen = set()
+    for instance, result in proved:
+        if result.semantics == "exact" and instance.sizing.sizes not in seen:
+            seen.add(instance.sizing.sizes)
+            if marker := inheritance.missing_marker(instance, budget):
+                result.missing_marker, result.severity = marker, "note"
+                return
+
+
 def decide_rule(
     rule: Rule,
     settings: Settings,
@@ -130,7 +145,8 @@ def decide_rule(
     except InputError as error:
         return Decision([], "unsupported" if isinstance(error, UnmodelledError) else "invalid", str(error))
     results = []
-    for index, instance in enumerate(instances_of(rule, shape, settings.modes, settings.sizes)):
+    instances = list(instances_of(rule, shape, settings.modes, settings.sizes))
+    for index, instance in enumerate(instances):
         results.append(result := _blank_result(instance))
         if index in abandoned:
             result.method = "crashed"
@@ -148,6 +164,8 @@ def decide_rule(
     if not counted:
         return None
     verdict = min(counted, key=VERDICTS.index)
+    if verdict == "proved" and rule.release.markers_are_scoped:
+        _note_missing_marker(instances, results, Budget(settings.timeout))
     reasons = {
         "vacuous": "its conditions contradict each other, or no operand can equal one of its literals",
         "unsupported": f"a counterexample may depend on {unmodelled}, which has no model",

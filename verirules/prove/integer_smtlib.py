@@ -1,4 +1,4 @@
-"""Bit-vector terms as SMT-LIB integers. Wide products and quotients are often easier that way than in bits."""
+"""Bit-vector terms as SMT-LIB integers. Wide products and quotients are often easier that way."""
 
 from ..terms.graph import Term
 from ..terms.walk import subterms

@@ -145,7 +145,6 @@ def _power(r: Term, a: Term, b: Term) -> Facts:
 
 def _wave(r: Term, a: Term) -> Facts:
     yield eq(is_nan(r), is_nan(a) if r.op == "tanh" else ~is_finite(a))
-    yield is_nan(r) | _at_most(r, _one(r))
     yield implies(is_zero(a), eq(r, _one(r) if r.op == "cos" else a))
 
 
@@ -243,8 +242,5 @@ def facts_between(r: Term, s: Term) -> Facts:
         yield implies(all_of(map(_same_size, r.args, s.args)), _same_size(r, s))
     elif r.op == "ffma":
         yield from _fused_pair(r, s)
-    elif r.op in ("sin", "cos", "tanh"):
-        (a,), (b,) = r.args, s.args
-        yield implies(_same(a, fneg(b)), eq(r, s if r.op == "cos" else fneg(s)))
     elif r.op in ("fconvert", "fsqrt"):
         yield from _monotonic(r, s)

@@ -1,7 +1,7 @@
 """What a rule's markers allow. A marker counts only where the release's matcher enforces it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ..opcodes.opcode import INEXACT, NINF, NNAN, NSZ
 from ..rules.enabling import enabling
@@ -15,9 +15,7 @@ CONTRACT = "contract"
 @dataclass(frozen=True)
 class Licence:
     flags: dict[Expression, frozenset[str]]  # nsz, nnan and ninf, for each node of the search
-    inexact: frozenset[Expression] = field(
-        default_factory=frozenset
-    )  # the nodes that may lose their rounding
+    inexact: frozenset[Expression] = frozenset()  # the nodes that may lose their rounding
     may_regroup: bool = False  # all of them are under `~`, none only under `contract`
 
 

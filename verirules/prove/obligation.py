@@ -51,10 +51,11 @@ class Obligation:
         licence: Licence,
         inputs: Model | None = None,
         unrounded: Collection[Expression] = (),
+        replace: Side | None = None,
     ) -> None:
         self.instance, self.mode, self.licence, self.unrounded = instance, mode, licence, unrounded
         self.search = SearchSide(instance, mode, inputs, self.over_reals, unrounded, licence=licence)
-        self.replace = Side(instance, mode, inputs, self.over_reals, unrounded)
+        self.replace = replace or Side(instance, mode, inputs, self.over_reals, unrounded)
         self.lanes = [
             (self.search.value(instance.rule.search, lane), self.replace.value(instance.rule.replace, lane))
             for lane in range(instance.shape.lanes)
@@ -67,13 +68,13 @@ class Obligation:
     def matchable(self) -> Term:
         return all_of(self.search.matchable)
 
-    def _assuming(self, claim: Term) -> Term:
+    def assuming(self, claim: Term) -> Term:
         return implies(all_of(self.search.assumptions + self.replace.assumptions), claim)
 
     @property
     def never_defined(self) -> Term:
         """Valid if no input meets the conditions with a defined search."""
-        return self._assuming(all_of(search.poison for search, _ in self.lanes))
+        return self.assuming(all_of(search.poison for search, _ in self.lanes))
 
     def agrees(self, search: Value, replace: Value) -> Term:
         use = self.instance.rule.search.condition or ""
@@ -96,7 +97,7 @@ class Obligation:
     def refines(self) -> Term:
         """The claim for one set of the search's choices, which are its `?search` variables."""
         lanes = (s.poison | (~r.poison & self.agrees(s, r)) for s, r in self.lanes)
-        return self._assuming(all_of(lanes))
+        return self.assuming(all_of(lanes))
 
     def _candidates(self, choice: Choice) -> list[Term]:
         """The picks worth trying for a choice of the search."""
@@ -151,7 +152,7 @@ class DenormalObligation(Obligation):
 
     @cached_property
     def refines(self) -> Term:
-        return self._assuming(all_of(s.poison | self.agrees(s, r) for s, r in self.lanes))
+        return self.assuming(all_of(s.poison | self.agrees(s, r) for s, r in self.lanes))
 
 
 class RealObligation(Obligation):
@@ -176,14 +177,14 @@ class RealObligation(Obligation):
         lanes = (value.number for (node, _), value in self.search.values.items() if node in read)
         return frozenset(lane for lane in lanes if lane.op == "var")
 
-    def _assuming(self, claim: Term) -> Term:
+    def assuming(self, claim: Term) -> Term:
         def build(term: Term, args: tuple[Term, ...]) -> Term:
             term = rebuild(term, args)
             if term.op in ("is_nan", "is_inf", "is_denormal") and term.args[0].op in FLOAT_RESULT:
                 return FALSE
             return FALSE if term.op in ("is_nan", "is_inf") and term.args[0] in self.real_inputs else term
 
-        return transform(super()._assuming(claim), build)
+        return transform(super().assuming(claim), build)
 
     def agrees(self, search: Value, replace: Value) -> Term:
         computed = search.computed | replace.computed

@@ -97,6 +97,10 @@ def facts(goal: Term) -> Term:
             opposite = feq(r.args[0], fneg(s.args[0]))
             found.append(implies(opposite, feq(fmul(r, s, REAL), number(1, r.width))))
     found += _between_whole_numbers([term for term in subterms(goal) if term.op == "fround"])
+    for r, s in combinations([term for term in rounded if term.op in FUNCTIONS], 2):
+        if (r.op, r.width) == (s.op, s.width):
+            found.append(implies(all_of(map(feq, r.args, s.args)), feq(r, s)))
+    rounded = [term for term in rounded if term.op not in FUNCTIONS]
     for r in rounded:  # rounding keeps order, whichever way it goes
         zero = number(0, r.width)
         same_way = [(s, _unrounded(s)) for s in rounded if (s.width, s.param) == (r.width, r.param)]

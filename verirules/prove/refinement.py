@@ -79,8 +79,12 @@ def _readings(instance: Instance, licence: Licence) -> Iterator[set[Expression]]
     """Which nodes are read without rounding. The replacement may repeat what the search keeps rounded."""
     rule, opcode = instance.rule, instance.sizing.opcode
     kept = {opcode(node) for node in expressions(rule.search) if node not in licence.inexact}
+    # An operation at the narrow size rounds just as a narrowing of its exact result does.
+    kept_sizes = {x.output.size for x in kept if x.converts and x.output.is_float and "~" in x.carries}
     repeats = [
-        node for node in expressions(rule.replace) if opcode(node) in kept and "~" in opcode(node).carries
+        node
+        for node in expressions(rule.replace)
+        if "~" in opcode(node).carries and (opcode(node) in kept or instance.sizing[node] in kept_sizes)
     ]
     for count in range(len(repeats), -1, -1):
         for rounded in combinations(repeats, count):
@@ -89,9 +93,9 @@ def _readings(instance: Instance, licence: Licence) -> Iterator[set[Expression]]
 
 def _over_reals(instance: Instance, licence: Licence, budget: Budget) -> Finding | None:
     """None if the search has no real value anywhere."""
-    findings = []
+    findings, mode = [], FloatMode(toward_zero=instance.ways[0].toward_zero)
     for unrounded in islice(_readings(instance, licence), MAX_READINGS):
-        obligation = RealObligation(instance, FloatMode(), licence, None, unrounded)
+        obligation = RealObligation(instance, mode, licence, None, unrounded)
         findings.append(_settle(obligation, budget.at_most(budget.left / 2)))
         if findings[-1].outcome.proved:
             if _says_something(obligation, budget):

@@ -30,6 +30,14 @@ class Counterexample:
 
 
 @dataclass
+class MissingMarker:
+    """A proved rule whose replacement is undefined under the flags that it inherits."""
+
+    opcodes: list[str]  # of the nodes that need `preserve_nan_inf`
+    example: Counterexample
+
+
+@dataclass
 class InstanceResult:
     sizes: dict[str, int]  # of each variable
     result_size: int
@@ -46,6 +54,7 @@ class InstanceResult:
     licences_decided: bool = True  # false if the search for `holds_with` ran out of budget
     sampled_error: float | None = None  # the worst seen, for a lowering that approximates a function
     severity: Severity | None = None
+    missing_marker: MissingMarker | None = None
 
 
 @dataclass
@@ -56,19 +65,16 @@ class Decision:
     verdict: Verdict = "unknown"
     reason: str | None = None  # why the rule is invalid, unsupported or vacuous
 
-    def to_json(self) -> dict[str, Any]:
-        instances = [
-            {**vars(instance), "counterexample": instance.counterexample and vars(instance.counterexample)}
-            for instance in self.instances
-        ]
-        return {**vars(self), "instances": instances}
-
     @staticmethod
     def from_json(data: dict[str, Any]) -> "Decision":
         instances = [InstanceResult(**fields) for fields in data["instances"]]
         for instance, fields in zip(instances, data["instances"], strict=True):
             if fields["counterexample"]:
                 instance.counterexample = Counterexample(**fields["counterexample"])
+            if marker := fields["missing_marker"]:
+                instance.missing_marker = MissingMarker(
+                    marker["opcodes"], Counterexample(**marker["example"])
+                )
         return Decision(**{**data, "instances": instances})
 
 

@@ -52,18 +52,11 @@ def _z3_bits(value: Any, variable: Term) -> int:
     return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if z3.is_rational_value(ratio) else 0
 
 
-@cache
-def _z3_context() -> Any:
-    import z3
-
-    z3.set_param("memory_max_size", MEMORY_MEGABYTES)
-    return z3.Context()
-
-
 def _z3(query: Query, budget: Budget) -> Outcome:
     import z3
 
-    context = _z3_context()
+    z3.set_param("memory_max_size", MEMORY_MEGABYTES)
+    context = z3.Context()  # a shared one would keep the definitions of earlier queries
     solver = z3.Solver(ctx=context) if query.logic == "ALL" else z3.SolverFor(query.logic, context)
     solver.set("ctrl_c", False)
     finished = threading.Event()
@@ -71,7 +64,6 @@ def _z3(query: Query, budget: Budget) -> Outcome:
     def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
         while not finished.wait(_POLL_SECONDS):
             if budget.spent:
-                _z3_context.cache_clear()  # an interrupted context may stay so
                 context.interrupt()
 
     watcher = threading.Thread(target=interrupt_when_spent, daemon=True)
@@ -90,7 +82,6 @@ def _z3(query: Query, budget: Budget) -> Outcome:
     except z3.Z3Exception as error:
         if not any(word in str(error) for word in ("memory", "cancel")):
             raise
-        _z3_context.cache_clear()
         return UNKNOWN
     model = {
         term.param: _z3_bits(values[name], term) for name, term in query.symbols.items() if name in values

@@ -80,7 +80,9 @@ def _by_order(half: Term, budget: Budget) -> Outcome:
 def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
     if sampling.input_bits(reduced.goal) > bits:
         return UNKNOWN
-    return reduced.lift(sampling.exhaust(reduced.goal, budget))
+    outcome = reduced.lift(sampling.exhaust(reduced.goal, budget))
+    # The evaluator's sine is only one of those that a proof must cover.
+    return UNKNOWN if outcome.proved and any(map(is_function, subterms(reduced.goal))) else outcome
 
 
 def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:

@@ -6,10 +6,11 @@ from itertools import chain
 import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable
-from ..terms.evaluate import values_of
+from ..terms.evaluate import value_of, values_of
+from ..terms.floats import FUNCTIONS
 from ..terms.formats import FORMATS
-from ..terms.graph import Term
-from ..terms.walk import variables
+from ..terms.graph import Term, const
+from ..terms.walk import rebuild, transform, variables
 from . import real_stages, sampling, stages
 from .budget import Budget
 from .lowering import Side, Value
@@ -53,6 +54,11 @@ def shrunk(obligation: Obligation, goal: Term, model: Model) -> Model:
     return shrink_bits(goal, model)
 
 
+def _with_real_functions(term: Term, args: tuple[Term, ...]) -> Term:
+    term = rebuild(term, args)
+    return const(value_of(term, {}), term.width) if term.op in FUNCTIONS and not variables(term) else term
+
+
 def replays(obligation: Obligation, model: Model) -> bool:
     """Whether the rule, evaluated afresh on these inputs, fails whatever the search picks."""
     claim = obligation.replayed(model).refines
@@ -60,7 +66,7 @@ def replays(obligation: Obligation, model: Model) -> bool:
         return real_stages.falsifies({}, obligation.replayed(model).goal, frozenset())
     if not variables(claim):
         return stages.falsifies({}, claim)
-    return stages.decide(~claim, Budget(_REPLAY_SECONDS)).proved
+    return stages.decide(~transform(claim, _with_real_functions), Budget(_REPLAY_SECONDS)).proved
 
 
 class _Trace:
@@ -121,7 +127,10 @@ class _Trace:
 
 
 def describe(obligation: Obligation, model: Model) -> Counterexample:
-    replay = obligation.replayed(model)
+    return describe_replay(obligation.replayed(model), model)
+
+
+def describe_replay(replay: Obligation, model: Model) -> Counterexample:
     rule, trace = replay.instance.rule, _Trace(replay)
     lane_counts: dict[str, tuple[Variable, int]] = {}
     for side in (replay.search, replay.replace):
@@ -134,9 +143,9 @@ def describe(obligation: Obligation, model: Model) -> Counterexample:
         for name, (_, count) in sorted(lane_counts.items())
     }
     remark = None
-    if isinstance(obligation, RealObligation):
+    if isinstance(replay, RealObligation):
         remark = "the two sides differ as real numbers"
-    elif isinstance(obligation, DenormalObligation):
+    elif isinstance(replay, DenormalObligation):
         remark = "the replacement passes on a denormal that the search flushes"
     return Counterexample(
         inputs=inputs,
@@ -145,6 +154,6 @@ def describe(obligation: Obligation, model: Model) -> Counterexample:
         shown_inputs={name: trace.show(lane_counts[name][0], lanes, True) for name, lanes in inputs.items()},
         search_steps=trace.steps(replay.search, rule.search),
         replace_steps=trace.steps(replay.replace, rule.replace),
-        mode_sizes=sorted(obligation.mode.flush | obligation.mode.toward_zero),
+        mode_sizes=sorted(replay.mode.flush | replay.mode.toward_zero),
         remark=remark,
     )

@@ -77,6 +77,10 @@ _FUNCTIONS: dict[str, Callable[..., Doubles]] = {
 }
 
 
+def _toward_zero(nearest: Bits, doubles: Doubles, width: int) -> Bits:
+    return nearest - (np.abs(decode(nearest, width)) > np.abs(doubles))
+
+
 def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:
     nearest, exact = _ARITHMETIC[term.op]
     doubles = nearest(*operands)
@@ -86,11 +90,10 @@ def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:
     inexact = np.logical_and.reduce([np.isfinite(operand) for operand in operands])
     if term.param == TOWARD_ZERO and term.width < 64 and term.op != "ffma":
         # The double tells which way the nearest value lies, unless the two are equal.
-        rounded = decode(bits, term.width)
-        bits -= np.abs(rounded) > np.abs(doubles)
+        inexact &= decode(bits, term.width) == doubles
+        bits = _toward_zero(bits, doubles, term.width)
         if term.op in ("fmul", "fconvert") or (term.op, term.width) == ("fadd", 16):
             return bits  # the double is exact
-        inexact &= rounded == doubles
     for operand in operands[:2]:
         inexact &= operand > 0 if term.op == "fsqrt" else operand != 0
     round_, rounding, ratio = FORMATS[term.width].round, term.param, float.as_integer_ratio
@@ -113,5 +116,7 @@ def apply(term: Term, operands: list[Bits]) -> Bits:
         return _from_integer(term, operands[0])
     values = [decode(bits, arg.width) for bits, arg in zip(operands, term.args, strict=True)]
     if term.op in _FUNCTIONS:
-        return encode(_FUNCTIONS[term.op](*values), term.width)
+        doubles = _FUNCTIONS[term.op](*values)
+        bits = encode(doubles, term.width)
+        return _toward_zero(bits, doubles, term.width) if term.param == TOWARD_ZERO else bits
     return _arithmetic(term, values)
