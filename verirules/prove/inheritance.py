@@ -1,4 +1,4 @@
-"""New instructions inherit the fast-math flags of the matched ones, and may meet values that those did not."""
+"""New instructions inherit the fast-math flags of the matched ones, yet may meet other values."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -65,4 +65,5 @@ def missing_marker(instance: Instance, budget: Budget) -> MissingMarker | None:
             if example is None:
                 example = witness.describe_replay(_with_flag(instance, flag, heirs, model), model)
                 example.remark = f"with {flag} on the matched instructions, and so on the new ones"
-    return example and MissingMarker([node.opcode for node in unmarked if node in needy], example)
+    opcodes = [node.opcode for node in unmarked if node in needy]
+    return None if example is None else MissingMarker(opcodes, example)
