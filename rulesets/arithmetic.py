@@ -19,7 +19,7 @@ optimizations = [
     (("iabs", ("iabs", a)), ("iabs", a)),
     (("iabs", ("ineg", a)), ("iabs", a)),
     (("iadd", ("inot", a), 1), ("ineg", a)),
-    (("iadd", a, ("ineg", b)), ("isub", a, b)),
+    (("iadd", a, ("ineg", a)), 0),
     (("isub", a, ("ineg", b)), ("iadd", a, b)),
     (("imul", ("ineg", a), ("ineg", b)), ("imul", a, b)),
     (("imul", ("ineg", a), "#b"), ("imul", a, ("ineg", b))),
@@ -46,3 +46,5 @@ optimizations = [
 
 for op in ("imin", "imax", "umin", "umax"):
     optimizations += [((op, a, a), a), ((op, (op, a, "#b"), "#c"), (op, a, (op, b, c)))]
+
+late_optimizations = [(("iadd", a, ("ineg", b)), ("isub", a, b))]

@@ -20,7 +20,6 @@ optimizations = [
     (("fabs", ("fneg", a)), ("fabs", a)),
     (("fabs", "a(is_not_negative_or_negative_zero)"), just_a),
     (("fabs(nsz)", "a(is_not_negative)"), just_a),
-    (("fadd", a, ("fneg", b)), ("fsub", a, b)),
     (("fsub", a, ("fneg", b)), ("fadd", a, b)),
     (("fmul", ("fneg", a), ("fneg", b)), ("fmul", a, b)),
     (("fmul", ("fneg", a), "#b"), ("fmul", a, ("fneg", b))),
@@ -51,3 +50,5 @@ for rounding in ("ffloor", "fceil", "ftrunc", "fround_even"):
 for bits in (16, 32, 64):
     keeps_denormals = f"!nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, {bits})"
     optimizations.append(((f"fcanonicalize@{bits}", a), a, keeps_denormals))
+
+late_optimizations = [(("fadd", a, ("fneg", b)), ("fsub", a, b))]

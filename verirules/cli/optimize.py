@@ -32,9 +32,10 @@ def _files(path: Path) -> list[Path]:
     return found
 
 
-def _destinations(inputs: Sequence[Path], output: Path) -> dict[Path, Path]:
+def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
     """In an output folder, files keep their paths from the inputs' common folder, so that none collide."""
-    if len(inputs) == 1 and not inputs[0].is_dir() and not output.is_dir():
+    output = Path(target)
+    if len(inputs) == 1 and not (inputs[0].is_dir() or output.is_dir() or target.endswith(("/", os.sep))):
         return {inputs[0]: output}
     if output.exists() and not output.is_dir():
         raise InputError(f"{output}: with several inputs, the output must be a folder")
@@ -57,7 +58,7 @@ def _optimize_file(optimizer: Optimizer, source: Path, destination: Path) -> Opt
 @click.argument(
     "inputs", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="INPUT..."
 )
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="A file, or a folder.")
+@click.option("-o", "--output", required=True, metavar="OUTPUT", help="A file, or a folder.")
 @click.option(
     "--rules", "paths", multiple=True, metavar="PATH", help="Use these instead of the built-in rules."
 )
@@ -70,7 +71,7 @@ def _optimize_file(optimizer: Optimizer, source: Path, destination: Path) -> Opt
 @click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
 def command(
     inputs: list[Path],
-    output: Path,
+    output: str,
     paths: list[str],
     release: str | None,
     options: list[str],

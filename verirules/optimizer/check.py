@@ -87,6 +87,10 @@ class Checker:
         if match is None or not differs.any():
             return differs
         form, condition = match.form, match.form.rule.search.condition or ""
+        for value in (match.values[at] for at in form.expressions):
+            if value.opcode and value.opcode.inputs[0].base == "bool":  # a wide one is all zeros or all ones
+                for truth in self._interpreter.read(value.operands[0], value.swizzles[0]):
+                    differs &= (truth.bits == 0) | (truth.bits == (1 << value.operands[0].size) - 1)
         if condition in LOW_BIT_USES:
             differs &= after.poison | ((before.bits ^ after.bits) % (1 << LOW_BIT_USES[condition]) != 0)
         if form.relaxed or form.leaves_rounding_open:

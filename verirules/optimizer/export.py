@@ -1,6 +1,5 @@
 """Proved rules as a file for Mesa's generator, each narrowed to the sizes and modes where it holds."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,10 +8,12 @@ from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..prove.instances import float_sizes_of
 from ..prove.results import RuleResult
 from ..rules.pattern import Constant, Expression, Node, Variable, expressions, nodes
+from ..rules.python_text import as_python
 from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
 from .matcher import MAX_COMMUTATIVE
 
 _MODE_QUERIES = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}
+_HELPERS = {"ignore_exact(": "ignore_exact", " when(": "TransformCondExpr as when"}
 _HEADER = '''"""Written by `verirules export`. Each rule is proved, as Mesa {release} reads it."""
 
 import argparse
@@ -23,20 +24,9 @@ parser.add_argument("-p", "--import-path", help="the folder of nir_algebraic.py"
 sys.path[:0] = filter(None, [parser.parse_args().import_path])
 
 import nir_algebraic
-
+{imports}
 print('#include "nir.h"')
 '''
-
-
-def _python(node: Node) -> str:
-    if isinstance(node, Constant):
-        finite = not isinstance(node.value, float) or math.isfinite(node.value)
-        return str(node) if finite else f"float('{node}')"
-    if isinstance(node, Variable):
-        return repr(str(node))
-    head = replace(node, flags=node.flags - {"ignore_exact"}).head
-    parts = ", ".join([repr(head), *map(_python, node.operands)])
-    return f"nir_algebraic.ignore_exact({parts})" if "ignore_exact" in node.flags else f"({parts})"
 
 
 def _narrowed(search: Expression, shape: Shape, sizing: Sizing) -> Node:
@@ -96,9 +86,7 @@ def exported_rules(result: RuleResult) -> list[str]:
         if condition is not None and isinstance(pattern, Expression):
             if sum(signature_of(node).commutative for node in expressions(pattern)) > MAX_COMMUTATIVE:
                 pattern = replace(pattern, flags=pattern.flags | {"many-comm-expr"})
-            extras = [repr(condition)] * (condition != "true")
-            extras += [f"nir_algebraic.TransformCondExpr({rule.when!r})"] * bool(rule.when)
-            lines.append(f"({', '.join([_python(pattern), _python(rule.replace), *extras])})")
+            lines.append(as_python(replace(rule, search=pattern, condition=condition)))
     return lines
 
 
@@ -109,7 +97,9 @@ def export(results: Iterable[RuleResult]) -> str:
     for result in results:
         passes[result.rule.pass_name] += exported_rules(result)
         releases.add(result.rule.release.name)
-    text = _HEADER.format(release=" or ".join(sorted(releases)))
+    every = "".join(line for lines in passes.values() for line in lines)
+    imports = [f"from nir_algebraic import {name}\n" for call, name in _HELPERS.items() if call in every]
+    text = _HEADER.format(release=" or ".join(sorted(releases)), imports="".join(imports))
     for name, lines in passes.items():
         if lines:
             listed = "".join(f"    {line},\n" for line in lines)

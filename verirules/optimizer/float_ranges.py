@@ -13,7 +13,6 @@ from ..ir.program import CONSTANT, COPIES, RELEASE, Instruction
 from ..opcodes.concrete import template
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
-from ..opcodes.table import OPCODES
 from ..terms.evaluate import arrays_of
 from ..terms.formats import FORMATS
 
@@ -30,7 +29,7 @@ _POSITIVE = 0b111111 << POSITIVE_ZERO
 _CONVERSIONS = [f"{stem}{size}" for stem in ("i2f", "u2f", "b2f") for size in FORMATS]
 MAKES_WHOLE = frozenset({"ffloor", "fceil", "ftrunc", "fround_even", *_CONVERSIONS})
 KEEPS_WHOLE = frozenset({"fadd", "fsub", "fmul", "fmin", "fmax", "fneg", "fabs", "fsat", "fcanonicalize"})
-MONOTONIC = MAKES_WHOLE | KEEPS_WHOLE | {"ffma", "ffma_weak", "fsqrt", "f2f16", "f2f32", "f2f64"}
+MONOTONIC = MAKES_WHOLE | KEEPS_WHOLE | {"fsqrt", "f2f16", "f2f32", "f2f64"}
 
 
 @cache
@@ -81,11 +80,6 @@ def transfer_table(opcode: Opcode, size: int, mode: FloatMode) -> dict[tuple[int
         found = {class_of(bits, meaning.results[0].width) for bits in row}
         numbers = found - {NAN}
         table[box] = (NAN in found) << NAN | ((2 << max(numbers)) - (1 << min(numbers)) if numbers else 0)
-    if opcode.name == "ffma_weak":
-        add, multiply = (transfer_table(OPCODES[name], size, mode) for name in ("fadd", "fmul"))
-        for a, b, c in boxes:
-            for between in _members(multiply[a, b]):
-                table[a, b, c] |= add[between, c]
     return table
 
 
@@ -107,7 +101,7 @@ def _transfer(opcode: Opcode, size: int, mode: FloatMode, square: bool, *operand
 
 class FloatRanges:
     def __init__(self, mode: FloatMode) -> None:
-        self._mode = mode
+        self.mode = mode
         self.remembered: dict[tuple[Instruction, int], int] = {}  # to be cleared when any value changes
 
     def classes(self, value: Instruction, lane: int, depth: int = DEPTH) -> int:
@@ -136,6 +130,6 @@ class FloatRanges:
             return ANYTHING
         sources = [(x, swizzle[lane]) for x, swizzle in zip(value.operands, value.swizzles, strict=True)]
         square = len(sources) > 1 and sources[0] == sources[1]
-        result = _with_flushed(_transfer(opcode, value.working_size, self._mode, square, *operands))
+        result = _with_flushed(_transfer(opcode, value.working_size, self.mode, square, *operands))
         either_zero = result & _ZEROS and (not value.flags & KEEPS_ZERO_SIGN or value.flags & LOOSE_ON_NAN)
         return result | _ZEROS if either_zero else result

@@ -32,7 +32,7 @@ OF_TWO: dict[str, Callable[[Any, Any], Any]] = {
     "umin": lambda a, b: (a | b) & _downward(a) & _downward(b),
     "iadd": lambda a, b: _upward(a | b) & _downward((a + b) | a | b),
     "isub": lambda a, b: _upward(a | b),
-    "imul": lambda a, b: _upward((a & -a) * (b & -b)),
+    "imul": lambda a, b: _upward((a & -a) * (b & -b) | 64),  # no condition asks for more zeros
 }
 # From the possible bits of the first operand and a constant second one. They apply only where SPIR-V also
 # defines the result: to a count below the size, and a divisor above zero.

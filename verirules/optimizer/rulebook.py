@@ -20,6 +20,7 @@ from ..rules.conditions import FLOAT_USES, Operand
 from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes, occurrences
 from ..rules.sizes import Shape, infer_shape, signature_of
+from .clauses import ClauseTest
 from .float_ranges import FloatRanges
 from .folding import varies_by_device
 from .matcher import Matcher, compile_search, could_match, ops_of
@@ -47,6 +48,7 @@ class Form:
 
         licence, regrouped = licence_of(rule, sizing), licence_of(rule, sizing, contract=False).inexact
         self.relaxed = bool(licence.inexact)
+        self.clause = ClauseTest(instance, ranges.mode, self.variables) if rule.when else None
         self.checkable = True  # false if a marker sits on an opcode that has no such flag in the IR
         self.forbidden: list[tuple[int, int]] = []  # a node, and the guarantees that it must not have
         self.use_tests: list[tuple[UseTest, int]] = []
@@ -63,7 +65,8 @@ class Form:
                 self.use_tests.append((USE_TESTS[node.condition], number[node]))
             for operand, kind in zip(node.operands, opcode.inputs, strict=True):
                 if isinstance(operand, Variable) and operand.condition:
-                    test = operand_test(operand.condition, Operand(kind.base, rule.release), ranges)
+                    place = Operand(kind.base, rule.release, is_moved=opcode.moves)
+                    test = operand_test(operand.condition, place, ranges)
                     self.operand_tests.append((test, number[operand], number[node]))
 
     @cached_property
@@ -142,6 +145,8 @@ class Entry:
         for test, at, user in form.operand_tests:
             if not test(values[at], swizzles[at], values[user]):
                 return None
+        if form.clause and not form.clause(values, swizzles):
+            return None
         if values[0].lanes > 1 and self.shape.any_lane_count and not self._is_lanewise:
             return None
         return Match(form, values, swizzles)
@@ -171,8 +176,10 @@ class Pass:
 
 def _obstacle(rule: Rule) -> str | None:
     """Why the matcher could not make sure of what a proof of this rule assumes."""
-    if rule.when:
-        return "the optimizer does not evaluate when()"
+    written = expressions(rule.search) + expressions(rule.replace)
+    foreign = [node.opcode for node in written if node.form] + [name for name, _ in rule.own_conditions]
+    if foreign:
+        return f"{foreign[0]} does not have its built-in meaning"
     for node in nodes(rule.search):
         if isinstance(node, Constant):
             continue
@@ -182,10 +189,8 @@ def _obstacle(rule: Rule) -> str | None:
             return f"the optimizer cannot test {node.condition}"
         if isinstance(node, Variable) and node.kind and (node.kind, node.size or 1) != ("bool", 1):
             return f"the optimizer cannot test {node}"
-    if rule.release.version != RELEASE.version:
-        for name in {node.opcode for side in (rule.search, rule.replace) for node in expressions(side)} - {
-            "ffma"
-        }:
+    if rule.release.name != RELEASE.name:
+        for name in sorted({node.opcode for node in written} - {"ffma"}):
             if opcode_digest(name, rule.release) != opcode_digest(name, RELEASE):
                 return f"{name} means something else in Mesa {rule.release.name}"
     return None

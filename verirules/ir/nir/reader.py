@@ -109,7 +109,7 @@ class FunctionReader:
                 op = BRANCH if text.startswith("if ") else OPAQUE
                 block.append(self._opaque(op, 0, 0, "", "" if text.startswith("decl_") else text))
         else:
-            self.number = limit - 1
+            self.number = next(at for at in reversed(range(limit)) if self.lines[at])
             raise self.error(f"impl {name} is not closed; the dump is cut short")
         end = self.number
         for phi in self.phis:

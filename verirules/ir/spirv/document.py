@@ -8,15 +8,11 @@ from ..program import Function, Instruction, Shader
 from ..validate import validate
 from .declarations import Declarations
 from .float_rules import FloatRules
-from .grammar import RESULT_AT, Op, Words
+from .grammar import Op, results_of
 from .module import MAX_BOUND, Module
 from .operations import SpirvTarget
 from .reader import FunctionReader, UnknownLayoutError
 from .writer import FunctionWriter
-
-
-def _results(instructions: list[Words]) -> set[int]:
-    return {words[place] for words in instructions if (place := RESULT_AT.get(words[0] & 0xFFFF))}
 
 
 class SpirvDocument:
@@ -68,7 +64,7 @@ class SpirvDocument:
             if function.changed:
                 old = functions[index]
                 functions[index] = [*old[:start], *FunctionWriter(function, declarations).write(), old[-1]]
-                declarations.removed |= _results(old) - _results(functions[index])
+                declarations.removed |= results_of(old) - results_of(functions[index])
         if declarations.bound > MAX_BOUND:
             raise InputError(f"{self.name}: the result would need more than {MAX_BOUND:,} ids")
         words = array("I", module.header)

@@ -28,6 +28,10 @@ def instruction(opcode: int, *operands: int) -> Words:
     return ((len(operands) + 1) << 16 | opcode, *operands)
 
 
+def results_of(instructions: list[Words]) -> set[int]:
+    return {words[place] for words in instructions if (place := RESULT_AT.get(words[0] & 0xFFFF))}
+
+
 def _walk(opcode: int, words: Words) -> Words | None:
     if opcode not in _LAYOUTS:
         return None

@@ -58,6 +58,7 @@ class Module:
         self.functions: list[list[Words]] = []  # each with what lies between it and the one before
         self.trailer: list[Words] = []
         self.type_of: dict[int, int] = {}  # for every id that is defined; 0 if it is not a value
+        self.shared_ids: set[int] = set()  # those that every function can use
         self._split(tuple(words))
 
         self.capabilities: set[int] = set()
@@ -67,13 +68,17 @@ class Module:
         self.execution_modes: list[Words] = []
         self.decorations: dict[int, dict[int, Words]] = defaultdict(dict)
         self.has_invariant = False
+        self.unknown_opcode: int | None = None  # of a declaration, which may define any id
         self.types: dict[int, ValueType] = {}  # those that the IR models
         self.local_pointers: dict[int, int] = {}  # pointer types of the Function storage class, and to what
         self.constants: dict[int, tuple[int, ...]] = {}
         self.globals: dict[int, int] = {}  # the opcode that defines each
         for declaration in self.declarations:
             self._declare(declaration)
-        if any(self.type_of.get(entry) is None for entry in self.entry_points) or not self.functions:
+        defined = {
+            words[2] for listed in self.functions for words in listed if words[0] & 0xFFFF == Op.Function
+        }
+        if not defined or not defined.issuperset(self.entry_points):
             raise self.error("it is cut short: a function is missing")
 
     def error(self, message: str) -> InputError:
@@ -102,6 +107,8 @@ class Module:
                 if result in type_of or not 0 < result < self.bound:
                     raise self.error(f"id %{result} at word {at} is defined twice or is out of range")
                 type_of[result] = words[at + 1] if place == 2 and opcode != begin else 0
+                if not inside:
+                    self.shared_ids.add(result)
             if opcode in (begin, finish):
                 if inside != (opcode == finish):
                     raise self.error(f"Op{NAMES[opcode]} at word {at} is out of place")
@@ -125,6 +132,8 @@ class Module:
                 self._declare_constant(opcode, self.types[words[1]], words)
             return
         match NAMES.get(opcode):
+            case None:
+                self.unknown_opcode = opcode
             case "Capability":
                 self.capabilities.add(words[1])
             case "ExtInstImport":

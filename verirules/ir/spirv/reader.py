@@ -28,7 +28,7 @@ from ..program import (
 )
 from . import operations
 from .float_rules import MODELLED_DECORATIONS, FloatRules
-from .grammar import ARITHMETIC, NAMES, RESULT_AT, Op, Words, id_positions
+from .grammar import ARITHMETIC, NAMES, RESULT_AT, Op, Words, id_positions, results_of
 from .module import GLSL_SET, Module, ValueType
 from .variables import find_locals, is_plain_access
 
@@ -77,6 +77,11 @@ class FunctionReader:
             Block(body[start][1]): [(words, self._positions(words)) for words in body[start + 1 : end]]
             for start, end in pairwise([*starts, len(body)])
         }
+        used = {words[at] for listed in contents.values() for words, positions in listed for at in positions}
+        for missing in used - self.module.shared_ids - results_of(head + body):
+            if self.module.unknown_opcode is not None:
+                raise UnknownLayoutError(f"opcode {self.module.unknown_opcode}")
+            raise self.module.error(f"function {name} uses id %{missing}, which is not defined for it")
         rules = self.float_rules
         function = Function(name, list(contents), rules.controls, target, rules.least_flags)
         self.labels = {block.name: block for block in contents}
@@ -138,10 +143,7 @@ class FunctionReader:
             opcode = words[0] & 0xFFFF
             has_value = RESULT_AT.get(opcode) == 2
             kind = types.get(words[1]) if has_value else None
-            try:
-                places = tuple([place for place in positions if type_of[words[place]] in types])
-            except KeyError as error:
-                raise module.error(f"id %{error.args[0]} is used but never defined") from None
+            places = tuple([place for place in positions if type_of[words[place]] in types])
             value = None
             if opcode == store and words[1] in pointers:
                 self._store(words[1], self._value(words[2]))

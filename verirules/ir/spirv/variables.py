@@ -1,11 +1,12 @@
 """Which function-local variables can live in SSA values."""
 
 from ..locals import Local
-from ..program import Block
+from ..program import MAX_LANES, Block
 from .grammar import Op, Words
 from .module import Module
 
 Pointers = dict[int, tuple[Local, int | None]]  # a pointer's variable, and its lane if it points to one
+_CHAINS = (Op.AccessChain, Op.InBoundsAccessChain)
 
 
 def is_plain_access(module: Module, words: Words) -> bool:
@@ -25,30 +26,26 @@ def find_locals(module: Module, contents: dict[Block, list[tuple[Words, Words]]]
                 pointers[words[2]] = Local(words[2], kind.size, kind.lanes, ((0, held, 0), None)), None
     if not pointers:
         return pointers
-    escaped = set()
-    for block, listed in contents.items():
-        for words, positions in listed:
-            for place in positions:
-                if words[place] not in pointers:
-                    continue
-                (local, lane), opcode = pointers[words[place]], words[0] & 0xFFFF
-                if not block.is_reachable:
-                    escaped.add(local)
-                elif (opcode, place) in ((Op.Load, 3), (Op.Store, 1)) and is_plain_access(module, words):
-                    kind = module.types.get(words[1] if opcode == Op.Load else module.type_of[words[2]])
-                    if kind is None or kind[1:] != (local.size, local.lanes if lane is None else 1):
-                        raise module.error(f"an access to %{local.name} does not have its type")
-                elif (
-                    (index := _constant_lane(module, words)) < local.lanes > 1 and place == 3 and lane is None
-                ):
+    for listed in contents.values():
+        for words, _ in listed:
+            if words[0] & 0xFFFF in _CHAINS and len(words) == 5 and words[3] in pointers:
+                (local, lane), (index, *_) = pointers[words[3]], module.constants.get(words[4], (MAX_LANES,))
+                if index < local.lanes > 1 and lane is None and words[2] not in module.decorations:
                     pointers[words[2]] = local, index
-                else:
-                    escaped.add(local)
+    escaped = {
+        pointers[words[place]][0]
+        for block, listed in contents.items()
+        for words, positions in listed
+        for place in positions
+        if words[place] in pointers
+        and not (block.is_reachable and _is_tracked(module, pointers, words, place))
+    }
     return {name: pointer for name, pointer in pointers.items() if pointer[0] not in escaped}
 
 
-def _constant_lane(module: Module, words: Words) -> int:
-    """The index of an access chain with one constant index; otherwise more than any vector has lanes."""
-    is_chain = words[0] & 0xFFFF in (Op.AccessChain, Op.InBoundsAccessChain) and len(words) == 5
-    plain = is_chain and words[4] in module.constants and words[2] not in module.decorations
-    return module.constants[words[4]][0] if plain else 1 << 32
+def _is_tracked(module: Module, pointers: Pointers, words: Words, place: int) -> bool:
+    (local, lane), opcode = pointers[words[place]], words[0] & 0xFFFF
+    if (opcode, place) in ((Op.Load, 3), (Op.Store, 1)) and is_plain_access(module, words):
+        kind = module.types.get(words[1] if opcode == Op.Load else module.type_of[words[2]])
+        return kind is not None and kind[1:] == (local.size, local.lanes if lane is None else 1)
+    return opcode in _CHAINS and words[2] in pointers
