@@ -1,9 +1,9 @@
-"""Does `lint` find the faults that Mesa later removed from its rule set?
+"""Check that `lint` finds the faults that Mesa later removed from its rule set.
 
-    python benchmarks/rule_set_faults.py MESA_GIT_DIR FAULTS.json
+Usage: python benchmarks/rule_set_faults.py MESA_REPOSITORY
 
-The list has, for each fault, the commit that fixed it (`fix`), its `file`, its `kind`, and its `lines` in the
-parent of that commit. A line is found if a finding of that kind names the rule there, as culprit or party.
+rule_set_faults.json gives each fix, its model-labelled `kind`, and the faulty lines in its parent. A line is
+found if a finding of that kind names the rule there, as the culprit or as a party.
 """
 
 import json
@@ -14,21 +14,23 @@ from pathlib import Path
 
 from verirules import lint_rules
 
+RULES = "src/compiler/nir/nir_opt_algebraic.py"
 
-def findings(repository: str, case: dict, revision: str) -> list:
+
+def findings(repository: str, revision: str) -> list:
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("VERSION", "src/compiler/nir/nir_opcodes.py", case["file"]):
+        for name in ("VERSION", "src/compiler/nir/nir_opcodes.py", RULES):
             file = Path(folder, name)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(subprocess.check_output(["git", "-C", repository, "show", f"{revision}:{name}"]))
         return lint_rules(file).faults
 
 
-def main(repository: str, listing: str) -> None:
-    for case in json.loads(Path(listing).read_bytes()):
+def main(repository: str) -> None:
+    for case in json.loads(Path(__file__).with_suffix(".json").read_bytes()):
         wanted = {case["kind"], "undoes-lowering"} if case["kind"] == "loop" else {case["kind"]}
         found: dict[int, str] = {}
-        for fault in findings(repository, case, case["fix"] + "^"):
+        for fault in findings(repository, case["fix"] + "^"):
             for rule in (fault.rule, *fault.others) if fault.kind in wanted else ():
                 found.update({n: fault.severity for n in case["lines"] if rule.line <= n <= rule.end_line})
         count = f"{len(found)} of {len(case['lines'])} lines"

@@ -20,6 +20,7 @@ CHECKS = {
     "invalid": "The rule is ill-formed.",
     "vacuous": "The rule can never match.",
     "unsupported": "The rule uses an opcode or a condition that has no model.",
+    "proved": "The rule is proved, with a caveat.",
     "unknown": "The rule could be neither proved nor refuted in the time allowed.",
 }
 
@@ -64,8 +65,8 @@ def annotations_of(report: Report) -> list[Annotation]:
     review = Review.of(report)
     return [
         Annotation(
-            finding.first.verdict if finding.first.verdict in CHECKS else "refuted",
-            CHECKS.get(finding.first.verdict, CHECKS["refuted"]),
+            finding.first.verdict,
+            CHECKS[finding.first.verdict],
             finding.label,
             finding.first.rule,
             finding_details(finding, review),

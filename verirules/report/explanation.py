@@ -121,6 +121,8 @@ def _about(result: RuleResult, explanation: Explanation) -> list[str]:
     if shown and shown.counterexample:
         steps = [*circumstances(result, shown), *_walk_through(shown.counterexample)]
         parts += _section("Counterexample", steps)
+    for marker in filter(None, (instance.missing_marker for instance in result.instances)):
+        parts += _section("Where the replacement meets a NaN or infinity", _walk_through(marker.example))
     if rule in explanation.as_exact:
         parts += _section("In IEEE arithmetic", _in_ieee(explanation.as_exact[rule]))
     return parts + _section("Advice", advice(result))
