@@ -30,7 +30,7 @@ _METHODS = {
     "testing": "edge values and seeded random values gave a counterexample",
     "exhaustive": "every input was tried",
     "polynomial": "the two sides are the same polynomial",
-    "order": "every ordering of the compared values was tried",
+    "order": "only the order of values matters, so one proof at 16 bits covers every size",
     "case split": "it was settled case by case",
     "abstraction": "a solver proved it with the costly operations replaced by lemmas about them",
     "z3": "the SMT solver Z3 decided it",
