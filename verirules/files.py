@@ -19,10 +19,10 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
         try:
             with scratch.open("xb") as file:
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, scratch)
+                if target.exists():  # only then could a power cut lose something
+                    file.flush()
+                    os.fsync(file.fileno())
+                    shutil.copymode(target, scratch)
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

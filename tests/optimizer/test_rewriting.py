@@ -283,3 +283,10 @@ def believe_anything(rules, modes):
 def test_check_catches_a_wrong_proof(rule, body):
     with pytest.raises(MismatchError, match="became"):
         rewritten(body + "; @store (%7)", rule, prover=believe_anything)
+
+
+def test_a_phi_with_many_operands():
+    exits = range(10, 50)
+    tests = [f"32 %{n} = ior %2, %2; if %1 {{; block b{n}:; break; }}; block after{n}:" for n in exits]
+    phi = "32 %6 = phi " + ", ".join(f"b{n}: %{n}" for n in exits)
+    assert rewritten(";".join(["loop {; block head:", *tests, "}; block end:", phi, "@store (%6)"])) == ["b"]

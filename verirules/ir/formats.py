@@ -1,5 +1,7 @@
 """Telling formats apart by their content."""
 
+from io import BytesIO, TextIOWrapper
+
 from ..errors import InputError
 from .program import Document
 
@@ -17,7 +19,7 @@ def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
         return SpirvDocument(data, name, fast_math)
     from .nir.document import NirDocument, looks_like_nir
 
-    text = data.decode("utf-8-sig", "surrogateescape")
+    text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
     if looks_like_nir(text):
         return NirDocument(text, name, fast_math)
     raise InputError(f"{name}: " + ("neither a SPIR-V binary nor NIR text" if data else "the file is empty"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -38,6 +39,7 @@ class Instruction:
     """`size` and `lanes` are zero if there is no result. Only an opcode's operands have swizzles."""
 
     __slots__ = (
+        "_places",
         "block",
         "flags",
         "lanes",
@@ -76,6 +78,7 @@ class Instruction:
         self.block: Block | None = None  # None before it is attached and after it is removed
         self.pending = 1  # the rewriter's worklist marks
         self.seen = 0
+        self._places: dict[Instruction, list[int]] | None = None
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.size}x{self.lanes}{f' {self.value}' if self.value else ''}>"
@@ -109,18 +112,30 @@ class Instruction:
         block = self.block
         assert block
         self.detach()
-        self.operands = operands
+        self.operands, self._places = operands, None
         self.attach(block)
 
     def replace_uses(self, replacement: Instruction) -> None:
         users = replacement.users
         for user, count in self.users.items():
-            operands, index = user.operands, -1
-            for _ in range(count):
-                index = operands.index(self, index + 1)
-                operands[index] = replacement
+            operands = user.operands
+            if len(operands) > MAX_LANES:
+                user._replace_among_many(self, replacement)
+            else:
+                for _ in range(count):
+                    operands[operands.index(self)] = replacement
             users[user] = users.get(user, 0) + count
         self.users = {}
+
+    def _replace_among_many(self, old: Instruction, new: Instruction) -> None:
+        """A phi may have thousands of operands, and searching them for each change would be quadratic."""
+        if self._places is None:
+            self._places = defaultdict(list)
+            for index, operand in enumerate(self.operands):
+                self._places[operand].append(index)
+        for index in self._places.pop(old):
+            self.operands[index] = new
+            self._places[new].append(index)
 
 
 def constant(size: int, value: tuple[int, ...], origin: Any = None) -> Instruction:

@@ -81,6 +81,8 @@ def exported_rules(result: RuleResult) -> list[str]:
     forms: list[tuple[Node, str | None]] = [(search, guards[0][1])]
     if len({condition for _, condition in guards}) > 1:
         forms = [(_narrowed(search, shape, sizing), condition) for sizing, condition in guards]
+        if len({str(pattern) for pattern, _ in forms}) < len(forms):
+            return []  # only literals have one of the sizes, and a literal takes no @bits
     lines = []
     for pattern, condition in forms:
         if condition is not None and isinstance(pattern, Expression):

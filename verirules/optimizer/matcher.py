@@ -110,6 +110,9 @@ class _Source:
         for step in self.swizzles:
             self.fail_if(step[1:]) if step.startswith("?") else self.add(step)
         matched = {shape.class_of[node]: f"n{at}.size" for node, at in self.number.items()}
+        for node, at in self.number.items():  # a replacement can join fixed sizes that nothing else ties
+            if len(choices := shape.choices[shape.class_of[node]]) == 1:
+                self.fail_if(f"n{at}.size != {choices[0]}")
         sizes = "".join(f"{matched.get(group, choices[0])}," for group, choices in enumerate(shape.choices))
         values, swizzles = ("".join(f"{letter}{at}," for at in self.number.values()) for letter in "nw")
         self.add(f"if found := accept(({sizes}), ({values}), ({swizzles})): return found")

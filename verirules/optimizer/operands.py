@@ -47,10 +47,10 @@ OPERAND_CONDITIONS = frozenset({*_ON_PRODUCER, *VALUE_CONDITIONS, *VECTOR_CONDIT
 
 
 @lru_cache(maxsize=1 << 16)
-def _holds(name: str, at: Operand, size: int, bits: int) -> bool:
-    condition, values = VALUE_CONDITIONS[name], [const(bits, size)]
+def _holds(name: str, at: Operand, size: int, *lanes: int) -> bool:
+    condition, values = VALUE_CONDITIONS[name], [const(bits, size) for bits in lanes]
     if condition.is_range and at.base == "float":
-        values.append(flush(values[0]))
+        values += [flush(value) for value in values]
     return all(value_of(condition.test(value, at), {}) for value in values)
 
 
@@ -63,16 +63,14 @@ def classes_that_meet(name: str, at: Operand, size: int) -> int:
         )
         return (classes_that_meet(bounds, at, size) if bounds != "is" else -1) & ~FRACTION
     ends = enumerate(intervals(size))
-    return FRACTION | sum(
-        1 << index for index, pair in ends if all(_holds(name, at, size, end) for end in pair)
-    )
+    return FRACTION | sum(1 << index for index, pair in ends if _holds(name, at, size, *pair))
 
 
 def _value_test(
     name: str, at: Operand, ranges: FloatRanges, value: Instruction, swizzle: Swizzle, user: Instruction
 ) -> bool:
     if value.op == CONSTANT:
-        return all(_holds(name, at, value.size, bits) for bits in pick(value.value, swizzle))
+        return _holds(name, at, value.size, *pick(value.value, swizzle))
     if name.startswith(_MULTIPLE):
         return not possible_bits(value, swizzle) % int(name.removeprefix(_MULTIPLE))
     if VALUE_CONDITIONS[name].is_range and at.base == "float":

@@ -14,7 +14,7 @@ _SINCE_26 = re.compile(
 )
 _FLAG_COMMENT = re.compile(r" // (?:exact|no-(?:contract|reassoc|transform)|preserve:)|= (?:ffma_weak|fmad) ")
 _EXACT_MARK = re.compile(r" = \w+!")
-_FLOAT_CONTROLS = re.compile(r"^\s*float_controls_execution_mode: (0x[0-9a-f]{1,8})?", re.MULTILINE)
+_FLOAT_CONTROLS = re.compile(r"^[ \t]*float_controls_execution_mode: (0x[0-9a-f]{1,8})?", re.MULTILINE)
 
 
 @dataclass(frozen=True)

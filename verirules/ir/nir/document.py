@@ -24,7 +24,7 @@ class NirDocument:
         if text.count("\n") > MAX_INSTRUCTIONS:
             raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
         self.name = name
-        self.lines = text.replace("\r\n", "\n").split("\n")
+        self.lines = text.split("\n")
         self.shaders: list[Shader] = []
         self.notes: list[str] = []
         self._bodies: list[tuple[Function, Dialect, int, int]] = []
