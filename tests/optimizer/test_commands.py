@@ -11,7 +11,9 @@ from shader_tools import built_in_rules, nir, stored
 import verirules
 from verirules.files import write_atomically
 from verirules.opcodes.table import OPCODES
+from verirules.optimizer import built_in
 from verirules.prove import ledger
+from verirules.prove.cache import rule_key
 from verirules.rules.discovery import shipped
 
 TIMES_EIGHT = nir("32 %6 = load_const (0x00000008); 32 %7 = imul %1, %6; 32 %8 = iand %7, %7; @store (%8)")
@@ -154,3 +156,17 @@ def test_an_unusable_entry_is_proved_on_the_spot(tmp_path, damage):
     (tmp_path / "topic.json").write_text(f'{{"schema": 1, "rules": [{entry}]}}'.replace(*damage))
     ((proofs, _),) = ledger.find_proofs([rule], ["ieee"], tmp_path)
     assert proofs == {("ieee", (size,)) for size in ([8, 16, 32, 64] if damage[0] else [8])}
+
+
+def test_the_cached_built_in_rules_are_the_loaded_ones(tmp_path, monkeypatch):
+    def described(rules):
+        return [(rule_key(rule), rule.location, rule.pass_name) for rule in rules]
+
+    monkeypatch.setenv("VERIRULES_CACHE_DIR", str(tmp_path))
+    expected, kept = described(built_in_rules()), tmp_path / "built-in-rules"
+    kept.write_bytes(b"damaged\n[]")
+    assert described(built_in.built_in_rules()) == expected
+    monkeypatch.setattr(built_in, "load", list)
+    assert described(built_in.built_in_rules()) == expected
+    kept.write_bytes(kept.read_bytes().replace(b"iadd", b"isub"))
+    assert built_in.built_in_rules() == []

@@ -94,7 +94,8 @@ def command(
         with progress_bar() as progress:
             return find_proofs(*request, timeout=timeout, progress=progress)
 
-    optimizer = Optimizer(load(*paths, release=release), options=values, prover=prover, **settings)
+    rules = load(*paths, release=release) if paths or release else None
+    optimizer = Optimizer(rules, options=values, prover=prover, **settings)
     complain = partial(click.echo, err=True)
     for source, destination in destinations.items():
         try:

@@ -11,8 +11,8 @@ from ..errors import InputError
 from ..ir.formats import read_document
 from ..ir.program import Document, FloatControls, Function, Instruction
 from ..prove.ledger import Prover, find_proofs
-from ..rules.loading import load
 from ..rules.pattern import Rule
+from .built_in import built_in_rules
 from .cost import Size, measure
 from .options import Options
 from .rewriter import Observer, RewriteError, Rewriter
@@ -84,7 +84,7 @@ class Optimizer:
     ) -> None:
         if strict and fast_math:
             raise InputError("--strict and --fast-math contradict each other")
-        self.rules = load() if rules is None else list(rules)
+        self.rules = built_in_rules() if rules is None else list(rules)
         self.strict = strict
         self.fast_math = fast_math
         self.check = check
@@ -117,21 +117,24 @@ class Optimizer:
     def run(self, data: bytes, name: str = "<input>") -> Optimized:
         """Raises InputError if the file is bad, the rules cycle on it, or the check finds a difference."""
         with _without_collection():
-            document = read_document(data, name, self.fast_math)
-            result = Optimized(data, [], Counter(), [], document.notes)
-            observers = [_tracer(document, result.firings)] if self.trace else []
-            for shader in document.shaders:
-                before = measure(shader.functions)
-                try:
-                    for function in shader.functions:
-                        result.fired.update(self.rewrite(function, *observers))
-                except RewriteError as error:
-                    error.args = (f"{shader.name}: {error}",)
-                    raise
-                result.shaders.append(ShaderResult(shader.name, before, measure(shader.functions)))
-            result.data = document.write()
-            if self.check:
-                read_document(result.data, f"{name} (optimized)")  # reading validates
+            return self._run(data, name)
+
+    def _run(self, data: bytes, name: str) -> Optimized:
+        document = read_document(data, name, self.fast_math)
+        result = Optimized(data, [], Counter(), [], document.notes)
+        observers = [_tracer(document, result.firings)] if self.trace else []
+        for shader in document.shaders:
+            before = measure(shader.functions)
+            try:
+                for function in shader.functions:
+                    result.fired.update(self.rewrite(function, *observers))
+            except RewriteError as error:
+                error.args = (f"{shader.name}: {error}",)
+                raise
+            result.shaders.append(ShaderResult(shader.name, before, measure(shader.functions)))
+        result.data = document.write()
+        if self.check:
+            read_document(result.data, f"{name} (optimized)")  # reading validates
         return result
 
 
