@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_ZERO_SIGN
 from ..ir.interpret import Interpreter, Lane
 from ..ir.program import PHI, Function, Instruction
-from ..prove.sampling import _column
+from ..prove.sampling import sample_column
 from ..rules.conditions import FLOAT_USES, LOW_BIT_USES, UNDEFINED
 from ..rules.pattern import occurrences
 from ..terms.float_values import decode
@@ -41,7 +41,7 @@ class Checker:
             user.opcode and user.opcode.inputs[user.operands.index(value)].is_float for user in value.users
         )
         picks = (next(self._inputs) % _DISTINCT_INPUTS for _ in range(value.lanes))
-        return [_column(value.size, is_float, index, SAMPLES)[0] for index in picks]
+        return [sample_column(value.size, is_float, index, SAMPLES)[0] for index in picks]
 
     def __call__(self, old: Instruction, new: Instruction, match: Match | None) -> None:
         before, after = self._interpreter.read(old), self._interpreter.read(new)

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from ..rules.pattern import expressions
+from ..rules.pattern import Variable, expressions
 from ..terms.evaluate import arrays_of
 from ..terms.float_values import decode, encode
 from ..terms.floats import FUNCTIONS
 from ..terms.formats import FORMATS
 from ..terms.graph import TRUE
+from ..terms.integers import mask
 from ..terms.walk import subterms, variables
 from .instances import Instance
 from .licences import licence_of
-from .obligation import Obligation
+from .lowering import Value
+from .obligation import Obligation, float_nodes
 
 TOLERANCE = 2**-8
 _SAMPLES = 2048
@@ -20,20 +22,25 @@ _SAMPLES = 2048
 def sampled_error(instance: Instance) -> float | None:
     """The worst error, absolute or relative, on inputs in [-4, 4]; None if no such function is involved."""
     obligation = Obligation(instance, instance.ways[0], licence_of(instance.rule, instance.sizing))
-    search, replace = obligation.lanes[0]
-    sides = [search.number, replace.number]
     rule = instance.rule
     # NIR gives no precision for a reciprocal root either.
     opcodes = {node.opcode for node in expressions(rule.search) + expressions(rule.replace)}
+    sides = [side.number for lane in obligation.lanes for side in lane]
     inexact = "frsq" in opcodes or any(term.op in FUNCTIONS for term in subterms(*sides))
-    if search.computed is not TRUE or not inexact:
+    if not inexact or any(search.computed is not TRUE for search, _ in obligation.lanes):
         return None
-    terms = [*sides, obligation.never_defined, replace.poison]
+    worst = max(_lane_error(obligation, *lane) for lane in obligation.lanes)
+    return worst if 0 <= worst < np.inf else None
+
+
+def _lane_error(obligation: Obligation, search: Value, replace: Value) -> float:
+    terms = [search.number, replace.number, obligation.never_defined, replace.poison]
+    floats = {node.name for node in float_nodes(obligation.instance) if isinstance(node, Variable)}
     random = np.random.default_rng(0)
     columns = {
         variable: encode(random.uniform(-4, 4, _SAMPLES), variable.width)
-        if variable.width in FORMATS
-        else random.integers(0, 2, _SAMPLES, np.uint64)
+        if variable.width in FORMATS and variable.param.partition(".")[0] in floats
+        else random.integers(-4, 5, _SAMPLES).astype(np.uint64) & np.uint64(mask(variable.width))
         for variable in variables(*terms)
     }
     *results, excluded, poison = arrays_of(terms, columns, _SAMPLES)
@@ -42,5 +49,4 @@ def sampled_error(instance: Instance) -> float | None:
         error = np.abs(wanted - got) / np.maximum(np.abs(wanted), 1)
     same = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
     error = np.where(same & (poison == 0), 0, np.where(np.isfinite(error) & (poison == 0), error, np.inf))
-    worst = float(error[excluded == 0].max(initial=-1))
-    return worst if 0 <= worst < np.inf else None
+    return float(error[excluded == 0].max(initial=-1))

@@ -27,7 +27,7 @@ _KEPT_VERSIONS = 3
 def rule_key(rule: Rule) -> str:
     """Everything about a rule that bears on its verdict. Its file, line and pass do not."""
     release = rule.release
-    key = f"{rule.text} if {rule.condition} when {rule.when} in {release.name}{'' if release.named else '?'}"
+    key = f"{rule.content} in {release.name}{'' if release.named else '?'}"
     forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
     meanings = [(form.declared, form.absence, form.extension and form.extension.digest) for form in forms]
     conditions = [(name, extension.digest) for name, extension in rule.own_conditions]

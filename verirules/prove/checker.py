@@ -158,6 +158,10 @@ def decide_rule(
     if not results:
         if next(instances_of(rule, shape), None):
             return None
+        if enabling(rule.condition).needs_both_modes:
+            return Decision(
+                [], "unsupported", "it is on only where ftz and rtz are both set, which has no model"
+            )
         return Decision([], "vacuous", "its condition is false in every float mode")
     _grade(rule, [result for result in results if result.verdict == "refuted"])
     counted = [result.verdict for result in results if not result.advisory]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..opcodes.opcode import INEXACT, NINF, NNAN, NSZ
 from ..rules.enabling import enabling
 from ..rules.pattern import Expression, Rule, expressions
-from ..rules.sizes import Sizing
+from ..rules.sizes import Sizing, signature_of
 
 FLOAT_FLAGS = (NSZ, NNAN, NINF)
 CONTRACT = "contract"
@@ -33,11 +33,15 @@ def licence_of(rule: Rule, sizing: Sizing, extra: Collection[str] = (), contract
     flags = {}
     for node in search:
         written = frozenset(FLOAT_FLAGS) & {*node.flags, *extra}
+        opcode = sizing.opcode(node)
         if rule.release.markers_are_scoped:
-            flags[node] = written & sizing.opcode(node).carries
-        else:  # the matcher looked the flag up by the size of the result
-            flags[node] = written if sizing[node] >= 16 else frozenset()
-        flags[node] |= switch.waived_flags(sizing.instruction_size(node))
+            flags[node] = written & opcode.carries
+        elif sizing[node] < 16:  # the matcher looked the flag up by the size of the result
+            flags[node] = frozenset()
+        else:
+            flags[node] = written & node.flags if opcode.moves else written
+        if float_sizes := opcode.float_sizes(sizing.instruction_size(node)):
+            flags[node] |= frozenset.intersection(*map(switch.waived_flags, float_sizes))
     tilde = _covered(rule, sizing, [node for node in search if INEXACT in node.flags or INEXACT in extra])
     contracted = _covered(rule, sizing, [node for node in search if CONTRACT in node.flags and contract])
     return Licence(flags, tilde | contracted, contracted <= tilde)
@@ -45,4 +49,5 @@ def licence_of(rule: Rule, sizing: Sizing, extra: Collection[str] = (), contract
 
 def finite_arithmetic(rule: Rule) -> Licence:
     """Exact but for NaN, infinity and the signs of zeros."""
-    return Licence(dict.fromkeys(expressions(rule.search), frozenset(FLOAT_FLAGS)))
+    search = expressions(rule.search)
+    return Licence({node: frozenset(() if signature_of(node).moves else FLOAT_FLAGS) for node in search})

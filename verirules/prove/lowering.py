@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ..opcodes.context import Context, FloatMode
@@ -9,7 +10,7 @@ from ..opcodes.opcode import NINF, NNAN, NSZ, Opcode
 from ..opcodes.table import OPCODES
 from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Node, Variable
-from ..terms.floats import fabs, flt, fneg, is_finite, is_inf, is_nan, is_zero
+from ..terms.floats import fabs, flt, flush, fneg, is_finite, is_inf, is_nan, is_zero
 from ..terms.formats import FORMATS, REAL
 from ..terms.graph import FALSE, TRUE, Term, any_of, const, ite, var
 from .instances import Instance
@@ -56,7 +57,14 @@ class Side:
     unrounded: Collection[Expression] = ()
     choices: dict[object, Choice] = field(default_factory=dict)
     assumptions: list[Term] = field(default_factory=list)
+    # What must hold for the rule to apply. It is the assumptions, without the waivers.
+    matchable: list[Term] = field(default_factory=list)
     values: dict[tuple[Node, int], Value] = field(default_factory=dict)
+    flushed: Collection[str] = ()  # variables whose denormals are zeroed before anything reads them
+
+    def assume(self, condition: Term) -> None:
+        self.assumptions.append(condition)
+        self.matchable.append(condition)
 
     def unknown(self, name: str, width: int) -> Term:
         """A value that the rule must cope with, whatever it is."""
@@ -88,17 +96,21 @@ class Side:
             lane = node.swizzle[lane] if lane < len(node.swizzle) else 0
         return self.unknown(f"{node.name}.{lane}", self.instance.sizing[node])
 
+    def lane_of(self, node: Expression, lane: int) -> int:
+        return lane if node.component is None else node.component
+
     def matched(self, node: Expression, lane: int, operands: list[list[Value]], result: Value) -> Value:
         return result
 
     def value(self, node: Node, lane: int) -> Value:
         if (node, lane) not in self.values:
             if isinstance(node, Expression):
-                result = self._expression(node, lane if node.component is None else node.component)
+                result = self._expression(node, self.lane_of(node, lane))
+            elif isinstance(node, Constant):
+                result = Value(self.constant(node))
             else:
-                result = Value(
-                    self.constant(node) if isinstance(node, Constant) else self.variable(node, lane)
-                )
+                bits = self.variable(node, lane)
+                result = Value(flush(bits) if node.name in self.flushed else bits)
             self.values[node, lane] = result
         return self.values[node, lane]
 
@@ -144,13 +156,23 @@ class Side:
         )
 
     def _apply(self, node: Expression, opcode: Opcode, lane: int, operands: list[list[Value]]) -> Value:
-        if opcode.moves:
-            if opcode.selector is None:
-                return operands[lane if opcode.output.lanes else 0][0]
-            (condition,), (yes,), (no,) = operands
-            chosen = select(opcode.selector(condition.bits), yes, no)
-            return chosen._replace(poison=chosen.poison | condition.poison)
-        return self._compute(node, opcode, lane, operands)
+        if not opcode.moves:
+            return self._compute(node, opcode, lane, operands)
+        if opcode.selector is None:
+            return self._flagged_move(node, lane, operands[lane if opcode.output.lanes else 0][0])
+        (condition,), (yes,), (no,) = operands
+        chosen = select(opcode.selector(condition.bits), yes, no)
+        return self._flagged_move(node, lane, chosen._replace(poison=chosen.poison | condition.poison))
+
+    def _flagged_move(self, node: Expression, lane: int, moved: Value) -> Value:
+        """Before 26.1, moves and selects had flags too."""
+        if not (flags := self.flags(node)):
+            return moved
+        poison = moved.poison | self._excluded(flags, [moved.number])
+        if self.over_reals or not self.needs_zero_choice(node):
+            return moved._replace(poison=poison)
+        either = partial(self._either_zero, (node, lane))
+        return Value(either(moved.number), poison, moved.computed, lambda: either(moved.bits))
 
     def _compute(self, node: Expression, opcode: Opcode, lane: int, operands: list[list[Value]]) -> Value:
         context, flags = self._context(node, opcode, lane), self.flags(node)
@@ -166,7 +188,7 @@ class Side:
         results, poison = opcode.apply(context, terms)
         result = results[lane if opcode.output.lanes else 0]
         if opcode.unnarrowed:  # f2imp and f2ump are in range
-            self.assumptions.append(~poison)
+            self.assume(~poison)
         if opcode.selector:
             (condition,), (yes,), (no,) = operands
             chosen = opcode.selector(context.flush(terms[0][0]))

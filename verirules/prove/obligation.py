@@ -1,5 +1,6 @@
 """The formula that says: the replacement refines the search."""
 
+import dataclasses
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice, product
@@ -7,7 +8,19 @@ from itertools import islice, product
 from ..opcodes.context import FloatMode
 from ..rules.conditions import FLOAT_USES, LOW_BIT_USES
 from ..rules.pattern import Expression, Node, Variable, nodes
-from ..terms.floats import FLOAT_RESULT, canonical, feq, flush, is_denormal, is_finite, is_nan, is_zero
+from ..terms.floats import (
+    FLOAT_RESULT,
+    canonical,
+    fabs,
+    feq,
+    flt,
+    flush,
+    is_denormal,
+    is_finite,
+    is_nan,
+    is_zero,
+)
+from ..terms.formats import FORMATS
 from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, implies, ite, resize
 from ..terms.walk import rebuild, substitute, subterms, transform, variables
 from .instances import Instance
@@ -66,7 +79,7 @@ class Obligation:
 
     @property
     def matchable(self) -> Term:
-        return all_of(self.search.matchable)
+        return all_of(self.search.matchable + self.replace.matchable)
 
     def assuming(self, claim: Term) -> Term:
         return implies(all_of(self.search.assumptions + self.replace.assumptions), claim)
@@ -144,15 +157,29 @@ class DenormalObligation(Obligation):
     """The replacement passes on no denormal that the search would have flushed."""
 
     def agrees(self, search: Value, replace: Value) -> Term:
-        if search.computed is FALSE or search.number.width not in self.mode.flush:
+        if search.number.width not in self.mode.flush:
             return TRUE
         if self.instance.rule.search.condition in FLOAT_USES:
             return TRUE
         return ~(search.computed & is_denormal(replace.number))
 
+    def _ignores_denormals(self, side: Side, root: Node, lane: int) -> Term:
+        floats = (node for node in float_nodes(self.instance) if isinstance(node, Variable))
+        names = {node.name for node in floats if self.instance.sizing[node] in self.mode.flush}
+        again = dataclasses.replace(side, values={}, assumptions=[], matchable=[], flushed=names)
+        return eq(side.value(root, lane).number, again.value(root, lane).number)
+
+    def _holds(self, lane: int) -> Term:
+        (search, replace), rule = self.lanes[lane], self.instance.rule
+        if search.computed is not FALSE or rule.search.condition in FLOAT_USES:
+            return search.poison | self.agrees(search, replace)
+        # Within an integer, a denormal shows only as a dependence on it.
+        flushes = self._ignores_denormals(self.search, rule.search, lane)
+        return search.poison | implies(flushes, self._ignores_denormals(self.replace, rule.replace, lane))
+
     @cached_property
     def refines(self) -> Term:
-        return self.assuming(all_of(s.poison | self.agrees(s, r) for s, r in self.lanes))
+        return self.assuming(all_of([self._holds(lane) for lane in range(len(self.lanes))]))
 
 
 class RealObligation(Obligation):
@@ -180,9 +207,13 @@ class RealObligation(Obligation):
     def assuming(self, claim: Term) -> Term:
         def build(term: Term, args: tuple[Term, ...]) -> Term:
             term = rebuild(term, args)
-            if term.op in ("is_nan", "is_inf", "is_denormal") and term.args[0].op in FLOAT_RESULT:
-                return FALSE
-            return FALSE if term.op in ("is_nan", "is_inf") and term.args[0] in self.real_inputs else term
+            if term.op not in ("is_nan", "is_inf", "is_denormal"):
+                return term
+            (x,) = term.args
+            if x.op not in FLOAT_RESULT and x not in self.real_inputs:
+                return term
+            least_normal = x.like(FORMATS[x.width].smallest_normal)
+            return ~feq(x, x.like(0)) & flt(fabs(x), least_normal) if term.op == "is_denormal" else FALSE
 
         return transform(super().assuming(claim), build)
 

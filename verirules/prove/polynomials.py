@@ -184,6 +184,14 @@ def merge_equal_reals(goal: Term) -> Term:
     return transform(goal, build)
 
 
-def real_polynomial_up_to_sign(term: Term) -> object:
-    polynomial = _Reals().of(term)
-    return frozenset(frozenset(_add({}, polynomial, sign).items()) for sign in (1, -1))
+def real_polynomials_up_to_sign(*roots: Term) -> dict[Term, object]:
+    """A key for each subterm. It is shared by terms that are the same polynomial, or opposite ones."""
+    ring = _Reals()
+    merged: dict[Term, Term] = {}
+    for term in subterms(*roots):
+        rebuilt = rebuild(term, tuple(merged[arg] for arg in term.args)) if term.args else term
+        merged[term] = ring.representative(rebuilt) if rebuilt.param == REAL else rebuilt
+    return {
+        term: frozenset(frozenset(_add({}, ring.of(same), sign).items()) for sign in (1, -1))
+        for term, same in merged.items()
+    }

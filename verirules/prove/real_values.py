@@ -167,7 +167,13 @@ def _float_step(term: Term, operands: list[Real]) -> Real:
         bits = _bits(operands[0], source)
         return Fraction(signed(bits, source.width) if op == "from_int" else bits)
     if op in ("is_nan", "is_inf", "is_denormal"):
-        return scalar_step(term, operands) if isinstance(operands[0], int) else 0
+        if isinstance(operands[0], int):
+            return scalar_step(term, operands)
+        if op != "is_denormal":
+            return 0
+        size = abs(_number(operands[0], source))
+        least_normal = _from_bits(FORMATS[source.width].smallest_normal, source.width)
+        return int(_less(Fraction(0), size) and _less(size, least_normal))
     first = _number(operands[0], source)
     if op == "fscale":
         first, factor = _alike(

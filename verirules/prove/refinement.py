@@ -91,9 +91,8 @@ def _readings(instance: Instance, licence: Licence) -> Iterator[set[Expression]]
             yield {*licence.inexact, *expressions(rule.replace)} - set(rounded)
 
 
-def _over_reals(instance: Instance, licence: Licence, budget: Budget) -> Finding | None:
-    """None if the search has no real value anywhere."""
-    findings, mode = [], FloatMode(toward_zero=instance.ways[0].toward_zero)
+def _best_reading(instance: Instance, mode: FloatMode, licence: Licence, budget: Budget) -> Finding | None:
+    findings = []
     for unrounded in islice(_readings(instance, licence), MAX_READINGS):
         obligation = RealObligation(instance, mode, licence, None, unrounded)
         findings.append(_settle(obligation, budget.at_most(budget.left / 2)))
@@ -103,6 +102,17 @@ def _over_reals(instance: Instance, licence: Licence, budget: Budget) -> Finding
             nowhere = _decide(obligation, obligation.never_defined, budget).proved
             return None if nowhere else findings[-1]._replace(outcome=UNKNOWN)
     return min(findings, key=lambda finding: finding.outcome.refuted)
+
+
+def _over_reals(instance: Instance, licence: Licence, budget: Budget) -> Finding | None:
+    """None if the search has no real value anywhere. The mode bears only on the nodes that stay rounded."""
+    rests_on: tuple[Obligation, ...] = ()
+    for sizes in dict.fromkeys(way.toward_zero for way in instance.ways):
+        finding = _best_reading(instance, FloatMode(toward_zero=sizes), licence, budget)
+        if finding is None or not finding.outcome.proved:
+            return finding
+        rests_on += finding.rests_on
+    return finding and finding._replace(rests_on=rests_on)
 
 
 def _relaxed(instance: Instance, licence: Licence, budget: Budget) -> Finding:

@@ -3,20 +3,18 @@
 import math
 
 from ..opcodes.context import FloatMode
-from ..rules.pattern import expressions
-from ..terms.floats import literal
+from ..opcodes.opcode import INEXACT
+from ..rules.pattern import Expression, expressions
+from ..terms.floats import FUNCTIONS, literal
 from ..terms.formats import REAL
 from ..terms.graph import Term
-from ..terms.walk import subterms
+from ..terms.walk import subterms, variables
 from .instances import Instance
 from .licences import licence_of
 from .obligation import RealObligation
-from .polynomials import real_polynomial_up_to_sign
+from .polynomials import real_polynomials_up_to_sign
 
-_ADDS_AND_MULTIPLIES = frozenset(
-    {"fadd", "fsub", "fmul", "fmulz", "fneg", "fabs", "fcanonicalize"}
-    | {"ffma", "ffmaz", "ffma_weak", "fmad", "fmadz"}
-)
+_BEYOND_POLYNOMIALS = frozenset({"fdiv", "fsqrt", "fscale", "fround", *FUNCTIONS})
 
 
 def _rounds(term: Term) -> bool:
@@ -29,13 +27,21 @@ def regroups(instance: Instance) -> bool:
     """Whether a rule of adds and multiplies rounds a sum or product that its search never forms."""
     rule = instance.rule
     every = expressions(rule.search) + expressions(rule.replace)
-    arithmetic = [node for node in every if "~" in instance.sizing.opcode(node).carries]
-    if any(node.opcode not in _ADDS_AND_MULTIPLIES for node in arithmetic):
-        return False
     reading = RealObligation(instance, FloatMode(), licence_of(rule, instance.sizing), None, set(every))
-    search = subterms(*[value.number for value in reading.search.values.values()])
-    formed = {real_polynomial_up_to_sign(term) for term in search}
-    # The result itself is settled by the proof over the reals.
+    search = [value.number for value in reading.search.values.values()]
     results = [replace.number for _, replace in reading.lanes]
+    if any(term.op in _BEYOND_POLYNOMIALS for term in subterms(*search, *results)):
+        return False
+    keys = real_polynomials_up_to_sign(*search, *results)
+    formed = {keys[term] for term in subterms(*search)}
+    free_to_regroup = [
+        set(variables(value.number))
+        for (node, _), value in reading.search.values.items()
+        if isinstance(node, Expression) and INEXACT in node.flags
+    ]
+    # The result itself is settled by the proof over the reals.
     inner = [term for term in subterms(*results) if term not in results and _rounds(term)]
-    return any(real_polynomial_up_to_sign(term) not in formed for term in inner)
+    return any(
+        keys[term] not in formed and not any(free.issuperset(variables(term)) for free in free_to_regroup)
+        for term in inner
+    )

@@ -67,7 +67,7 @@ def _integer_sources(width: int, random: np.random.Generator, count: int) -> lis
 
 
 @lru_cache(maxsize=512)
-def _column(width: int, is_float: bool, index: int, count: int) -> tuple[Bits, Bits]:
+def sample_column(width: int, is_float: bool, index: int, count: int) -> tuple[Bits, Bits]:
     """Sample values for the variable at `index`, and a random number for each row."""
     random = np.random.default_rng([width, is_float, index, count])
     with np.errstate(all="ignore"):
@@ -86,7 +86,7 @@ def samples(goal: Term, count: int) -> Columns:
     previous: dict[int, Bits] = {}
     for index, variable in enumerate(sorted((t for t in terms if t.op == "var"), key=lambda t: t.param)):
         width = variable.width
-        values, dice = _column(width, variable in floats, index, count)
+        values, dice = sample_column(width, variable in floats, index, count)
         if width > 1:
             kind = dice & 31
             if len(near):

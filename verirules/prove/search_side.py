@@ -10,6 +10,7 @@ from ..rules.when import Clause, constant_types
 from ..terms.floats import flush, is_finite
 from ..terms.formats import FORMATS
 from ..terms.graph import FALSE, Term, all_of, concat, const, eq, var
+from ..terms.walk import variables
 from .instances import float_sizes_of
 from .licences import Licence
 from .lowering import Side, Value
@@ -22,8 +23,6 @@ def _is_wide_boolean(v: Term) -> Term:
 @dataclass
 class SearchSide(Side):
     licence: Licence = field(kw_only=True)
-    # What must hold for the matcher to accept. It is the assumptions, without the waivers.
-    matchable: list[Term] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         rule = self.instance.rule
@@ -66,8 +65,14 @@ class SearchSide(Side):
         return node in self._zero_choices
 
     def require(self, condition: Term) -> None:
-        self.assumptions.append(condition)
-        self.matchable.append(condition)
+        """What the matcher has checked. The search may not escape its rule by a pick that fails the check."""
+        picks = {choice.pick for choice in self.choices.values()}
+        if not picks or picks.isdisjoint(variables(condition)):
+            self.assume(condition)
+
+    def lane_of(self, node: Expression, lane: int) -> int:
+        """The matcher passes a component of a per-component opcode down into its variables' swizzles."""
+        return super().lane_of(node, lane) if self.instance.sizing.opcode(node).output.lanes else lane
 
     def constant(self, node: Constant) -> Term:
         size = self.instance.sizing[node]
@@ -138,13 +143,15 @@ class SearchSide(Side):
         for operand, kind, lanes in zip(node.operands, opcode.inputs, operands, strict=True):
             if kind.base == "bool":
                 self.require(all_of(_is_wide_boolean(value.bits) for value in lanes))
-            if operand in self._checked and isinstance(operand, Variable):
+            if (
+                isinstance(operand, Variable)
+                and operand in self._checked
+                and operand.name not in self._undefined
+            ):
                 poison |= self._variable_condition(operand, kind, opcode.moves, [x.number for x in lanes])
         if node.condition in conditions.NO_WRAP:
             signed, terms = conditions.NO_WRAP[node.condition], [lanes[0].bits for lanes in operands]
-            self.assumptions.append(
-                poison | conditions.does_not_wrap(opcode.name, signed, terms, result.bits)
-            )
+            self.assume(poison | conditions.does_not_wrap(opcode.name, signed, terms, result.bits))
         if node is self.instance.rule.search and self.instance.rule.when is not None:
             self._assume_clause(self.instance.rule.when)
         return result._replace(poison=poison)

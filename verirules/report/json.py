@@ -35,6 +35,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
         "method": result.method,
         "seconds": result.seconds,
         "holds_with": result.holds_with,
+        "licences_decided": result.licences_decided,
         "counterexample": result.counterexample and _counterexample(result.counterexample),
         "advisory": result.advisory,
         "sampled_error": result.sampled_error,

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..prove.results import InstanceResult, Report, RuleResult
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
-from .pairing import Occurrence, content_of, pair
+from .pairing import Occurrence, pair
 from .standing import instance_label, is_worse, label_of
 
 
@@ -67,7 +67,7 @@ class Baseline:
 
     def entries_of(self, rules: Sequence[Rule]) -> dict[Rule, Entry]:
         """Each entry goes to one rule at most, so a second copy of an accepted rule has none."""
-        current = [Occurrence(content_of(x), self._relative(x.file), x.pass_name) for x in rules]
+        current = [Occurrence(x.content, self._relative(x.file), x.pass_name) for x in rules]
         checked = {occurrence.file for occurrence in current}
         # While an entry's own file exists unchecked, a rule elsewhere is a copy and not a move.
         entries = [
@@ -75,7 +75,7 @@ class Baseline:
             for entry in self.entries
             if entry.rule.file in checked or not (self.folder / entry.rule.file).exists()
         ]
-        earlier = [Occurrence(content_of(x.rule), x.rule.file, x.rule.pass_name) for x in entries]
+        earlier = [Occurrence(x.rule.content, x.rule.file, x.rule.pass_name) for x in entries]
         return {rules[new]: entries[old] for new, old in pair(earlier, current).items()}
 
     def apart_from(self, rules: Sequence[Rule]) -> "Baseline":

@@ -14,7 +14,7 @@ from ..rules.discovery import mesa_version, rule_files
 from ..rules.loading import load, load_file
 from ..rules.pattern import Rule
 from .git import Revision, repository_root
-from .pairing import Occurrence, content_of, pair
+from .pairing import Occurrence, pair
 
 # Modules that give a rule file no way to read another file. The loader stands in for Mesa's two.
 _INERT_MODULES = frozenset(
@@ -51,7 +51,7 @@ def _stands_alone(source: bytes) -> bool:
 
 def _occurrences(rules: dict[PurePosixPath, list[Rule]]) -> list[Occurrence]:
     return [
-        Occurrence((content_of(rule), rule.expected_to_fail), str(path), rule.pass_name)
+        Occurrence((rule.content, rule.expected_to_fail), str(path), rule.pass_name)
         for path, listed in rules.items()
         for rule in listed
     ]

@@ -4,18 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from ..rules.pattern import Rule
-
 
 class Occurrence(NamedTuple):
     content: Hashable
     file: str
     pass_name: str
-
-
-def content_of(rule: Rule) -> tuple[str, str, str | None]:
-    """What a rule says. It is never stored, so it may follow the way that rules are printed."""
-    return rule.text, rule.condition, rule.when
 
 
 def _keys(occurrences: Sequence[Occurrence]) -> list[tuple[Hashable, ...]]:

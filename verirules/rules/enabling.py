@@ -7,7 +7,8 @@ from typing import Any
 
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import NINF, NNAN, NSZ
-from ..terms.graph import FALSE, TRUE, Term, var
+from ..terms.formats import FORMATS
+from ..terms.graph import FALSE, TRUE, Term, any_of, var
 from ..terms.walk import substitute, variables
 from .c_syntax import c_text, parse_c_expression
 
@@ -49,8 +50,10 @@ def _formula(tree: Any) -> Term:
             return _formula(tree.left) & _formula(tree.right)
         case c_ast.BinaryOp(op="||" | "|"):
             return _formula(tree.left) | _formula(tree.right)
-        case c_ast.BinaryOp(op="!=" | "==", right=c_ast.Constant(value="0")):
+        case c_ast.BinaryOp(op="!=" | "==", right=c_ast.Constant(value="0") | c_ast.ID(name="false")):
             return _formula(tree.left) if tree.op == "!=" else ~_formula(tree.left)
+        case c_ast.BinaryOp(op="!=" | "==", right=c_ast.ID(name="true")):
+            return _formula(tree.left) if tree.op == "==" else ~_formula(tree.left)
         case c_ast.FuncCall(
             name=c_ast.ID(name=name), args=c_ast.ExprList(exprs=[_, c_ast.Constant(value=size)])
         ) if name in MODE_QUERIES:
@@ -89,6 +92,14 @@ class Enabling:
                     atom = _mode_atom(state, size)
                     formula &= atom & ~_mode_atom(rival, size) if size in chosen else ~atom
         return _satisfiable(formula)
+
+    @property
+    def needs_both_modes(self) -> bool:
+        """Whether the rule can be on, but only in a shader that both flushes and rounds toward zero."""
+        flushes, truncates = (
+            any_of(_mode_atom(state, size) for size in FORMATS) for state in ("flush", "rtz")
+        )
+        return _satisfiable(self.formula) and self._implies(flushes & truncates)
 
     def waived_flags(self, size: int) -> frozenset[str]:
         """Before 24.2, nsz, nnan and ninf were spelled as tests of the shader's mode."""

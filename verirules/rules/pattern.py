@@ -119,6 +119,14 @@ class Rule:
     def text(self) -> str:
         return self.search.opcode if self.syntax_error else f"{self.search} -> {self.replace}"
 
+    @cached_property
+    def content(self) -> tuple[str, str, str, str | None]:
+        """What the rule says. The text alone cannot tell a variable named `inf` from the constant."""
+        kinds = "".join(
+            type(node).__name__[0] for side in (self.search, self.replace) for node in nodes(side)
+        )
+        return self.text, kinds, self.condition, self.when
+
     @property
     def location(self) -> str:
         return f"{self.file}:{self.line}"

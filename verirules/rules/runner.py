@@ -206,7 +206,7 @@ class RuleFile:
         lists = {
             name: (value, set(map(id, value)))
             for name, value in self.globals.items()
-            if isinstance(value, list) and any(map(_is_rule, value))
+            if isinstance(value, list | tuple) and any(map(_is_rule, value))
         }
         seen: list[set[int]] = []
         for name, (rules, members) in lists.items():
@@ -214,7 +214,7 @@ class RuleFile:
             if members not in seen and not any(members < others for _, others in lists.values()):
                 seen.append(members)
                 line = lines.get(name, 1)
-                self.passes.append((name, rules, (line, line, 0)))
+                self.passes.append((name, list(rules), (line, line, 0)))
 
     def _run_expression(self, source: str) -> None:
         names = {letter: letter for letter in string.ascii_letters}

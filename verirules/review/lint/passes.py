@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from ...errors import InputError
 from ...rules.pattern import Rule
-from ..pairing import content_of
 from .covering import Order
 from .patterns import Pattern
 
@@ -15,7 +14,7 @@ PassKey = tuple[str, str]  # a file and the name of a pass
 
 def place_of(rule: Rule) -> Hashable:
     """The same for a rule however often its file is loaded."""
-    return rule.file, rule.pass_name, rule.line, rule.column, content_of(rule)
+    return rule.file, rule.pass_name, rule.line, rule.column, rule.content
 
 
 class Passes:
