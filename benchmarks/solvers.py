@@ -10,7 +10,7 @@ from measuring import Cost, measure, print_table
 import verirules
 from verirules.prove.audit import Checked
 from verirules.prove.cache import rule_key
-from verirules.prove.solvers import installed
+from verirules.solve.solvers import installed
 
 LIMIT = 5.0
 

@@ -12,15 +12,16 @@ from unittest.mock import patch
 
 import verirules
 from verirules.opcodes.table import OPCODES
-from verirules.prove import real_stages, sampling, witness
-from verirules.prove.budget import Budget
+from verirules.prove import witness
 from verirules.prove.instances import instances_of
 from verirules.prove.licences import licence_of
 from verirules.prove.obligation import Obligation
-from verirules.prove.outcome import UNKNOWN
 from verirules.prove.refinement import check
 from verirules.rules.pattern import Constant, Expression, Variable, nodes
 from verirules.rules.sizes import infer_shape
+from verirules.solve import real_stages, sampling
+from verirules.solve.budget import Budget
+from verirules.solve.outcome import UNKNOWN
 from verirules.terms.rewriting import as_written
 
 

@@ -5,11 +5,11 @@ from itertools import combinations_with_replacement, product
 
 import pytest
 
-from verirules.prove import integer_lemmas, lemmas, real_lemmas, rounding_lemmas, sampling
-from verirules.prove.budget import Budget
-from verirules.prove.real_values import real_values
-from verirules.prove.smtlib import query_for
-from verirules.prove.solvers import solve
+from verirules.solve import integer_lemmas, lemmas, real_lemmas, rounding_lemmas, sampling
+from verirules.solve.budget import Budget
+from verirules.solve.real_values import real_values
+from verirules.solve.smtlib import query_for
+from verirules.solve.solvers import solve
 from verirules.terms import floats as f
 from verirules.terms.formats import FORMATS
 from verirules.terms.graph import all_of, node, resize, var

@@ -17,9 +17,9 @@ from verirules.opcodes.concrete import template
 from verirules.opcodes.context import FloatMode
 from verirules.opcodes.releases import release_named
 from verirules.opcodes.table import OPCODES
-from verirules.prove.budget import Budget
-from verirules.prove.smtlib import query_for
-from verirules.prove.solvers import installed, solve
+from verirules.solve.budget import Budget
+from verirules.solve.smtlib import query_for
+from verirules.solve.solvers import installed, solve
 from verirules.terms.evaluate import arrays_of
 from verirules.terms.expansion import expand
 from verirules.terms.floats import FUNCTIONS, is_nan

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from vector_exceptions import as_float
 
-from verirules.prove.budget import Budget
-from verirules.prove.sampling import samples
-from verirules.prove.smtlib import query_for
-from verirules.prove.solvers import installed, solve
+from verirules.solve.budget import Budget
+from verirules.solve.sampling import samples
+from verirules.solve.smtlib import query_for
+from verirules.solve.solvers import installed, solve
 from verirules.terms import floats
 from verirules.terms.evaluate import arrays_of
 from verirules.terms.graph import all_of, eq, implies, var

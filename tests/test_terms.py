@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from random_terms import Terms
 
-from verirules.prove import orders, reductions, sampling, splitting
-from verirules.prove.abstraction import abstract
-from verirules.prove.budget import Budget
-from verirules.prove.integer_smtlib import integer_query_for
-from verirules.prove.polynomials import merge_equal_integers
-from verirules.prove.smtlib import query_for
-from verirules.prove.solvers import installed, solve
+from verirules.solve import orders, reductions, sampling, splitting
+from verirules.solve.abstraction import abstract
+from verirules.solve.budget import Budget
+from verirules.solve.integer_smtlib import integer_query_for
+from verirules.solve.polynomials import merge_equal_integers
+from verirules.solve.smtlib import query_for
+from verirules.solve.solvers import installed, solve
 from verirules.terms import floats as f
 from verirules.terms import graph as g
 from verirules.terms.evaluate import arrays_of, value_of

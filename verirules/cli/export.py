@@ -7,9 +7,9 @@ import click
 from ..errors import InputError
 from ..files import write_atomically
 from ..optimizer.export import export, exported_rules
-from ..prove.budget import DEFAULT_TIMEOUT
 from ..prove.verify import verify
 from ..report.statistics import skipped_lines
+from ..solve.budget import DEFAULT_TIMEOUT
 from .options import chosen_rules, progress_bar, rule_options
 
 

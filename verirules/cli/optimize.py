@@ -13,11 +13,11 @@ from ..files import write_atomically
 from ..ir.formats import MAX_FILE_BYTES
 from ..optimizer.api import Firing, Optimized, Optimizer, ShaderResult
 from ..optimizer.rewriter import RewriteError
-from ..prove.budget import DEFAULT_TIMEOUT
 from ..prove.ledger import find_proofs
 from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS, EXIT_OK
 from ..report.statistics import firing_lines, skipped_lines, summary
 from ..rules.loading import load
+from ..solve.budget import DEFAULT_TIMEOUT
 from .options import progress_bar
 
 SUFFIXES = (".spv", ".nir")  # of the files that are taken from a folder

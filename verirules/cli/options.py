@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
-from ..prove.budget import DEFAULT_TIMEOUT
 from ..review.selection import select
 from ..rules.pattern import Rule
+from ..solve.budget import DEFAULT_TIMEOUT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

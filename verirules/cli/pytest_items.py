@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from ..errors import InputError
-from ..prove.budget import DEFAULT_TIMEOUT
 from ..prove.settings import Settings
 from ..prove.verify import verify
 from ..report.cases import Case, case_names, case_of
@@ -18,6 +17,7 @@ from ..review.baseline_file import read_baseline
 from ..review.gate import Review
 from ..review.selection import select
 from ..rules.pattern import Rule
+from ..solve.budget import DEFAULT_TIMEOUT
 
 # Under xdist, a worker is handed tests as it goes, so it proves only a little ahead.
 _XDIST_BATCH = 50

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_ZERO_SIGN
 from ..ir.interpret import Interpreter, Lane
 from ..ir.program import PHI, Function, Instruction
-from ..prove.sampling import sample_column
 from ..rules.conditions import FLOAT_USES, LOW_BIT_USES, UNDEFINED
 from ..rules.pattern import occurrences
+from ..solve.sampling import sample_column
 from ..terms.float_values import decode
 from ..terms.formats import FORMATS
 from .rewriter import RewriteError

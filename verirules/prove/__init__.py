@@ -1,1 +1,1 @@
-"""Deciding rules: obligations, the stages that settle them, workers and the cache."""
+"""Deciding rules: their instances and obligations, verdicts and repairs, workers and the cache."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..files import write_atomically
-from .budget import DEFAULT_TIMEOUT
+from ..solve.budget import DEFAULT_TIMEOUT
 from .cache import rule_key
 from .results import InstanceResult, Report, RuleResult
 from .workers import default_jobs, run_jobs

@@ -7,11 +7,11 @@ from time import process_time
 from typing import Any
 
 from ..rules.sizes import infer_shape
+from ..solve.budget import DEFAULT_TIMEOUT, Budget
+from ..solve.memo import Memo
 from . import direct
 from .audit import SecondOpinion
-from .budget import DEFAULT_TIMEOUT, Budget
 from .instances import instances_of
-from .memo import Memo
 from .refinement import Finding, check
 from .results import RuleResult
 

@@ -16,9 +16,9 @@ from typing import Any, cast
 from platformdirs import user_cache_path
 
 from ..rules.pattern import Rule, expressions
+from ..solve.solvers import installed
 from .results import Decision
 from .settings import Settings
-from .solvers import installed
 
 _FLUSH_SECONDS = 1.0
 _KEPT_VERSIONS = 3
@@ -37,7 +37,7 @@ def rule_key(rule: Rule) -> str:
 @cache
 def prover_version() -> str:
     digest, package = hashlib.sha256(), Path(__file__).parent.parent
-    for layer in ("terms", "opcodes", "rules", "prove"):
+    for layer in ("terms", "solve", "opcodes", "rules", "prove"):
         for file in sorted((package / layer).rglob("*.py")):
             digest.update(file.read_bytes())
     return digest.hexdigest()[:16]

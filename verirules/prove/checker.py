@@ -12,14 +12,14 @@ from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, nodes, occurrences
 from ..rules.sizes import NeverMatchesError, Shape, Sizing, infer_shape
 from ..rules.when import read_alone
+from ..solve.budget import Budget
+from ..solve.stages import decide
 from . import approximation, inheritance, witness
-from .budget import Budget
 from .instances import Instance, instances_of
 from .licences import FLOAT_FLAGS, licence_of
 from .refinement import Finding, can_match, check
 from .results import VERDICTS, Decision, InstanceResult, Severity
 from .settings import Settings
-from .stages import decide
 
 
 def _has_model(rule: Rule, node: Variable | Expression) -> bool:

@@ -6,17 +6,18 @@ with no exact definition is. Goals over the reals keep the simplifier, which the
 
 from typing import NamedTuple
 
+from ..solve import real_lemmas
+from ..solve.abstraction import abstract
+from ..solve.budget import Budget
+from ..solve.outcome import UNKNOWN, Outcome
+from ..solve.real_smtlib import real_query_for
+from ..solve.smtlib import Query, query_for
+from ..solve.solvers import solve
+from ..solve.stages import is_function
 from ..terms.graph import implies
 from ..terms.rewriting import as_written
-from . import real_lemmas, witness
-from .abstraction import abstract
-from .budget import Budget
+from . import witness
 from .obligation import Obligation
-from .outcome import UNKNOWN, Outcome
-from .real_smtlib import real_query_for
-from .smtlib import Query, query_for
-from .solvers import solve
-from .stages import is_function
 
 
 class Direct(NamedTuple):

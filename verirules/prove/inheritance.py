@@ -6,17 +6,17 @@ from functools import cached_property
 
 from ..opcodes.opcode import NINF, NNAN
 from ..rules.pattern import Expression, expressions
+from ..solve.budget import Budget
+from ..solve.outcome import Model
+from ..solve.shrinking import shrink_bits
+from ..solve.stages import decide, falsifies
 from ..terms.graph import Term, all_of
 from . import witness
-from .budget import Budget
 from .instances import Instance
 from .licences import licence_of
 from .lowering import Side
 from .obligation import Obligation
-from .outcome import Model
 from .results import MissingMarker
-from .shrinking import shrink_bits
-from .stages import decide, falsifies
 
 _MARKERS = frozenset({"preserve_nan_inf", "preserve_nan_inf_sz"})
 

@@ -10,12 +10,12 @@ from ..opcodes.opcode import NINF, NNAN, NSZ, Opcode
 from ..opcodes.table import OPCODES
 from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Node, Variable
+from ..solve.outcome import Model
+from ..solve.real_domain import outside_domain
 from ..terms.floats import fabs, flt, flush, fneg, is_finite, is_inf, is_nan, is_zero
 from ..terms.formats import FORMATS, REAL
 from ..terms.graph import FALSE, TRUE, Term, any_of, const, ite, var
 from .instances import Instance
-from .outcome import Model
-from .real_domain import outside_domain
 
 
 class Value(NamedTuple):

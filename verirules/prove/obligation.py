@@ -8,6 +8,7 @@ from itertools import islice, product
 from ..opcodes.context import FloatMode
 from ..rules.conditions import FLOAT_USES, LOW_BIT_USES
 from ..rules.pattern import Expression, Node, Variable, nodes
+from ..solve.outcome import Model
 from ..terms.floats import (
     FLOAT_RESULT,
     canonical,
@@ -26,7 +27,6 @@ from ..terms.walk import rebuild, substitute, subterms, transform, variables
 from .instances import Instance
 from .licences import Licence
 from .lowering import Choice, Side, Value
-from .outcome import Model
 from .search_side import SearchSide
 
 MAX_PICKS = 256

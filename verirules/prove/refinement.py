@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from ..opcodes.context import FloatMode
 from ..rules.pattern import Expression, expressions
+from ..solve.budget import Budget
+from ..solve.outcome import UNKNOWN, Outcome
+from ..solve.real_stages import decide_over_reals
+from ..solve.stages import decide
 from ..terms.graph import Term
 from . import witness
-from .budget import Budget
 from .instances import Instance
 from .licences import Licence, finite_arithmetic, licence_of
 from .obligation import DenormalObligation, Obligation, RealObligation
-from .outcome import UNKNOWN, Outcome
-from .real_stages import decide_over_reals
 from .regrouping import regroups
-from .stages import decide
 
 MAX_READINGS = 32
 

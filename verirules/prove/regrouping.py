@@ -5,6 +5,7 @@ import math
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import INEXACT
 from ..rules.pattern import Expression, expressions
+from ..solve.polynomials import real_polynomials_up_to_sign
 from ..terms.floats import FUNCTIONS, literal
 from ..terms.formats import REAL
 from ..terms.graph import Term
@@ -12,7 +13,6 @@ from ..terms.walk import subterms, variables
 from .instances import Instance
 from .licences import licence_of
 from .obligation import RealObligation
-from .polynomials import real_polynomials_up_to_sign
 
 _BEYOND_POLYNOMIALS = frozenset({"fdiv", "fsqrt", "fscale", "fround", *FUNCTIONS})
 

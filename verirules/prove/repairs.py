@@ -11,14 +11,14 @@ from ..rules.conditions import STRUCTURAL_ON_EXPRESSIONS, STRUCTURAL_ON_VARIABLE
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable, edited, expressions, nodes
 from ..rules.python_text import as_python
 from ..rules.sizes import Shape, infer_shape
+from ..solve.budget import Budget
+from ..solve.stages import decide
 from . import repair_edits
-from .budget import Budget
 from .instances import Instance, instances_of
 from .licences import CONTRACT, FLOAT_FLAGS, licence_of
 from .obligation import Obligation
 from .refinement import check
 from .repair_edits import Bundle, applied, change
-from .stages import decide
 
 MAX_REPAIRS = 4
 # No one candidate may use more than this part of the time.

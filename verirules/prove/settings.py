@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..opcodes.context import MODES, FloatMode
 from ..opcodes.conversion import INTEGER_SIZES
-from .budget import DEFAULT_TIMEOUT
+from ..solve.budget import DEFAULT_TIMEOUT
 
 
 @dataclass(frozen=True)

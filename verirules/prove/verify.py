@@ -9,8 +9,8 @@ from ..errors import InputError
 from ..opcodes.extensions import Extension
 from ..rules.pattern import Rule
 from ..rules.vocabulary import extended
+from ..solve.budget import DEFAULT_TIMEOUT
 from .advice import advise
-from .budget import DEFAULT_TIMEOUT
 from .cache import Cache, rule_key
 from .results import Decision, Report, RuleResult
 from .settings import Settings

@@ -6,19 +6,19 @@ from itertools import chain
 import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable
+from ..solve import real_stages, sampling, stages
+from ..solve.budget import Budget
+from ..solve.outcome import Model
+from ..solve.real_values import Real, nearest_bits, real_values
+from ..solve.shrinking import shrink, shrink_bits
 from ..terms.evaluate import value_of, values_of
 from ..terms.floats import FUNCTIONS
 from ..terms.formats import FORMATS
 from ..terms.graph import Term, const
 from ..terms.walk import rebuild, transform, variables
-from . import real_stages, sampling, stages
-from .budget import Budget
 from .lowering import Side, Value
 from .obligation import DenormalObligation, Obligation, RealObligation, float_nodes
-from .outcome import Model
-from .real_values import Real, nearest_bits, real_values
 from .results import Counterexample
-from .shrinking import shrink, shrink_bits
 
 _REPLAY_SECONDS = 2.0
 

@@ -7,11 +7,11 @@ from string import digits
 from typing import Any
 
 from ..errors import InputError
-from ..prove.budget import DEFAULT_TIMEOUT
 from ..prove.results import Report, RuleResult
 from ..prove.verify import verify
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
+from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Baseline, Comparison
 from .selection import Selection, select
 

@@ -9,12 +9,12 @@ from typing import Any
 from ...errors import InputError
 from ...opcodes.extensions import Extension
 from ...opcodes.table import UnmodelledError
-from ...prove.budget import DEFAULT_TIMEOUT
 from ...prove.results import EXIT_FINDINGS, EXIT_OK, EXIT_UNDECIDED, SEVERITIES
 from ...prove.verify import verify
 from ...rules.pattern import Rule
 from ...rules.sizes import NeverMatchesError
 from ...rules.vocabulary import extended
+from ...solve.budget import DEFAULT_TIMEOUT
 from ..selection import select, source_path
 from .dead import dead, dead_fault, stray_rules
 from .fault import Fault

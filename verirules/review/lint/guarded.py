@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from ...prove import witness
-from ...prove.budget import Budget
 from ...prove.instances import instances_of
 from ...prove.licences import licence_of
 from ...prove.obligation import Obligation
-from ...prove.stages import decide
 from ...rules.pattern import Rule, Variable
 from ...rules.sizes import infer_shape
+from ...solve.budget import Budget
+from ...solve.stages import decide
 from ...terms.graph import Term, all_of, any_of
 from .covering import Guard
 from .protection import Failure, Guards, Taken
