@@ -63,7 +63,7 @@ def test_bad_inputs_do_not_stop_the_others(run_cli, tmp_path):
     finished = run_cli("optimize", "d", "c.spv", "missing", "b", "a/x.nir", "-o", "out")
     assert finished.returncode == 2
     assert finished.stderr.splitlines() == [
-        "error: d: neither a SPIR-V binary nor NIR text",
+        "error: d: neither a SPIR-V binary nor NIR text nor ACO text",
         "error: c.spv: damaged SPIR-V: it is cut short",
         "error: missing: No such file or directory",
         "error: b/x.nir:13: impl main is not closed; the dump is cut short",

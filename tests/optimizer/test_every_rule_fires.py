@@ -9,6 +9,7 @@ from verirules.ir.dominance import order_blocks
 from verirules.ir.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from verirules.ir.program import IDENTITY, OPAQUE, Block, FloatControls, Function, Instruction, constant
 from verirules.ir.validate import use_lists_agree, validate
+from verirules.optimizer.export import is_nir
 from verirules.prove.ledger import find_proofs
 from verirules.rules.conditions import LOW_BIT_USES
 from verirules.rules.pattern import Constant, Variable, expressions, occurrences
@@ -116,5 +117,6 @@ def test_every_built_in_rule_fires():
         verirules.Optimizer(built_in_rules(), check=True, options=lowering),
         verirules.Optimizer(late, check=True),  # what these match can also arise after the main pass
     ]
-    silent = [rule for rule in built_in_rules() if not any(fires(rule, each) for each in optimizers)]
+    nir_rules = filter(is_nir, built_in_rules())  # the others are fired in tests/aco
+    silent = [rule for rule in nir_rules if not any(fires(rule, each) for each in optimizers)]
     assert [f"{rule.location}: {rule.text}" for rule in silent] == []

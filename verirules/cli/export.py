@@ -6,7 +6,7 @@ import click
 
 from ..errors import InputError
 from ..files import write_atomically
-from ..optimizer.export import export, exported_rules
+from ..optimizer.export import export, exported_rules, is_nir
 from ..prove.verify import verify
 from ..report.statistics import skipped_lines
 from ..solve.budget import DEFAULT_TIMEOUT
@@ -21,7 +21,7 @@ from .options import chosen_rules, progress_bar, rule_options
 @click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
 def command(paths: list[str], texts: list[str], release: str | None, output: Path, timeout: float) -> None:
     """Write the proved rules as a file for Mesa's generator, narrowed to where each holds."""
-    rules = chosen_rules(paths, texts, release)
+    rules = list(filter(is_nir, chosen_rules(paths, texts, release)))
     with progress_bar() as progress:
         results = verify(rules, timeout=timeout, progress=progress).results
     skipped = {result.rule: str(result.verdict) for result in results if not exported_rules(result)}

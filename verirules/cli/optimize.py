@@ -20,7 +20,7 @@ from ..rules.loading import load
 from ..solve.budget import DEFAULT_TIMEOUT
 from .options import progress_bar
 
-SUFFIXES = (".spv", ".nir")  # of the files that are taken from a folder
+SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
 
 
 def _files(path: Path) -> list[Path]:
@@ -28,7 +28,7 @@ def _files(path: Path) -> list[Path]:
         return [path]
     found = sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES and file.is_file())
     if not found:
-        raise InputError(f"{path}: no {' or '.join(SUFFIXES)} files in this folder")
+        raise InputError(f"{path}: no {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} files in this folder")
     return found
 
 
@@ -80,7 +80,8 @@ def command(
 ) -> None:
     """Rewrite shaders with proved rules only.
 
-    INPUT is a SPIR-V binary, NIR text, or a folder of .spv and .nir files. With several, OUTPUT is a folder.
+    INPUT is a SPIR-V binary, NIR text, ACO text, or a folder of .spv, .nir and .aco files. With several,
+    OUTPUT is a folder.
 
     Exit status: 0 all written, 1 the rules cycled or --check found a difference, 2 bad input.
     """

@@ -20,6 +20,18 @@ def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
     from .nir.document import NirDocument, looks_like_nir
 
     text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
-    if looks_like_nir(text):
+    is_nir = looks_like_nir(text)
+    if "ACO shader stage:" in text or "/* logical preds:" in text:
+        from .aco.document import AcoDocument
+
+        document = AcoDocument(text, name)
+        if document.shaders:
+            document.notes += [f"{name}: only the ACO text is optimized, not the NIR beside it"] * is_nir
+            return document
+        if not is_nir:
+            document.refuse_later_stages()
+    if is_nir:
         return NirDocument(text, name, fast_math)
-    raise InputError(f"{name}: " + ("neither a SPIR-V binary nor NIR text" if data else "the file is empty"))
+    raise InputError(
+        f"{name}: " + ("neither a SPIR-V binary nor NIR text nor ACO text" if data else "the file is empty")
+    )

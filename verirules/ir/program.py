@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
 from ..opcodes.releases import release_named
+from ..opcodes.scalar import SCALAR
 from ..opcodes.table import OPCODES
 
 MAX_INSTRUCTIONS = 2_000_000  # in one file
@@ -41,6 +42,7 @@ class Instruction:
     __slots__ = (
         "_places",
         "block",
+        "facts",
         "flags",
         "lanes",
         "op",
@@ -72,6 +74,7 @@ class Instruction:
         self.operands = operands  # of a phi: one for each predecessor of the block
         self.swizzles = swizzles
         self.flags = flags
+        self.facts = 0
         self.origin = origin  # the reader's note to the writer; None on a new instruction
         self.value: tuple[int, ...] = ()  # a constant's bit patterns
         self.users: dict[Instruction, int] = {}  # and how many of its operands each one is
@@ -217,13 +220,13 @@ class FloatControls:
 
 
 class Target:
-    """What a format can express. This one can express everything."""
+    """What a format can express. This one can express all of NIR."""
 
     promises_fusion = True  # whether its multiply-add is `ffma`, and not only `ffma_weak`
 
     def admits(self, new: Instruction, possible_bits: Callable[[Instruction, Swizzle], int]) -> bool:
         """Whether the instruction can be written with its opcode's full meaning."""
-        return True
+        return new.op not in SCALAR
 
 
 @dataclass(eq=False)

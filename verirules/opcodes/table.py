@@ -11,6 +11,7 @@ from . import (  # noqa: F401
     integer,
     packing,
     retired,
+    scalar,
     small_floats,
     vendor,
 )

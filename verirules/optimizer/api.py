@@ -20,7 +20,7 @@ from .rulebook import Match, Rulebook
 
 
 class Firing(NamedTuple):
-    place: str  # a line of NIR text or a SPIR-V id: the instruction that was being rewritten
+    place: str  # a line of text or a SPIR-V id: the instruction that was being rewritten
     rule: Rule
 
 
@@ -147,5 +147,5 @@ def optimize(
     check: bool = False,
     options: Mapping[str, str | int] | None = None,
 ) -> Optimized:
-    """Optimize a SPIR-V binary or NIR text with proved rules, by default the built-in ones."""
+    """Optimize a SPIR-V binary, NIR text or ACO text with proved rules, by default the built-in ones."""
     return Optimizer(rules, strict=strict, fast_math=fast_math, check=check, options=options).run(data)

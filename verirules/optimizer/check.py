@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ir.facts import NOT_ZERO, ZERO_OR_ONE
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_ZERO_SIGN
 from ..ir.interpret import Interpreter, Lane
 from ..ir.program import PHI, Function, Instruction
@@ -41,7 +42,10 @@ class Checker:
             user.opcode and user.opcode.inputs[user.operands.index(value)].is_float for user in value.users
         )
         picks = (next(self._inputs) % _DISTINCT_INPUTS for _ in range(value.lanes))
-        return [sample_column(value.size, is_float, index, SAMPLES)[0] for index in picks]
+        columns = [sample_column(value.size, is_float, index, SAMPLES)[0] for index in picks]
+        if value.facts & ZERO_OR_ONE:
+            return [column & np.uint64(1) for column in columns]
+        return [np.maximum(column, np.uint64(1)) for column in columns] if value.facts & NOT_ZERO else columns
 
     def __call__(self, old: Instruction, new: Instruction, match: Match | None) -> None:
         before, after = self._interpreter.read(old), self._interpreter.read(new)

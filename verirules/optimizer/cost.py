@@ -3,14 +3,17 @@
 The weights are issue cycles for each lane on AMD's RDNA, from the table in Mesa's aco_statistics.cpp: 1 for
 most instructions, 2 for 64-bit integers, 4 for 32-bit integer multiplies and transcendental functions, and 16
 for doubles. What the hardware lacks costs as much as its usual expansion. Copies are free and not counted.
+Each of ACO's scalar instructions costs 1, however many of its results are used.
 """
 
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+from ..ir.pairs import pairs
 from ..ir.program import COPIES, OPAQUE_ALU, Function
 from ..opcodes.opcode import Opcode
+from ..opcodes.scalar import SCALAR
 
 _SLOW = 4
 _DOUBLE = 16
@@ -31,6 +34,7 @@ _WEIGHTS = {
 class Size(NamedTuple):
     instructions: int
     cost: int
+    selects: int = 0  # ACO's s_cselect
 
 
 @cache
@@ -43,10 +47,16 @@ def weight(opcode: Opcode, size: int) -> int:
 
 
 def measure(functions: Iterable[Function]) -> Size:
-    count = cost = 0
+    count = cost = selects = 0
     for function in functions:
+        has_scalars = False
         for value in function.instructions():
-            if value.opcode and value.op not in COPIES:
+            if value.op in SCALAR:
+                has_scalars = True
+                count += 1
+                cost += 1
+                selects += value.op.startswith("s_cselect")
+            elif value.opcode and value.op not in COPIES:
                 count += 1
                 cost += value.lanes * weight(value.opcode, max(value.size, value.operands[0].size))
             elif value.op == OPAQUE_ALU:
@@ -54,4 +64,6 @@ def measure(functions: Iterable[Function]) -> Size:
                 cost += (
                     max(value.lanes, 1) * _SLOW
                 )  # these are mostly exp, log, normalize and matrix products
-    return Size(count, cost)
+        shared = len(pairs(function)) if has_scalars else 0
+        count, cost = count - shared, cost - shared
+    return Size(count, cost, selects)

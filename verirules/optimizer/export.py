@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ..opcodes.scalar import SCALAR
 from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..prove.instances import float_sizes_of
 from ..prove.results import RuleResult
-from ..rules.pattern import Constant, Expression, Node, Variable, expressions, nodes
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
 from ..rules.python_text import as_python
 from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
 from .matcher import MAX_COMMUTATIVE
@@ -71,10 +72,19 @@ def _guards(result: RuleResult, shape: Shape) -> Iterator[tuple[Sizing, str | No
             yield sizing, " && ".join(own * (result.rule.condition != "true") + tests) or "true"
 
 
+def is_nir(rule: Rule) -> bool:
+    """Mesa's generator does not know ACO's opcodes."""
+    return not any(
+        node.opcode in SCALAR for side in (rule.search, rule.replace) for node in expressions(side)
+    )
+
+
 def exported_rules(result: RuleResult) -> list[str]:
     """Python text for the rules that together cover what was proved of this one."""
     rule = result.rule
     if not any(instance.verdict == "proved" for instance in result.instances):
+        return []
+    if not is_nir(rule):
         return []
     shape, search = infer_shape(rule), rule.search
     guards = list(_guards(result, shape))

@@ -11,6 +11,7 @@ from ..terms.formats import FORMATS
 from ..terms.graph import const
 from .float_ranges import FRACTION, FloatRanges, intervals
 from .known_bits import possible_bits
+from .lane_masks import FACT_CONDITIONS, has
 
 # Takes the value, the lanes of it that are read, and the instruction that reads them.
 OperandTest = Callable[[Instruction, Swizzle, Instruction], bool]
@@ -71,6 +72,8 @@ def _value_test(
 ) -> bool:
     if value.op == CONSTANT:
         return _holds(name, at, value.size, *pick(value.value, swizzle))
+    if name in FACT_CONDITIONS:
+        return has(FACT_CONDITIONS[name], value)
     if name.startswith(_MULTIPLE):
         return not possible_bits(value, swizzle) % int(name.removeprefix(_MULTIPLE))
     if VALUE_CONDITIONS[name].is_range and at.base == "float":

@@ -7,6 +7,7 @@ from itertools import islice
 from ..ir.flags import KEEPS_ZERO_SIGN, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, carried_by
 from ..ir.program import BRANCH, CONSTANT, COPIES, Instruction, pick
 from ..rules.conditions import FLOAT_USES, LOW_BIT_USES
+from .lane_masks import is_mask_unused, is_read_as_scc
 
 MAX_USERS = 32  # a condition on every user fails beyond this, which keeps matching linear
 _DEPTH = 3
@@ -74,6 +75,8 @@ USE_TESTS: dict[str, UseTest] = {
     "xz_components_unused": lambda value: _every_use(
         value, lambda user, at: not {0, 2} & {*user.swizzles[at]}
     ),
+    "is_mask_unused": is_mask_unused,
+    "is_not_read_as_scc": lambda value: not is_read_as_scc(value),
     "no_signed_wrap": lambda value: bool(value.flags & NO_SIGNED_WRAP),
     "no_unsigned_wrap": lambda value: bool(value.flags & NO_UNSIGNED_WRAP),
     **{name: partial(_only_used_as_float, any_zero_sign=free) for name, free in FLOAT_USES.items()},

@@ -7,7 +7,7 @@ from ..optimizer.api import Firing, ShaderResult
 from ..rules.pattern import Rule
 from .findings import printable
 
-_MEASURES = ("ALU instructions", "weighted cost")
+_MEASURES = ("ALU instructions", "weighted cost", "s_cselect instructions")
 
 
 def _change(pairs: Sequence[tuple[int, int]]) -> str:
@@ -29,7 +29,8 @@ def summary(shaders: Sequence[ShaderResult]) -> str:
     parts = [f"programs: {len(shaders)}"]
     for index, name in enumerate(_MEASURES):
         pairs = [(shader.before[index], shader.after[index]) for shader in shaders]
-        parts.append("\n".join(_measure_lines(name, pairs)))
+        if index < 2 or any(map(any, pairs)):  # only ACO has the third
+            parts.append("\n".join(_measure_lines(name, pairs)))
     return "\n\n".join(parts)
 
 

@@ -190,6 +190,10 @@ VALUE_CONDITIONS: dict[str, ValueCondition] = {
         f"is_unsigned_multiple_of_{1 << bits}": ValueCondition(partial(_multiple_of, 1 << bits), False)
         for bits in range(1, 7)
     },
+    # Not Mesa's: these are for ACO's booleans and lane masks.
+    "is_zero_or_one": ValueCondition(partial(_below, 2), needs_constant=False),
+    "is_uniform_mask": ValueCondition(lambda v, at: eq(v, 0) | eq(v, -1), needs_constant=False),
+    "is_nonempty_mask": ValueCondition(lambda v, at: ~eq(v, 0), needs_constant=False),
     "is_not_const_zero": ValueCondition(_not_constant_zero, needs_constant=False),
     "is_created_as_float": ValueCondition(_already_flushed, needs_constant=False),
 }
@@ -246,7 +250,7 @@ STRUCTURAL_ON_EXPRESSIONS = frozenset(
     {"is_used_once", "is_used_more_than_once", "is_used_by_if", "is_not_used_by_if", "is_only_used_by_if"}
     | {"is_used_by_non_fsat", "is_used_by_non_ldc_nv", "is_only_used_by_fadd", "is_not_only_used_by_fadd"}
     | {"is_only_used_by_iadd", "is_only_used_by_iand", "is_only_used_by_ior", "xz_components_unused"}
-    | {"is_not_used_in_single_if", "nak_is_only_used_by_iadd"}
+    | {"is_not_used_in_single_if", "nak_is_only_used_by_iadd", "is_mask_unused", "is_not_read_as_scc"}
 )
 
 

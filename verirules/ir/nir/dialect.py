@@ -29,7 +29,8 @@ class Dialect(Target):
         return self.flags_in_comments
 
     def admits(self, new: Instruction, possible_bits: Callable[[Instruction, Swizzle], int]) -> bool:
-        return self.flags_in_comments or not _SINCE_26.fullmatch(new.op)
+        is_known = self.flags_in_comments or not _SINCE_26.fullmatch(new.op)
+        return is_known and super().admits(new, possible_bits)
 
 
 def _sizes(bits: int) -> frozenset[int]:

@@ -1,0 +1,1 @@
+"""ACO text, as Mesa's AMD back end prints it after instruction selection."""

@@ -1,0 +1,57 @@
+"""A log with any number of ACO programs in it."""
+
+from ...errors import InputError
+from ..program import MAX_INSTRUCTIONS, Function, Instruction, Shader
+from ..validate import validate
+from .listing import is_after_selection, program_spans, read_blocks
+from .reader import ProgramReader
+from .writer import ProgramWriter
+
+_WHICH_DUMP = "take the one titled 'After Instruction Selection', which RADV_DEBUG=shaders,preoptir prints"
+
+
+class AcoDocument:
+    def __init__(self, text: str, name: str) -> None:
+        if text.count("\n") > MAX_INSTRUCTIONS:
+            raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
+        self.name = name
+        self.lines = text.split("\n")
+        self.shaders: list[Shader] = []
+        self.notes: list[str] = []
+        self._bodies: list[tuple[Function, range, int]] = []
+        self._later: list[range] = []
+        spans: list[range] = []
+        for span in program_spans(self.lines):
+            (spans if is_after_selection(self.lines, span) else self._later).append(span)
+        for span in spans:
+            self._read_program(span, f"{name}:{span.start + 1}" if len(spans) > 1 else name)
+        self.notes += [f"{self._too_late(span)}; it is left as it is" for span in self._later]
+
+    def _too_late(self, span: range) -> str:
+        return f"{self.name}:{span.start + 1}: this ACO dump is from register allocation or later"
+
+    def refuse_later_stages(self) -> None:
+        """For a file that has nothing else to optimize."""
+        if self._later:
+            raise InputError(f"{self._too_late(self._later[0])}; {_WHICH_DUMP}")
+
+    def _read_program(self, span: range, title: str) -> None:
+        texts = read_blocks(self.lines, span, self.name)
+        reader = ProgramReader(texts, self.name)
+        function = reader.read("the program")
+        validate(function, self.locate)
+        self._bodies.append((function, range(texts[0].line, span.stop), reader.last_temporary))
+        self.shaders.append(Shader(title, [function]))
+
+    def locate(self, instruction: Instruction) -> str:
+        return f"{self.name}:{instruction.origin.number + 1}" if instruction.origin else self.name
+
+    def write(self) -> bytes:
+        written: list[str] = []
+        copied = 0
+        for function, body, last_temporary in self._bodies:
+            if function.changed:
+                written += self.lines[copied : body.start]
+                written += ProgramWriter(function, self.lines, last_temporary).write()
+                copied = body.stop
+        return "\n".join(written + self.lines[copied:]).encode("utf-8", "surrogateescape")
