@@ -17,7 +17,7 @@ FACT_CONDITIONS = {
     "is_nonempty_mask": NOT_ZERO,
 }
 
-_LOGIC = frozenset(f"s_{op}_b{size}" for op in ("and", "or", "xor") for size in (32, 64))
+_LOGIC = frozenset(f"s_{op}_b{size}" for op in ("and", "or", "xor", "not") for size in (32, 64))
 # The facts that hold of a result if they hold of every operand. The tests prove them.
 KEPT_BY = {
     **dict.fromkeys(_LOGIC, ZERO_OR_ONE | UNIFORM_MASK),

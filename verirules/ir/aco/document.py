@@ -1,9 +1,11 @@
 """A log with any number of ACO programs in it."""
 
+from itertools import pairwise
+
 from ...errors import InputError
 from ..program import MAX_INSTRUCTIONS, Function, Instruction, Shader
 from ..validate import validate
-from .listing import is_after_selection, program_spans, read_blocks
+from .listing import is_after_selection, program_spans, read_blocks, refuse_interruption
 from .reader import ProgramReader
 from .writer import ProgramWriter
 
@@ -21,8 +23,12 @@ class AcoDocument:
         self._bodies: list[tuple[Function, range, int]] = []
         self._later: list[range] = []
         spans: list[range] = []
-        for span in program_spans(self.lines):
-            (spans if is_after_selection(self.lines, span) else self._later).append(span)
+        for span, following in pairwise([*program_spans(self.lines), range(len(self.lines), 0)]):
+            if is_after_selection(self.lines, span):
+                refuse_interruption(self.lines, span, following.start, name)
+                spans.append(span)
+            else:
+                self._later.append(span)
         for span in spans:
             self._read_program(span, f"{name}:{span.start + 1}" if len(spans) > 1 else name)
         self.notes += [f"{self._too_late(span)}; it is left as it is" for span in self._later]

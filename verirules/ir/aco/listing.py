@@ -10,7 +10,8 @@ from .syntax import HEADER, LABEL, PREDECESSORS, Statement, parse_statement
 _LATER_STAGE = re.compile(r"\s*After (?!Instruction Selection)[\w ]+:")
 _ALLOCATED = re.compile(r"%\d+:[sv]\[")
 _UNALLOCATED = re.compile(r"\b[sv]\d+: (?:\([\w-]+\))*%\d+[ ,]")
-_STATEMENT = re.compile(r"\s*(?:l?[sv]\d+b?:|[psv]_\w+(?:\s|$))")
+_STATEMENT = re.compile(r"\s*(?:l?[sv]\d+b?:|//|[psv]_\w+(?:\s|$)|(?:exp|[a-z]+_\w+) .*%\d)")
+_REMAINDER = re.compile(r"\b[sv]\d+: %\d|%\d+:scc|p_logical_end")
 
 
 @dataclass
@@ -51,10 +52,14 @@ def _continues(lines: list[str], number: int) -> bool:
         return False
     if line.strip() == "BB0":  # a second program, unless this one has only its header so far
         return bool(HEADER.match(_previous_text(lines, number)))
-    is_indented = line[:1] in ("", " ", "\t")
-    return is_indented or bool(
-        LABEL.fullmatch(line) or "logical preds" in line or _STATEMENT.match(line) or "%" in line
-    )
+    return line[:1] in ("", " ", "\t") or any(x.match(line) for x in (LABEL, PREDECESSORS, _STATEMENT))
+
+
+def refuse_interruption(lines: list[str], span: range, next_start: int, file: str) -> None:
+    """Statements after a stray line would be carried through, and might read what was removed above it."""
+    if any(_REMAINDER.search(lines[number]) for number in range(span.stop, next_start)):
+        stray = _next_text(lines, span.stop - 1)
+        raise InputError(f"{file}:{stray + 1}: this line is not ACO text, but the program goes on after it")
 
 
 def _previous_text(lines: list[str], number: int) -> str:

@@ -148,7 +148,9 @@ class ProgramReader:
             OPCODES[op].inputs,
         )
         if len(texts) != len(inputs) or len(definitions) != len(ops):
-            raise self._error(line.number, f"{op} has {len(ops)} definitions and {len(inputs)} operands")
+            raise self._error(
+                line.number, f"{op} needs {len(ops)} definition(s) and {len(inputs)} operand(s)"
+            )
         if not all(map(_is_plain_result, definitions, ops)):
             return False
         if [text.endswith(":scc") for text in texts] != [False] * (len(texts) - 1) + [op in READS_SCC]:

@@ -14,6 +14,7 @@ SIZES = {"s1": 32, "s2": 64}  # of the register classes whose values are followe
 
 _DEFINITION = re.compile(r"(l?[sv]\d+b?):\s*((?:\([\w-]+\))*)%(\d{1,9})(?::([\w\[\]:-]+))?")
 _OPERATION = re.compile(r"([a-z][a-z0-9]*_\w+|exp)(?:\s+(.*))?")
+_COPIED = re.compile(r"[-(%\d]\S*")  # a long p_parallelcopy has a line for each copy, without an opcode
 _INTEGER = re.compile(r"-?\d{1,2}|0x[0-9a-f]{1,8}")
 _INLINE = range(-16, 65)
 
@@ -42,12 +43,16 @@ class Statement(NamedTuple):
 
 def parse_statement(line: str) -> Statement:
     """Raises ValueError with the reason if the line is not an instruction."""
+    if line.lstrip().startswith("//"):
+        return Statement([], "p_debug_info", "")
     left, _, right = line.strip().rpartition(" = ")
     definitions = []
     for text in left.split(",") if left else ():
         if not (found := _DEFINITION.fullmatch(text.strip())):
             raise ValueError(f"{text.strip()[:40]!r} is not a definition such as 's1: %5'")
         definitions.append(Definition(found[1], found[2], int(found[3]), found[4]))
+    if len(definitions) == 1 and _COPIED.fullmatch(right):
+        return Statement(definitions, "", right)
     if not (found := _OPERATION.fullmatch(right.strip())):
         raise ValueError(f"{right.strip()[:40]!r} is not an ACO instruction")
     return Statement(definitions, found[1], found[2] or "")

@@ -16,6 +16,11 @@ def _register_class(size: int) -> str:
     return f"s{size // 32}"
 
 
+def _fits_literal(constant: Instruction) -> bool:
+    """At 64 bits, only what extends alike with and without a sign."""
+    return constant.size == 32 or not constant.value[0] >> 31
+
+
 def _statement(definitions: list[Definition], op: str, operands: list[str]) -> str:
     return f"\t{', '.join(map(str, definitions))} = {op} {', '.join(operands)}"
 
@@ -102,7 +107,7 @@ class ProgramWriter:
                 yield operand.origin.text
             elif operand.op == CONSTANT and (text := inline_constant(operand.value[0], operand.size)):
                 yield text
-            elif operand.op == CONSTANT and operand.size == 32 and literal in (None, operand.value):
+            elif operand.op == CONSTANT and _fits_literal(operand) and literal in (None, operand.value):
                 literal = operand.value
                 yield word(literal[0])
             else:
