@@ -144,3 +144,8 @@ def test_damaged_dumps_are_refused_or_give_readable_output():
         accepted += 1
         assert len(read_document(result.data, "out.aco").shaders) == len(result.shaders), data
     assert MUTANTS / 10 < accepted < MUTANTS * 0.9
+
+
+def test_export_refuses_scalar_rules(run_cli):
+    finished = run_cli("export", ROOT / "examples/aco_peephole.py", "-o", "out.py")
+    assert finished.returncode == 2 and "knows only NIR" in finished.stderr

@@ -136,6 +136,11 @@ def test_exec_that_may_be_empty(lines):
     assert "%0:exec" in optimized(program(lines), runs=32).partition("s_and")[2]
 
 
+def test_a_write_to_the_high_half_of_exec_as_mesa_22_prints_it():
+    after = optimized(program("s1: %0:s[127] = p_parallelcopy 0;" + tested(21)), runs=0)
+    assert opcodes(after)["s_and_b64"] == 1
+
+
 def test_exec_is_not_merged_or_moved():
     def masked(at):
         return f"M: %{at}, s1: %{at + 1}:scc = s_and_bW %24, %0:exec; p_demote_to_helper %24;"

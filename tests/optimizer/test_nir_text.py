@@ -6,7 +6,6 @@ from shader_tools import DATA, built_in, nir, optimizer_for, stored
 from verirules import InputError
 from verirules.ir import formats
 from verirules.ir.formats import read_document
-from verirules.ir.nir import document
 
 DUMPS = sorted((DATA / "nir").glob("*.nir"))
 BEFORE_ALGEBRAIC = (DATA / "nir" / "alg.mesa25-anv-before-algebraic.nir").read_bytes()
@@ -153,7 +152,7 @@ def test_bad_text(body, message):
 
 
 def test_limits(monkeypatch):
-    monkeypatch.setattr(document, "MAX_INSTRUCTIONS", 100)
+    monkeypatch.setattr(formats, "MAX_INSTRUCTIONS", 100)
     with pytest.raises(InputError, match="at most 100 lines"):
         read_document(BEFORE_ALGEBRAIC, "x")
     monkeypatch.setattr(formats, "MAX_FILE_BYTES", 1 << 20)

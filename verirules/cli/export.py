@@ -22,6 +22,8 @@ from .options import chosen_rules, progress_bar, rule_options
 def command(paths: list[str], texts: list[str], release: str | None, output: Path, timeout: float) -> None:
     """Write the proved rules as a file for Mesa's generator, narrowed to where each holds."""
     rules = list(filter(is_nir, chosen_rules(paths, texts, release)))
+    if not rules:
+        raise InputError("rules over ACO's opcodes cannot be exported: Mesa's generator knows only NIR")
     with progress_bar() as progress:
         results = verify(rules, timeout=timeout, progress=progress).results
     skipped = {result.rule: str(result.verdict) for result in results if not exported_rules(result)}

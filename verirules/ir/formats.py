@@ -3,7 +3,7 @@
 from io import BytesIO, TextIOWrapper
 
 from ..errors import InputError
-from .program import Document
+from .program import MAX_INSTRUCTIONS, Document
 
 MAX_FILE_BYTES = 128 << 20
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
@@ -20,6 +20,8 @@ def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
     from .nir.document import NirDocument, looks_like_nir
 
     text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
+    if text.count("\n") > MAX_INSTRUCTIONS:
+        raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
     is_nir = looks_like_nir(text)
     if "ACO shader stage:" in text or "/* logical preds:" in text:
         from .aco.document import AcoDocument

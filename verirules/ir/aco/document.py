@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from ...errors import InputError
-from ..program import MAX_INSTRUCTIONS, Function, Instruction, Shader
+from ..program import Function, Instruction, Shader
 from ..validate import validate
 from .listing import is_after_selection, program_spans, read_blocks, refuse_interruption
 from .reader import ProgramReader
@@ -14,8 +14,6 @@ _WHICH_DUMP = "take the one titled 'After Instruction Selection', which RADV_DEB
 
 class AcoDocument:
     def __init__(self, text: str, name: str) -> None:
-        if text.count("\n") > MAX_INSTRUCTIONS:
-            raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
         self.name = name
         self.lines = text.split("\n")
         self.shaders: list[Shader] = []

@@ -18,7 +18,16 @@ from ..facts import KNOWN, NOT_ZERO, ZERO_OR_ONE
 from ..flags import NO_UNSIGNED_WRAP
 from ..program import BRANCH, IDENTITY, OPAQUE, Block, Function, Instruction, Swizzle, Target, constant
 from .listing import BlockText
-from .syntax import EXEC_REGISTERS, OPERAND, SIZES, TEMPORARY, Definition, Statement, parse_constant
+from .syntax import (
+    EXEC_HIGH,
+    EXEC_REGISTERS,
+    OPERAND,
+    SIZES,
+    TEMPORARY,
+    Definition,
+    Statement,
+    parse_constant,
+)
 
 _PHIS = ("p_phi", "p_linear_phi", "p_boolean_phi")
 _COPIES = ("p_parallelcopy", "p_create_vector")
@@ -134,7 +143,7 @@ class ProgramReader:
     def _exec(self, line: Line, register: str, size: int) -> Instruction:
         """Each read is a value of its own, since later passes of ACO change exec between statements."""
         value = Instruction(OPAQUE, size, 1, [], origin=Exec(line.number, f"%0:{register}"))
-        is_whole = register != "exec_hi" and not (size == 32 and self._is_wave64)
+        is_whole = register not in EXEC_HIGH and not (size == 32 and self._is_wave64)
         value.facts = KNOWN | NOT_ZERO * (is_whole and self._in_logical_code and not self._writes_exec)
         return value
 
@@ -247,4 +256,6 @@ def _writes_exec(statement: Statement) -> bool:
 def _shows_wave64(statement: Statement) -> bool:
     definitions, op, rest = statement
     has_mask = op.startswith("v_cmp") or (op.startswith("s_") and "%0:exec" in rest)
-    return "exec_hi" in rest or (has_mask and any(x.register_class == "s2" for x in definitions))
+    return any(name in rest for name in EXEC_HIGH) or (
+        has_mask and any(x.register_class == "s2" for x in definitions)
+    )

@@ -9,7 +9,8 @@ PREDECESSORS = re.compile(r"\s*/\* logical preds:([^/]*)/ linear preds:([^/]*)/ 
 TEMPORARY = re.compile(r"%(\d+)(?::(\w+))?")
 # A use of a temporary, with marks such as (is16bit) before it and a fixed register after it.
 OPERAND = re.compile(r"(?:\([\w-]+\))*%(\d{1,9})(?::(\w+))?")
-EXEC_REGISTERS = ("exec", "exec_lo", "exec_hi")
+EXEC_HIGH = ("exec_hi", "s[127]")  # Mesa 22 has no name for it
+EXEC_REGISTERS = ("exec", "exec_lo", *EXEC_HIGH)
 SIZES = {"s1": 32, "s2": 64}  # of the register classes whose values are followed
 
 _DEFINITION = re.compile(r"(l?[sv]\d+b?):\s*((?:\([\w-]+\))*)%(\d{1,9})(?::([\w\[\]:-]+))?")

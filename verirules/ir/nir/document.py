@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from ...errors import InputError
-from ..program import MAX_INSTRUCTIONS, Function, Instruction, Shader
+from ..program import Function, Instruction, Shader
 from ..validate import validate
 from .dialect import Dialect, dialect_of
 from .reader import FunctionReader
@@ -21,8 +21,6 @@ def looks_like_nir(text: str) -> bool:
 
 class NirDocument:
     def __init__(self, text: str, name: str, fast_math: bool) -> None:
-        if text.count("\n") > MAX_INSTRUCTIONS:
-            raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
         self.name = name
         self.lines = text.split("\n")
         self.shaders: list[Shader] = []
