@@ -293,7 +293,8 @@ def test_a_phi_with_many_operands():
 
 
 def test_a_size_that_only_the_search_fixes_is_checked():
-    rule = "('u2u8', ('ushr', 'a@32', b)), ('u2u8', ('ubfe', ('ior', ('ushr', a, b), ('iand', b, ('iand', a, 0))), 0, 8))"
+    wide = "('ior', ('ushr', a, b), ('iand', b, ('iand', a, 0)))"
+    rule = f"('u2u8', ('ushr', 'a@32', b)), ('u2u8', ('ubfe', {wide}, 0, 8))"
     shifted = "{size} %6 = @load_input; {size} %7 = ushr %6, %2; 8 %8 = u2u8 %7; @store (%8)"
     results = [rewritten(shifted.format(size=size), rule)[0] for size in (32, 64)]
     assert ["ubfe" in result for result in results] == [True, False]
