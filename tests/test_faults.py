@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -149,6 +150,14 @@ def wait_for(condition):
     return result
 
 
+@pytest.fixture
+def interruptible():
+    """Children inherit an ignored SIGINT, which is what a shell gives to tests run in the background."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def busy_worker(parent):
     """A child that has used a second of CPU, and so is inside the solver."""
 
@@ -169,7 +178,7 @@ def test_killed_worker_costs_one_unknown(proved_afresh):
 
 @linux_only
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_stopped_run_leaves_no_worker_and_a_usable_cache(how, proved_afresh):
+def test_stopped_run_leaves_no_worker_and_a_usable_cache(how, proved_afresh, interruptible):
     run = start("-e", RULES, "-e", TRUE_BUT_HARD, "--jobs", "1", "--timeout", "1000")
     worker = busy_worker(run)
     run.send_signal(how)
@@ -178,6 +187,26 @@ def test_stopped_run_leaves_no_worker_and_a_usable_cache(how, proved_afresh):
     assert verdicts() == VERDICTS
     if how == signal.SIGINT:
         assert (run.returncode, errors, proved_afresh) == (130, "interrupted\n", [0])
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("victim", "how", "status"), [(0, "SIGINT", 130), (0, "SIGKILL", -9), (1, "SIGKILL", 2)]
+)
+def test_stopped_optimizer_leaves_no_worker(tmp_path, victim, how, status, interruptible):
+    shader = tmp_path / "x.nir"
+    shader.write_text("impl main {\nblock b0:\n32 %1 = @load_input\n@store_output (%1)\n}")
+    os.mkfifo(tmp_path / "stalls")
+    names = [shutil.copy(shader, tmp_path / f"{number}.nir") for number in range(8)]
+    command = [sys.executable, "-m", "verirules", "optimize", *names, "stalls", "-o", "out", "--jobs", "2"]
+    run = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: (tmp_path / "out" / "7.nir").exists())
+    states = {int(path.name): state_of(path.name) for path in Path("/proc").glob("[0-9]*")}
+    workers = [pid for pid, state in states.items() if state and int(state[1]) == run.pid]
+    os.kill([run.pid, *workers][victim], getattr(signal, how))
+    _, errors = run.communicate(timeout=60)
+    wait_for(lambda: not any(map(state_of, workers)))
+    assert (len(workers), run.returncode, "Traceback" in errors) == (2, status, False)
 
 
 def steps(fault, abandoned, starting):

@@ -71,6 +71,24 @@ def test_bad_inputs_do_not_stop_the_others(run_cli, tmp_path):
     assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == [tmp_path / "out/a/x.nir"]
 
 
+def test_workers_change_neither_files_nor_report(run_cli, tmp_path):
+    (tmp_path / "rules.py").write_text(RULES.replace('(("fmin"', "# "))
+    (tmp_path / "in").mkdir()
+    flushing = nir(
+        "32 %6 = fneg %1; 32 %7 = fneg %6 // exact; @store (%7)", "float_controls_execution_mode: 0x00000010"
+    )
+    for number, data in enumerate([TIMES_EIGHT] * 10 + [b"hello", flushing]):
+        (tmp_path / "in" / f"{number:02}.nir").write_bytes(data)
+    outcomes = []
+    for jobs in "13":
+        run = run_cli("optimize", "in", "-o", jobs, "--rules", "rules.py", "--trace", "--jobs", jobs)
+        files = {path.name: path.read_bytes() for path in (tmp_path / jobs).iterdir()}
+        outcomes.append((run.returncode, run.stdout, run.stderr, files))
+    assert outcomes[0] == outcomes[1]
+    assert (run.returncode, len(files), "09.nir" in run.stdout) == (2, 11, True)
+    assert "fneg(fneg(a)) -> a: refuted at some sizes or modes" in run.stderr
+
+
 def test_own_rules_in_place(run_cli, tmp_path):
     (tmp_path / "rules.py").write_text(RULES.replace('(("fmin"', "# "))
     (tmp_path / "x.nir").write_bytes(TIMES_EIGHT)

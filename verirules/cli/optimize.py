@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,15 @@ import click
 
 from ..errors import InputError
 from ..files import write_atomically
-from ..ir.formats import MAX_FILE_BYTES
-from ..optimizer.api import Firing, Optimized, Optimizer, ShaderResult
-from ..optimizer.rewriter import RewriteError
+from ..optimizer.api import Firing, Optimizer, ShaderResult
 from ..prove.ledger import find_proofs
-from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS, EXIT_OK
+from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
+from ..prove.workers import default_jobs
 from ..report.statistics import firing_lines, skipped_lines, summary
 from ..rules.loading import load
 from ..solve.budget import DEFAULT_TIMEOUT
-from .options import progress_bar
+from .batch import Done, Failed, optimize_files
+from .options import jobs_option, progress_bar
 
 SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
 
@@ -43,15 +44,16 @@ def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
     return {file: output / os.path.relpath(file, common) for path in inputs for file in _files(path)}
 
 
-def _optimize_file(optimizer: Optimizer, source: Path, destination: Path) -> Optimized:
-    try:
-        with source.open("rb") as file:
-            result = optimizer.run(file.read(MAX_FILE_BYTES + 1), str(source))
-        destination.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{error.filename or source}: {error.strerror}") from None
-    write_atomically(destination, result.data)
-    return result
+def _store(outcome: Done | Failed, destination: Path) -> Done | Failed:
+    if isinstance(outcome, Done):
+        try:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(destination, outcome.data)
+        except OSError as error:
+            return Failed(f"{error.filename}: {error.strerror}", EXIT_BAD_INPUT)
+        except InputError as error:
+            return Failed(str(error), EXIT_BAD_INPUT)
+    return outcome
 
 
 @click.command("optimize")
@@ -69,6 +71,7 @@ def _optimize_file(optimizer: Optimizer, source: Path, destination: Path) -> Opt
 @click.option("--check", is_flag=True, help="Run each change on sample inputs before writing.")
 @click.option("--trace", is_flag=True, help="Show which rule fired where.")
 @click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
+@jobs_option
 def command(
     inputs: list[Path],
     output: str,
@@ -76,6 +79,7 @@ def command(
     release: str | None,
     options: list[str],
     timeout: float,
+    jobs: int | None,
     **settings: Any,
 ) -> None:
     """Rewrite shaders with proved rules only.
@@ -89,6 +93,7 @@ def command(
     values = {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in options)}
     shaders: list[ShaderResult] = []
     firings: list[Firing] = []
+    skipped: dict[int, str] = {}
     status = EXIT_OK
 
     def prover(*request: Any) -> Any:
@@ -98,18 +103,18 @@ def command(
     rules = load(*paths, release=release) if paths or release else None
     optimizer = Optimizer(rules, options=values, prover=prover, **settings)
     complain = partial(click.echo, err=True)
-    for source, destination in destinations.items():
-        try:
-            result = _optimize_file(optimizer, source, destination)
-        except InputError as error:
-            complain(f"error: {error}")
-            status = max(status, EXIT_FINDINGS if isinstance(error, RewriteError) else EXIT_BAD_INPUT)
-            continue
-        for note in result.notes:
-            complain(f"note: {note}")
-        shaders += result.shaders
-        firings += result.firings
-    for line in skipped_lines(optimizer.skipped):
+    with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as outcomes:
+        for result in map(_store, outcomes, destinations.values()):
+            if isinstance(result, Failed):
+                complain(f"error: {result.message}")
+                status = max(status, result.status)
+                continue
+            for note in result.notes:
+                complain(f"note: {note}")
+            shaders += result.shaders
+            firings += [Firing(place, optimizer.rules[position]) for place, position in result.firings]
+            skipped |= result.skipped
+    for line in skipped_lines({optimizer.rules[position]: skipped[position] for position in sorted(skipped)}):
         complain(line)
     if firings:
         click.echo("\n".join(firing_lines(firings)) + "\n")

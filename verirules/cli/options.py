@@ -40,10 +40,11 @@ rule_options = _all(
     click.option("-e", "texts", multiple=True, metavar="RULE", help="A rule as Python text."),
     click.option("--release", metavar="X.Y", help="Read the rules as this Mesa release does."),
 )
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
+)
 effort_options = _all(
-    click.option(
-        "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
-    ),
+    jobs_option,
     click.option(
         "--timeout",
         type=float,

@@ -15,14 +15,17 @@ import traceback
 _PARENT_POLL_SECONDS = 0.2
 
 
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_PARENT_POLL_SECONDS)
-    os._exit(1)
+def exit_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_PARENT_POLL_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def main() -> None:
-    threading.Thread(target=_exit_with_parent, args=(int(sys.argv[1]),), daemon=True).start()
+    exit_with_parent(int(sys.argv[1]))
     sys.setrecursionlimit(20_000)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a solver that prints must not corrupt the replies
