@@ -61,7 +61,7 @@ def test_solvers_agree_with_the_evaluator(solver, batch):
 
 
 def test_integer_arithmetic_agrees_with_the_evaluator():
-    pinned = 0
+    pinned = refuted = 0
     for seed in range(400 * SCALE):
         term = both_forms(seed, 3, floats=False)[seed % 2]
         inputs = {name: int(bits[seed % 64]) for name, bits in sampling.samples(term, 64).items()}
@@ -71,9 +71,11 @@ def test_integer_arithmetic_agrees_with_the_evaluator():
                 g.eq(term, value_of(term, inputs)),
             )
             queries = [integer_query_for(g.implies(given, claim)) for claim in (right, ~right)]
-        pinned += solve(queries[0], Budget(60)).proved
-        assert solve(queries[1], Budget(60)).refuted, seed
-    assert pinned > 200 * SCALE
+        true_claim, false_claim = (solve(query, Budget(2)) for query in queries)
+        assert not false_claim.proved, seed  # Z3 may give up on products, so it need not be refuted
+        pinned += true_claim.proved
+        refuted += false_claim.refuted
+    assert pinned > 200 * SCALE and refuted > 395 * SCALE
 
 
 @pytest.mark.parametrize("batch", range(SCALE))

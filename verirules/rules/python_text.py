@@ -17,7 +17,7 @@ def _node(node: Node) -> str:
         return repr(str(node))
     call = "ignore_exact" * ("ignore_exact" in node.flags)
     head = replace(node, flags=node.flags - {call}).head
-    return f"{call}({', '.join([repr(head), *map(_node, node.operands)])})"
+    return f"{call}({', '.join([repr(head), *map(_node, node.operands)])}{',' * (not node.operands)})"
 
 
 def as_python(rule: Rule) -> str:
