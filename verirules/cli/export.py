@@ -9,8 +9,7 @@ from ..files import write_atomically
 from ..optimizer.export import export, exported_rules, is_nir
 from ..prove.verify import verify
 from ..report.statistics import skipped_lines
-from ..solve.budget import DEFAULT_TIMEOUT
-from .options import chosen_rules, progress_bar, rule_options
+from .options import chosen_rules, progress_bar, rule_options, timeout_option
 
 
 @click.command("export")
@@ -18,7 +17,7 @@ from .options import chosen_rules, progress_bar, rule_options
 @click.option(
     "-o", "--output", required=True, type=click.Path(path_type=Path, dir_okay=False), metavar="FILE"
 )
-@click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
+@timeout_option
 def command(paths: list[str], texts: list[str], release: str | None, output: Path, timeout: float) -> None:
     """Write the proved rules as a file for Mesa's generator, narrowed to where each holds."""
     rules = list(filter(is_nir, chosen_rules(paths, texts, release)))

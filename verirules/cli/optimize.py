@@ -17,9 +17,8 @@ from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
 from ..prove.workers import default_jobs
 from ..report.statistics import firing_lines, skipped_lines, summary
 from ..rules.loading import load
-from ..solve.budget import DEFAULT_TIMEOUT
 from .batch import Done, Failed, optimize_files
-from .options import jobs_option, progress_bar
+from .options import jobs_option, progress_bar, timeout_option
 
 SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
 
@@ -70,7 +69,7 @@ def _store(outcome: Done | Failed, destination: Path) -> Done | Failed:
 @click.option("--fast-math", is_flag=True, help="Allow every float licence that the input does not forbid.")
 @click.option("--check", is_flag=True, help="Run each change on sample inputs before writing.")
 @click.option("--trace", is_flag=True, help="Show which rule fired where.")
-@click.option("--timeout", default=DEFAULT_TIMEOUT, metavar="SECONDS", help="CPU time to prove one instance.")
+@timeout_option
 @jobs_option
 def command(
     inputs: list[Path],

@@ -43,16 +43,17 @@ rule_options = _all(
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
 )
+timeout_option = click.option(
+    "--timeout",
+    type=float,
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    metavar="SECONDS",
+    help="CPU time for one instance.",
+)
 effort_options = _all(
     jobs_option,
-    click.option(
-        "--timeout",
-        type=float,
-        default=DEFAULT_TIMEOUT,
-        show_default=True,
-        metavar="SECONDS",
-        help="CPU time for one instance.",
-    ),
+    timeout_option,
     click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs."),
     click.option(
         "--extend", "extensions", multiple=True, metavar="FILE", help="Read your own opcodes and conditions."

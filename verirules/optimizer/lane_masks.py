@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from ..ir.facts import KNOWN, MASK_UNUSED, MASK_USED, NOT_ZERO, UNIFORM_MASK, ZERO_OR_ONE
 from ..ir.program import BRANCH, CONSTANT, Instruction
 from ..opcodes.scalar import READS_SCC, RESULT_OF, SETS_SCC
+from ..terms.integers import mask
 
 MAX_SIBLINGS = 32  # the search for an instruction's other result gives up beyond this, and so stays linear
 
@@ -47,13 +48,13 @@ def _settle(
 
 def _own_facts(value: Instruction) -> int:
     if value.op == CONSTANT:
-        (bits,), ones = value.value, (1 << value.size) - 1
+        (bits,), ones = value.value, mask(value.size)
         return (bits <= 1) * ZERO_OR_ONE | (bits in (0, ones)) * UNIFORM_MASK | bool(bits) * NOT_ZERO
     if value.op in SETS_SCC:
         return ZERO_OR_ONE
     if value.op.startswith("s_cselect"):
         arms = [arm.value for arm in value.operands[:2]]
-        return UNIFORM_MASK if arms == [((1 << value.size) - 1,), (0,)] else 0
+        return UNIFORM_MASK if arms == [(mask(value.size),), (0,)] else 0
     found = KEPT_BY.get(value.op, 0)
     for operand in value.operands:
         found &= operand.facts

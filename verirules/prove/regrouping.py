@@ -24,7 +24,7 @@ def _rounds(term: Term) -> bool:
 
 
 def regroups(instance: Instance) -> bool:
-    """Whether a rule of adds and multiplies rounds a sum or product that its search never forms."""
+    """Whether a rule without division or functions rounds a sum or product that its search never forms."""
     rule = instance.rule
     every = expressions(rule.search) + expressions(rule.replace)
     reading = RealObligation(instance, FloatMode(), licence_of(rule, instance.sizing), None, set(every))

@@ -9,15 +9,11 @@ from ..rules.pattern import Constant, Expression, Node, Variable, occurrences
 from ..rules.when import Clause, constant_types
 from ..terms.floats import flush, is_finite
 from ..terms.formats import FORMATS
-from ..terms.graph import FALSE, Term, all_of, concat, const, eq, var
+from ..terms.graph import FALSE, Term, all_of, concat, const, var
 from ..terms.walk import variables
 from .instances import float_sizes_of
 from .licences import Licence
 from .lowering import Side, Value
-
-
-def _is_wide_boolean(v: Term) -> Term:
-    return eq(v, 0) | eq(v, -1)
 
 
 @dataclass
@@ -93,7 +89,7 @@ class SearchSide(Side):
         """Assume the condition written on a variable. Returns when its instruction is undefined instead."""
         release, size = self.instance.rule.release, lanes[0].width
         if node.kind == "bool":
-            self.require(all_of(map(_is_wide_boolean, lanes)))
+            self.require(all_of(map(conditions.is_wide_boolean, lanes)))
         if own := self.instance.rule.own_condition(node.condition):
             self.require(all_of(map(own.holds, lanes)))
             return FALSE
@@ -142,7 +138,7 @@ class SearchSide(Side):
         opcode, poison = self.instance.sizing.opcode(node), result.poison
         for operand, kind, lanes in zip(node.operands, opcode.inputs, operands, strict=True):
             if kind.base == "bool":
-                self.require(all_of(_is_wide_boolean(value.bits) for value in lanes))
+                self.require(all_of(conditions.is_wide_boolean(value.bits) for value in lanes))
             if (
                 isinstance(operand, Variable)
                 and operand in self._checked

@@ -113,6 +113,10 @@ _ON_CONSTANTS: dict[str, Callable[[Term, Operand], Term]] = {
 }
 
 
+def is_wide_boolean(v: Term) -> Term:
+    return eq(v, 0) | eq(v, -1)
+
+
 def _above(v: Term, bound: float) -> Term:
     return flt(number(bound, v.width), v)
 
@@ -192,7 +196,7 @@ VALUE_CONDITIONS: dict[str, ValueCondition] = {
     },
     # Not Mesa's: these are for ACO's booleans and lane masks.
     "is_zero_or_one": ValueCondition(partial(_below, 2), needs_constant=False),
-    "is_uniform_mask": ValueCondition(lambda v, at: eq(v, 0) | eq(v, -1), needs_constant=False),
+    "is_uniform_mask": ValueCondition(lambda v, at: is_wide_boolean(v), needs_constant=False),
     "is_nonempty_mask": ValueCondition(lambda v, at: ~eq(v, 0), needs_constant=False),
     "is_not_const_zero": ValueCondition(_not_constant_zero, needs_constant=False),
     "is_created_as_float": ValueCondition(_already_flushed, needs_constant=False),

@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 from ...errors import InputError
-from ..program import Function, Instruction, Shader
+from ..program import Function, Shader
+from ..text import TextDocument
 from ..validate import validate
 from .listing import is_after_selection, program_spans, read_blocks, refuse_interruption
 from .reader import ProgramReader
@@ -12,12 +13,9 @@ from .writer import ProgramWriter
 _WHICH_DUMP = "take the one titled 'After Instruction Selection', which RADV_DEBUG=shaders,preoptir prints"
 
 
-class AcoDocument:
+class AcoDocument(TextDocument):
     def __init__(self, text: str, name: str) -> None:
-        self.name = name
-        self.lines = text.split("\n")
-        self.shaders: list[Shader] = []
-        self.notes: list[str] = []
+        super().__init__(text, name)
         self._bodies: list[tuple[Function, range, int]] = []
         self._later: list[range] = []
         spans: list[range] = []
@@ -47,15 +45,9 @@ class AcoDocument:
         self._bodies.append((function, range(texts[0].line, span.stop), reader.last_temporary))
         self.shaders.append(Shader(title, [function]))
 
-    def locate(self, instruction: Instruction) -> str:
-        return f"{self.name}:{instruction.origin.number + 1}" if instruction.origin else self.name
-
     def write(self) -> bytes:
-        written: list[str] = []
-        copied = 0
-        for function, body, last_temporary in self._bodies:
-            if function.changed:
-                written += self.lines[copied : body.start]
-                written += ProgramWriter(function, self.lines, last_temporary).write()
-                copied = body.stop
-        return "\n".join(written + self.lines[copied:]).encode("utf-8", "surrogateescape")
+        return self.spliced(
+            (span, ProgramWriter(function, self.lines, last_temporary).write())
+            for function, span, last_temporary in self._bodies
+            if function.changed
+        )

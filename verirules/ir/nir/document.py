@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 from ...errors import InputError
-from ..program import Function, Instruction, Shader
+from ..program import Function, Shader
+from ..text import TextDocument
 from ..validate import validate
 from .dialect import Dialect, dialect_of
 from .reader import FunctionReader
@@ -19,13 +20,10 @@ def looks_like_nir(text: str) -> bool:
     return re.search(f"^(?:{_SHADER.pattern}|{_IMPL.pattern})", text, re.MULTILINE) is not None
 
 
-class NirDocument:
+class NirDocument(TextDocument):
     def __init__(self, text: str, name: str, fast_math: bool) -> None:
-        self.name = name
-        self.lines = text.split("\n")
-        self.shaders: list[Shader] = []
-        self.notes: list[str] = []
-        self._bodies: list[tuple[Function, Dialect, int, int]] = []
+        super().__init__(text, name)
+        self._bodies: list[tuple[Function, Dialect, range]] = []
         starts = [
             number for number, line in enumerate(self.lines) if "shader: " in line and _SHADER.match(line)
         ]
@@ -51,21 +49,16 @@ class NirDocument:
                 )
                 validate(function, self.locate)
                 functions.append(function)
-                self._bodies.append((function, dialect, number + 1, closing))
+                self._bodies.append((function, dialect, range(number + 1, closing)))
                 number = closing
             number += 1
         if not functions:
             raise InputError(f"{self.name}:{start + 1}: this shader has no impl; the dump is cut short")
         self.shaders.append(Shader(title, functions))
 
-    def locate(self, instruction: Instruction) -> str:
-        return f"{self.name}:{instruction.origin.number + 1}" if instruction.origin else self.name
-
     def write(self) -> bytes:
-        written: list[str] = []
-        copied = 0
-        for function, dialect, start, end in self._bodies:
-            if function.changed:
-                written += self.lines[copied:start] + FunctionWriter(function, self.lines, dialect).write()
-                copied = end
-        return "\n".join(written + self.lines[copied:]).encode("utf-8", "surrogateescape")
+        return self.spliced(
+            (span, FunctionWriter(function, self.lines, dialect).write())
+            for function, dialect, span in self._bodies
+            if function.changed
+        )
