@@ -8,9 +8,9 @@ from itertools import accumulate
 from measuring import Cost, measure, print_table
 
 import verirules
-from verirules.prove.audit import Checked
-from verirules.prove.cache import rule_key
-from verirules.solve.solvers import installed
+from verirules.run.audit import Checked
+from verirules.run.cache import rule_key
+from verirules.solve.smt.solvers import installed
 
 LIMIT = 5.0
 

@@ -4,6 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.project import Project
+
+import verirules
+from verirules.prove.checker import decide_rule
+from verirules.prove.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -40,3 +45,36 @@ def mesa():
     if "VERIRULES_MESA" not in os.environ:
         pytest.skip("set VERIRULES_MESA to a checkout of Mesa 26.2")
     return Path(os.environ["VERIRULES_MESA"])
+
+
+@pytest.fixture(scope="session")
+def decide():
+    """The decision for one rule, made in this process: starting a worker for each would take too long."""
+
+    def run(text, release=None, **settings):
+        (rule,) = verirules.parse(text, release)
+        return decide_rule(rule, Settings(**settings))
+
+    return run
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """Builds a folder that looks like a Mesa checkout, from its version and the files under src/."""
+
+    def build(version, files):
+        for name, text in {
+            "VERSION": version + "\n",
+            **{f"src/{x}": text for x, text in files.items()},
+        }.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+        return tmp_path
+
+    return build
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Project(tmp_path)

@@ -13,8 +13,8 @@ from verirules.optimizer.float_ranges import CLASSES, FRACTION, NAN, intervals, 
 from verirules.optimizer.operands import classes_that_meet
 from verirules.optimizer.replacement import PROPAGATING
 from verirules.rules.conditions import VALUE_CONDITIONS, Operand
+from verirules.solve.bits.stages import decide
 from verirules.solve.budget import Budget
-from verirules.solve.stages import decide
 from verirules.terms.floats import canonical, feq, flush, fneg, fround, is_finite, is_nan, is_zero
 from verirules.terms.formats import TOWARD_ZERO
 from verirules.terms.graph import all_of, any_of, eq, implies, ite, resize, ult, var

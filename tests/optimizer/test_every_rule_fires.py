@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from shader_tools import built_in, built_in_rules
+from support.shader_tools import built_in, built_in_rules
 
 import verirules
 from verirules.ir.dominance import order_blocks
@@ -10,10 +10,10 @@ from verirules.ir.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from verirules.ir.program import IDENTITY, OPAQUE, Block, FloatControls, Function, Instruction, constant
 from verirules.ir.validate import use_lists_agree, validate
 from verirules.optimizer.export import is_nir
-from verirules.prove.ledger import find_proofs
 from verirules.rules.conditions import LOW_BIT_USES
 from verirules.rules.pattern import Constant, Variable, expressions, occurrences
 from verirules.rules.sizes import infer_shape
+from verirules.run.ledger import find_proofs
 from verirules.terms.formats import FORMATS
 
 # Values that meet each condition. `x` is an input, and a number in a tuple is a shift count.

@@ -4,8 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from lavapipe import INVOCATIONS, Device
-from shader_tools import built_in, compiled, compiled_file, run_tool, validated
+from support.lavapipe import INVOCATIONS, Device
+from support.shader_tools import built_in, compiled, compiled_file, run_tool, validated
 
 EDGES = [0, 1, 2, 31, 32, 255, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from shader_tools import DATA, built_in, built_in_rules, compiled_file
+from support.shader_tools import DATA, built_in, built_in_rules, compiled_file
 
 import verirules
 from verirules.ir.formats import read_document

@@ -1,7 +1,7 @@
 """The matcher and the rewriter, on NIR text."""
 
 import pytest
-from shader_tools import built_in, nir, optimizer_for, stored
+from support.shader_tools import built_in, nir, optimizer_for, stored
 
 import verirules
 from verirules.optimizer.check import MismatchError

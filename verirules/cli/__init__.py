@@ -10,7 +10,7 @@ import click
 
 from ..errors import InputError
 from ..prove.results import EXIT_BAD_INPUT
-from ..prove.workers import WorkerError
+from ..run.pool import WorkerError
 
 EXIT_INTERRUPTED = 130
 

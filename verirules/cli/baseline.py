@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from ..errors import InputError
+from ..gate.review import review_rules
+from ..gate.storage import empty_baseline, read_baseline, write_baseline
 from ..report.findings import counted
-from ..review.baseline_file import empty_baseline, read_baseline, write_baseline
-from ..review.gate import review_rules
 from .options import progress_bar, prover_options, rule_options
 
 

@@ -16,8 +16,8 @@ from ..ir.formats import MAX_FILE_BYTES
 from ..optimizer.api import Optimizer, ShaderResult
 from ..optimizer.rewriter import RewriteError
 from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS
-from ..prove.worker import exit_with_parent
-from ..prove.workers import WorkerError
+from ..run.child import exit_with_parent
+from ..run.pool import WorkerError
 
 _FEWEST_FILES_TO_SHARE = 8
 

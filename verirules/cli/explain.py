@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from ..gate.explanation import explain
 from ..report.explanation import as_explanation
-from ..review.explanation import explain
 from .options import advice_options, prover_options, rule_options
 
 

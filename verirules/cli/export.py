@@ -7,8 +7,8 @@ import click
 from ..errors import InputError
 from ..files import write_atomically
 from ..optimizer.export import export, exported_rules, is_nir
-from ..prove.verify import verify
 from ..report.statistics import skipped_lines
+from ..run.verify import verify
 from .options import chosen_rules, progress_bar, rule_options, timeout_option
 
 

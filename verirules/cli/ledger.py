@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from ..files import write_atomically
-from ..prove.ledger import ledger_files
 from ..prove.results import EXIT_FINDINGS
-from ..prove.verify import verify
 from ..report.text import as_text
 from ..rules.discovery import shipped
 from ..rules.loading import load
+from ..run.ledger import ledger_files
+from ..run.verify import verify
 from .options import progress_bar
 
 

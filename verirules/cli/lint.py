@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from ..gate.linting import lint_rules
 from ..report.lint import FORMATS, render_lint
-from ..review.lint.api import lint_rules
 from .options import effort_options, rule_options
 from .output import Reports, emit, output_options
 

@@ -12,11 +12,11 @@ import click
 from ..errors import InputError
 from ..files import write_atomically
 from ..optimizer.api import Firing, Optimizer, ShaderResult
-from ..prove.ledger import find_proofs
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
-from ..prove.workers import default_jobs
 from ..report.statistics import firing_lines, skipped_lines, summary
 from ..rules.loading import load
+from ..run.ledger import find_proofs
+from ..run.pool import default_jobs
 from .batch import Done, Failed, optimize_files
 from .options import jobs_option, progress_bar, timeout_option
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..review.selection import select
+from ..gate.selection import select
 from ..rules.pattern import Rule
 from ..solve.budget import DEFAULT_TIMEOUT
 

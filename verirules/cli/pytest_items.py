@@ -9,14 +9,14 @@ from typing import Any
 import pytest
 
 from ..errors import InputError
+from ..gate.baseline import Comparison, Entry
+from ..gate.review import Review
+from ..gate.selection import select
+from ..gate.storage import read_baseline
 from ..prove.settings import Settings
-from ..prove.verify import verify
 from ..report.cases import Case, case_names, case_of
-from ..review.baseline import Comparison, Entry
-from ..review.baseline_file import read_baseline
-from ..review.gate import Review
-from ..review.selection import select
 from ..rules.pattern import Rule
+from ..run.verify import verify
 from ..solve.budget import DEFAULT_TIMEOUT
 
 # Under xdist, a worker is handed tests as it goes, so it proves only a little ahead.

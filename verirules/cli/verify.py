@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from ..gate.review import review_rules
+from ..gate.storage import read_baseline
 from ..report.findings import printable, stale_lines
 from ..report.formats import FORMATS, render
-from ..review.baseline_file import read_baseline
-from ..review.gate import review_rules
-from . import auditing
+from . import audit as auditing
 from .options import advice_options, progress_bar, prover_options, rule_options
 from .output import Reports, emit, output_options
 

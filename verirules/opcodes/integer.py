@@ -3,25 +3,10 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ..terms.graph import Term, add, ashr, concat, eq, extract, ite, resize, sign_bit, slt, udiv, ult, urem
+from ..terms.graph import Term, add, ashr, concat, eq, extract, ite, resize, sign_bit, udiv, ult, urem
+from ..terms.ordering import absolute, less, maximum, minimum
 from .context import Context
 from .opcode import define, same
-
-
-def absolute(a: Term) -> Term:
-    return ite(sign_bit(a), -a, a)
-
-
-def less(a: Term, b: Term | int, signed: bool) -> Term:
-    return slt(a, b) if signed else ult(a, b)
-
-
-def minimum(a: Term, b: Term | int, signed: bool) -> Term:
-    return ite(less(a, b, signed), a, b)
-
-
-def maximum(a: Term, b: Term | int, signed: bool) -> Term:
-    return ite(~less(a, b, signed), a, b)
 
 
 def saturate(a: Term, width: int, signed: bool) -> Term:

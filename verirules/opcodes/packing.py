@@ -6,9 +6,10 @@ from functools import partial, reduce
 from ..terms.floats import fround, number, to_integer
 from ..terms.formats import NEAREST, TOWARD_ZERO
 from ..terms.graph import Term, concat, ite, or_, resize, udiv, ult
+from ..terms.ordering import maximum, minimum
 from .context import Context
 from .floating import clamp
-from .integer import maximum, minimum, pieces, saturate
+from .integer import pieces, saturate
 from .opcode import EVERY_FLAG, INEXACT, NSZ, define, same
 
 

@@ -6,11 +6,12 @@ from functools import partial
 
 from ..terms.floats import feq, flush, fmax, fmin, is_zero, number
 from ..terms.graph import Term, all_of, eq, ite, resize, ult
+from ..terms.ordering import maximum, minimum
 from . import conversion, floating  # noqa: F401
 from .bitwise import bit_at
 from .comparison import as_boolean
 from .context import Context
-from .integer import maximum, minimum, pieces
+from .integer import pieces
 from .opcode import OPCODES, define, same
 from .packing import unpack_halves
 

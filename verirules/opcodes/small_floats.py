@@ -18,8 +18,9 @@ from ..terms.floats import (
 )
 from ..terms.formats import FORMATS, NEAREST
 from ..terms.graph import Term, concat, const, eq, extract, ite, resize, sign_bit
+from ..terms.ordering import minimum
 from .context import Context
-from .integer import minimum, pieces
+from .integer import pieces
 from .opcode import EVERY_FLAG, define, same
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..ir.formats import read_document
 from ..ir.program import Document, FloatControls, Function, Instruction
-from ..prove.ledger import Prover, find_proofs
 from ..rules.pattern import Rule
+from ..run.ledger import Prover, find_proofs
 from .built_in import built_in_rules
 from .cost import Size, measure
 from .options import Options

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from ..ir.program import Instruction, Swizzle
 from ..opcodes.context import FloatMode
-from ..prove.instances import Instance, float_sizes_of
-from ..rules.when import Clause, constant_types, open_value
+from ..semantics.instances import Instance, float_sizes_of
+from ..semantics.when import Clause, constant_types, open_value
 from ..terms.graph import Term, const
 from .known_bits import possible_bits
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from ..opcodes.scalar import SCALAR
 from ..opcodes.table import UNSIZED_CONVERSIONS
-from ..prove.instances import float_sizes_of
 from ..prove.results import RuleResult
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
 from ..rules.python_text import as_python
 from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
+from ..semantics.instances import float_sizes_of
 from .matcher import MAX_COMMUTATIVE
 
 _MODE_QUERIES = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}

@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
+from ..c.syntax import parse_c_expression
 from ..errors import InputError
 from ..ir.program import FloatControls
-from ..rules.c_syntax import parse_c_expression
 
 # A number, or the names of enumerators whose numbers only Mesa's headers know.
 Value = int | frozenset[str]

@@ -12,14 +12,14 @@ from ..ir.flags import EXACT, EXCLUDED_BY, GUARANTEES, NO_CONTRACT
 from ..ir.program import RELEASE, FloatControls, Instruction, Swizzle
 from ..opcodes.context import FloatMode
 from ..opcodes.table import OPCODES
-from ..prove.instances import Instance, float_sizes_of, instances_of
-from ..prove.ledger import Proofs, Prover, opcode_digest
-from ..prove.licences import licence_of
-from ..prove.lowering import Side
 from ..rules.conditions import FLOAT_USES, Operand
-from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes, occurrences
 from ..rules.sizes import Shape, infer_shape, signature_of
+from ..run.ledger import Proofs, Prover, opcode_digest
+from ..semantics.enabling import enabling
+from ..semantics.instances import Instance, float_sizes_of, instances_of
+from ..semantics.licences import licence_of
+from ..semantics.lowering import Side
 from .clauses import ClauseTest
 from .float_ranges import FloatRanges
 from .folding import varies_by_device

@@ -3,6 +3,10 @@
 import numpy as np
 
 from ..rules.pattern import Variable, expressions
+from ..semantics.instances import Instance
+from ..semantics.licences import licence_of
+from ..semantics.lowering import Value
+from ..semantics.obligation import Obligation, float_nodes
 from ..terms.evaluate import arrays_of
 from ..terms.float_values import decode, encode
 from ..terms.floats import FUNCTIONS
@@ -10,10 +14,6 @@ from ..terms.formats import FORMATS
 from ..terms.graph import TRUE
 from ..terms.integers import mask
 from ..terms.walk import subterms, variables
-from .instances import Instance
-from .licences import licence_of
-from .lowering import Value
-from .obligation import Obligation, float_nodes
 
 TOLERANCE = 2**-8
 _SAMPLES = 2048

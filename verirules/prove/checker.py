@@ -8,15 +8,15 @@ from ..errors import InputError
 from ..opcodes.opcode import INEXACT
 from ..opcodes.table import UnmodelledError
 from ..rules.conditions import is_modelled
-from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, nodes, occurrences
 from ..rules.sizes import NeverMatchesError, Shape, Sizing, infer_shape
-from ..rules.when import read_alone
+from ..semantics.enabling import enabling
+from ..semantics.instances import Instance, instances_of
+from ..semantics.licences import FLOAT_FLAGS, licence_of
+from ..semantics.when import read_alone
+from ..solve.bits.stages import decide
 from ..solve.budget import Budget
-from ..solve.stages import decide
 from . import approximation, inheritance, witness
-from .instances import Instance, instances_of
-from .licences import FLOAT_FLAGS, licence_of
 from .refinement import Finding, can_match, check
 from .results import VERDICTS, Decision, InstanceResult, Severity
 from .settings import Settings

@@ -6,18 +6,18 @@ with no exact definition is. Goals over the reals keep the simplifier, which the
 
 from typing import NamedTuple
 
-from ..solve import real_lemmas
-from ..solve.abstraction import abstract
+from ..semantics.obligation import Obligation
+from ..solve.bits.abstraction import abstract
+from ..solve.bits.stages import is_function
 from ..solve.budget import Budget
+from ..solve.lemmas import reals as real_lemmas
 from ..solve.outcome import UNKNOWN, Outcome
-from ..solve.real_smtlib import real_query_for
-from ..solve.smtlib import Query, query_for
-from ..solve.solvers import solve
-from ..solve.stages import is_function
+from ..solve.smt.bits import Query, query_for
+from ..solve.smt.reals import real_query_for
+from ..solve.smt.solvers import solve
 from ..terms.graph import implies
 from ..terms.rewriting import as_written
 from . import witness
-from .obligation import Obligation
 
 
 class Direct(NamedTuple):

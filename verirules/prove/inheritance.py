@@ -6,16 +6,16 @@ from functools import cached_property
 
 from ..opcodes.opcode import NINF, NNAN
 from ..rules.pattern import Expression, expressions
+from ..semantics.instances import Instance
+from ..semantics.licences import licence_of
+from ..semantics.lowering import Side
+from ..semantics.obligation import Obligation
+from ..solve.bits.stages import decide, falsifies
 from ..solve.budget import Budget
 from ..solve.outcome import Model
 from ..solve.shrinking import shrink_bits
-from ..solve.stages import decide, falsifies
 from ..terms.graph import Term, all_of
 from . import witness
-from .instances import Instance
-from .licences import licence_of
-from .lowering import Side
-from .obligation import Obligation
 from .results import MissingMarker
 
 _MARKERS = frozenset({"preserve_nan_inf", "preserve_nan_inf_sz"})

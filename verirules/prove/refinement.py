@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from ..opcodes.context import FloatMode
 from ..rules.pattern import Expression, expressions
+from ..semantics.instances import Instance
+from ..semantics.licences import Licence, finite_arithmetic, licence_of
+from ..semantics.obligation import DenormalObligation, Obligation, RealObligation
+from ..semantics.regrouping import regroups
+from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..solve.outcome import UNKNOWN, Outcome
-from ..solve.real_stages import decide_over_reals
-from ..solve.stages import decide
+from ..solve.reals.stages import decide_over_reals
 from ..terms.graph import Term
 from . import witness
-from .instances import Instance
-from .licences import Licence, finite_arithmetic, licence_of
-from .obligation import DenormalObligation, Obligation, RealObligation
-from .regrouping import regroups
 
 MAX_READINGS = 32
 

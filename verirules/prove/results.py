@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ..rules.pattern import Rule
 
@@ -97,6 +97,11 @@ class RuleResult:
             return "error" if self.verdict == "invalid" else "warning"
         found = {instance.severity for instance in self.instances}
         return next((severity for severity in SEVERITIES if severity in found), None)
+
+
+class SecondOpinion(NamedTuple):
+    status: str  # proved, refuted or unknown
+    seconds: float
 
 
 @dataclass

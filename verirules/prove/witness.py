@@ -6,18 +6,20 @@ from itertools import chain
 import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable
-from ..solve import real_stages, sampling, stages
+from ..semantics.lowering import Side, Value
+from ..semantics.obligation import DenormalObligation, Obligation, RealObligation, float_nodes
+from ..solve import sampling
+from ..solve.bits import stages
 from ..solve.budget import Budget
 from ..solve.outcome import Model
-from ..solve.real_values import Real, nearest_bits, real_values
+from ..solve.reals import stages as real_stages
+from ..solve.reals.values import Real, nearest_bits, real_values
 from ..solve.shrinking import shrink, shrink_bits
 from ..terms.evaluate import value_of, values_of
 from ..terms.floats import FUNCTIONS
 from ..terms.formats import FORMATS
 from ..terms.graph import Term, const
 from ..terms.walk import rebuild, transform, variables
-from .lowering import Side, Value
-from .obligation import DenormalObligation, Obligation, RealObligation, float_nodes
 from .results import Counterexample
 
 _REPLAY_SECONDS = 2.0

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from ..gate.git import repository_root
+from ..gate.review import Review
 from ..prove.results import Report
-from ..review.gate import Review
-from ..review.git import repository_root
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .findings import finding_details, findings, printable

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ..opcodes.opcode import INEXACT, NINF, NNAN, NSZ
-from ..prove.licences import CONTRACT, licence_of
 from ..rules import conditions
-from ..rules.enabling import enabling
 from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes, occurrences
 from ..rules.sizes import Sizing
+from ..semantics.enabling import enabling
+from ..semantics.licences import CONTRACT, licence_of
 
 _MARKERS = {
     NSZ: "may ignore the sign of a zero",

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from ..gate.review import Review
+from ..gate.standing import UNDECIDED, label_of
 from ..prove.results import RuleResult
-from ..review.gate import Review
-from ..review.standing import UNDECIDED, label_of
 from ..rules.pattern import Rule
 from .findings import printable, rule_details
 

@@ -8,12 +8,12 @@ from textwrap import indent
 from click import style
 from tabulate import tabulate
 
-from ..prove.instances import instances_of
-from ..prove.obligation import float_nodes
+from ..gate.explanation import Explanation
+from ..gate.standing import label_of
 from ..prove.results import Counterexample, InstanceResult, RuleResult
-from ..review.explanation import Explanation
-from ..review.standing import label_of
 from ..rules.sizes import infer_shape
+from ..semantics.instances import instances_of
+from ..semantics.obligation import float_nodes
 from ..terms.formats import FORMATS
 from .assumptions import assumptions
 from .findings import advice, circumstances, counted, details, printable, shown_instance, standing_lines

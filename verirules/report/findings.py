@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..gate.review import Review
+from ..gate.standing import LABELS, label_of
 from ..opcodes.context import MODES
 from ..prove.results import SEVERITIES, Counterexample, InstanceResult, Report, RuleResult
-from ..review.gate import Review
-from ..review.standing import LABELS, label_of
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 

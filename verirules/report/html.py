@@ -6,9 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from ..gate.review import Review
+from ..gate.standing import LABELS, instance_label, label_of
 from ..prove.results import Report, RuleResult
-from ..review.gate import Review
-from ..review.standing import LABELS, instance_label, label_of
 from .annotations import repository_path
 from .findings import printable, rule_details, scope_lines, shown_instance, witness_lines
 from .grid import grid_of, how_decided

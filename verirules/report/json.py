@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from ..gate.review import Review
 from ..prove.results import Counterexample, InstanceResult, Report, RuleResult
-from ..review.gate import Review
 
 SCHEMA = 1
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ..gate.review import Review
 from ..prove.results import Report, RuleResult
-from ..review.gate import Review
 from .annotations import repository_path
 from .cases import case_names, case_of
 from .findings import printable

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 
 from click import style
 
+from ..gate.linting import Lint
+from ..lint.fault import KINDS, Fault
 from ..prove.results import SEVERITIES
-from ..review.lint.api import Lint
-from ..review.lint.fault import KINDS, Fault
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .annotations import ANNOTATION_FORMATS, CHECKS, Annotation, render_annotations

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from click import style
 
+from ..gate.review import Review
+from ..gate.standing import label_of
 from ..prove.results import SEVERITIES, Report, RuleResult
-from ..review.gate import Review
-from ..review.standing import label_of
 from ..rules.pattern import Rule
 from .findings import advice, counted, finding_details, findings, printable, scope_lines
 

@@ -1,0 +1,12 @@
+from support import mutation
+
+import verirules
+
+
+def test_no_mutant_that_testing_tells_apart_is_proved():
+    tally, wrong = mutation.run(verirules.load(), count=300, seed=7, seconds=0.2)
+    assert wrong == []
+    assert len({kind for kind, _, _ in tally}) == 6
+    assert (
+        sum(count for (_, differs, status), count in tally.items() if differs and status == "refuted") > 100
+    )

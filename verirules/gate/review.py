@@ -1,0 +1,91 @@
+"""Verifying as a gate does: only what changed, less what was accepted."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from string import digits
+from typing import Any
+
+from ..errors import InputError
+from ..prove.results import Report, RuleResult
+from ..rules.loading import COMMAND_LINE
+from ..rules.pattern import Rule
+from ..run.verify import verify
+from ..solve.budget import DEFAULT_TIMEOUT
+from .baseline import Baseline, Comparison
+from .selection import Selection, select
+
+
+@dataclass
+class Review(Report):
+    since: str | None = None  # the revision that the rules differ from
+    notes: list[str] = field(default_factory=list)  # about the run as a whole
+    complete: list[str] = field(default_factory=list)  # the files that were checked in full
+    comparison: Comparison | None = None  # with a baseline
+    remarks: dict[Rule, str] = field(default_factory=dict)  # what earlier rules mean for a refuted one
+
+    @staticmethod
+    def of(report: Report) -> "Review":
+        return report if isinstance(report, Review) else Review(**vars(report))
+
+    def accepts(self, result: RuleResult) -> bool:
+        return self.comparison is not None and result.rule in self.comparison.accepted
+
+    @property
+    def open_results(self) -> list[RuleResult]:
+        """All but those that the baseline accepts."""
+        return [result for result in self.results if not self.accepts(result)]
+
+    @property
+    def exit_status(self) -> int:
+        return Report(self.open_results).exit_status
+
+
+def _add_repairs(review: Review, settings: dict[str, Any]) -> None:
+    """Accepted findings need none, and must not count when the search asks whether there are few."""
+    refuted = {result.rule: result for result in review.open_results if result.verdict == "refuted"}
+    if refuted and settings.get("repairs", False) is not False:
+        settings = {**settings, "extensions": (), "progress": None}
+        for again in verify(refuted, **settings).results:
+            refuted[again.rule].repairs = again.repairs
+
+
+def _remarks(review: Review, chosen: Selection, timeout: float, jobs: int | None) -> dict[Rule, str]:
+    refuted = [result for result in review.open_results if result.verdict == "refuted"]
+    if not refuted:
+        return {}
+    from ..lint.passes import Passes
+    from ..lint.protection import protections
+
+    # Rules compete only if they share a root. A conversion may be written without its size.
+    roots = {result.rule.search.opcode.rstrip(digits) for result in refuted}
+    rivals = (rule for rule in chosen.context if rule.search.opcode.rstrip(digits) in roots)
+    return {rule: x.remark for rule, x in protections(refuted, Passes(rivals), timeout, jobs).items()}
+
+
+def review_selection(chosen: Selection, baseline: Baseline | None = None, **settings: Any) -> Review:
+    first = settings if baseline is None else {**settings, "repairs": False}
+    result = Review.of(verify(chosen.rules, **first))
+    if chosen.rules and not result.results:
+        raise InputError("no rule has an instance at the sizes and modes asked for")
+    result.since, result.notes = chosen.since, chosen.notes
+    narrowed = chosen.since is not None or any(settings.get(name) is not None for name in ("modes", "sizes"))
+    if not narrowed and not chosen.narrowed:
+        result.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
+    if baseline is not None:
+        result.comparison = baseline.apart_from(chosen.unchanged).compare(result, result.complete)
+        _add_repairs(result, settings)
+    result.remarks = _remarks(result, chosen, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs"))
+    return result
+
+
+def review_rules(
+    *paths: str | os.PathLike[str],
+    texts: Sequence[str] = (),
+    release: str | None = None,
+    since: str | None = None,
+    baseline: Baseline | None = None,
+    **settings: Any,
+) -> Review:
+    """What `verirules verify` does. `settings` are the keyword arguments of `verify`."""
+    return review_selection(select(paths, texts, release, since), baseline, **settings)

@@ -1,0 +1,1 @@
+"""Proved forms of refuted rules, and restrictions that proved ones can do without."""

@@ -1,0 +1,141 @@
+"""Searching for the least restrictive proved forms of a rule. This runs in a worker."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ..errors import InputError
+from ..opcodes.context import MODES
+from ..opcodes.opcode import INEXACT
+from ..prove.refinement import check
+from ..rules.conditions import STRUCTURAL_ON_EXPRESSIONS, STRUCTURAL_ON_VARIABLES, is_modelled
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, edited, expressions, nodes
+from ..rules.python_text import as_python
+from ..rules.sizes import Shape, infer_shape
+from ..semantics.instances import Instance, instances_of
+from ..semantics.licences import CONTRACT, FLOAT_FLAGS, licence_of
+from ..semantics.obligation import Obligation
+from ..solve.bits.stages import decide
+from ..solve.budget import Budget
+from . import edits as repair_edits
+from .edits import Bundle, applied, change
+
+MAX_REPAIRS = 4
+# No one candidate may use more than this part of the time.
+_SHARE = 1 / 4
+
+
+def _is_useful(instance: Instance, budget: Budget) -> bool:
+    """Whether some input matches and has a defined result. A rule that has none is proved for nothing."""
+    licence = licence_of(instance.rule, instance.sizing)
+    obligations = (Obligation(instance, way, licence) for way in instance.ways)
+    return any(decide(~each.matchable | each.never_defined, budget).refuted for each in obligations)
+
+
+class _Search:
+    def __init__(self, rule: Rule, seconds: float) -> None:
+        self.rule, self.shape = rule, infer_shape(rule)
+        self.budget, self.share = Budget(seconds), seconds * _SHARE
+
+    def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
+        try:
+            instances = [x for x in instances_of(rule, infer_shape(rule), modes) if not x.advisory]
+        except InputError:
+            return False
+        budget = self.budget.at_most(self.share)
+        # A glance at every instance finds most counterexamples before any time goes into a proof.
+        left = []
+        for instance in instances:
+            outcome = None if budget.spent else check(instance, budget.at_most(0.05)).outcome
+            if outcome is None or outcome.refuted:
+                return False
+            left += [instance] * (not outcome.proved)
+        if not all(check(instance, budget).outcome.proved for instance in left):
+            return False
+        return any(_is_useful(instance, budget) for instance in instances) or not (
+            instances or modes == MODES
+        )
+
+    def thinned(self, rule: Rule, bundle: Bundle, modes: Collection[str]) -> Bundle | None:
+        """A part of the bundle that makes the rule hold, and from which no edit can be dropped."""
+        if not self.holds(applied(rule, bundle), modes):
+            return None
+        for edit in bundle:
+            rest = tuple(other for other in bundle if other is not edit)
+            if rest and self.holds(applied(rule, rest), modes):
+                bundle = rest
+        return bundle
+
+    def completed(self, bundle: Bundle | None) -> Bundle | None:
+        """The bundle, with what the other float modes need."""
+        if bundle is None:
+            return None
+        for mode in MODES[1:]:
+            rule = applied(self.rule, bundle)
+            if not self.holds(rule, [mode]):
+                offers = repair_edits.for_mode(self.rule, self.shape, mode)
+                if not (more := next(filter(None, (self.thinned(rule, x, [mode]) for x in offers)), None)):
+                    return None
+                bundle += more
+        return bundle if self.holds(applied(self.rule, bundle)) else None
+
+    def repairs(self, mode: str, helped_by: Bundle = ()) -> Iterator[Bundle]:
+        for family in repair_edits.families(self.rule, self.shape, mode):
+            found = (self.completed(self.thinned(self.rule, helped_by + x, [mode])) for x in family)
+            if bundle := next(filter(None, found), None):
+                yield bundle
+
+
+def find_repairs(rule: Rule, mode: str, seconds: float) -> list[str]:
+    """Forms of a rule that fails in `mode`, least restrictive first, proved at every size and mode."""
+    search = _Search(rule, seconds)
+    found = list(search.repairs(mode))
+    for helper in repair_edits.helpers(rule, search.shape):
+        found = found or list(search.repairs(mode, helper))
+    found.sort(key=lambda bundle: sum(edit.cost for edit in bundle))
+    return list(dict.fromkeys(as_python(applied(rule, bundle)) for bundle in found))[:MAX_REPAIRS]
+
+
+def _without_flag(rule: Rule, node: Expression, flag: str) -> Rule:
+    return change(rule, node, 0, lambda x: {"flags": x.flags - {flag}}).apply(rule)
+
+
+def _without_sizes(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
+    """A rule with an enabling condition is left alone: its size usually belongs to that option."""
+    sized = {shape.class_of[x]: x.size for x in nodes(rule.search) if not isinstance(x, Constant) and x.size}
+    for index, size in sized.items() if rule.condition == "true" else ():
+
+        def unsized(node: Node, index: int = index) -> Node:
+            if isinstance(node, Constant) or shape.class_of[node] != index:
+                return node
+            return replace(node, size=None)
+
+        wider = edited(rule, unsized)
+        with suppress(InputError):
+            if size > 1 and len([*infer_shape(wider).sizings()]) > len([*shape.sizings()]):
+                yield f"@{size}", wider
+
+
+def _relaxations(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
+    for node in expressions(rule.search):
+        for flag in sorted(node.flags & {INEXACT, CONTRACT, *FLOAT_FLAGS}):
+            yield f"{flag} on {node.opcode}", _without_flag(rule, node, flag)
+    for part in nodes(rule.search):
+        name = None if isinstance(part, Constant) else part.condition
+        # A condition that assumes nothing is there to judge profit, which a proof says nothing about.
+        assumes = name and name not in STRUCTURAL_ON_VARIABLES | STRUCTURAL_ON_EXPRESSIONS
+        if name and assumes and is_modelled(name, isinstance(part, Variable)):
+            yield name, change(rule, part, 0, lambda _: {"condition": None}).apply(rule)
+    yield from _without_sizes(rule, shape)
+
+
+def find_needless(rule: Rule, seconds: float) -> list[tuple[str, str]]:
+    """The restrictions that a proved rule can do without, one at a time, each with the rule that is left."""
+    search, found = _Search(rule, seconds), []
+    for part, wider in _relaxations(rule, search.shape):
+        if search.holds(wider):
+            found.append((part, as_python(wider)))
+        elif part.startswith(INEXACT) and (flags := repair_edits.flags(wider, infer_shape(wider))):  # noqa: SIM102
+            if needed := search.thinned(wider, flags, MODES):
+                found.append((f"{part}, given flags", as_python(applied(wider, needed))))
+    return found

@@ -1,0 +1,1 @@
+"""Deciding many rules: the worker pool, the cache and the ledger."""

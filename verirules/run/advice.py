@@ -1,0 +1,62 @@
+"""Adding repairs and needless restrictions to results: from the cache, or else from workers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from ..opcodes.context import MODES
+from ..prove.results import RuleResult
+from ..rules.pattern import Rule
+from .cache import Cache, rule_key
+from .pool import run_jobs
+
+# Unless they are asked for, repairs are searched only for this many refuted rules, and briefly.
+FEW_RULES = 8
+BRIEF_SECONDS = 3.0
+
+
+def _search(
+    rule: Rule, mode: str | None, seconds: float, abandoned: Collection[int], starting: Callable[[int], None]
+) -> list[Any] | None:
+    from ..repair.search import find_needless, find_repairs  # only workers pay for NumPy and the solvers
+
+    if abandoned:
+        return None
+    starting(0)
+    return find_repairs(rule, mode, seconds) if mode else find_needless(rule, seconds)
+
+
+def _failing_mode(result: RuleResult) -> str | None:
+    modes = {x.mode for x in result.instances if x.verdict == "refuted" and not x.advisory}
+    return min(modes, key=MODES.index, default=None)
+
+
+def advise(
+    results: list[RuleResult], repairs: bool | None, needless: bool, timeout: float, jobs: int, store: Cache
+) -> None:
+    """Fills in `repairs` and `needless`. For `repairs`, None means: if few rules are refuted."""
+    refuted = [result for result in results if result.verdict == "refuted"]
+    few = repairs is None and len({rule_key(result.rule) for result in refuted}) <= FEW_RULES
+    chosen = refuted * bool(repairs or few) + [x for x in results if needless and x.verdict == "proved"]
+    alike: dict[tuple[str, str | None, float], list[RuleResult]] = defaultdict(list)
+    for result in chosen:
+        mode = _failing_mode(result)
+        alike[rule_key(result.rule), mode, min(timeout, BRIEF_SECONDS) if mode and few else timeout].append(
+            result
+        )
+    answers = {key: store.get_advice(key) for key in alike}
+    missing = [key for key, answer in answers.items() if answer is None]
+    work = [partial(_search, alike[key][0].rule, *key[1:]) for key in missing]
+    with closing(run_jobs(work, jobs, 3 * timeout + 10)) as finished:
+        for index, answer in finished:
+            answers[missing[index]] = answer
+            if answer is not None:
+                store.put_advice(missing[index], answer)
+    for key, group in alike.items():
+        for result in group:
+            if result.verdict == "refuted":
+                result.repairs = list(answers[key] or [])
+            else:
+                result.needless = [(part, text) for part, text in answers[key] or []]

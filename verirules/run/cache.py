@@ -1,0 +1,128 @@
+"""Decisions kept between runs, keyed by what a rule says and by the prover's own code.
+
+The cache only saves time: if it cannot be read or written, the run goes on without it.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from time import monotonic
+from typing import Any, cast
+
+from platformdirs import user_cache_path
+
+from ..prove.results import Decision
+from ..prove.settings import Settings
+from ..rules.pattern import Rule, expressions
+from ..solve.smt.solvers import installed
+
+_FLUSH_SECONDS = 1.0
+_KEPT_VERSIONS = 3
+
+
+def rule_key(rule: Rule) -> str:
+    """Everything about a rule that bears on its verdict. Its file, line and pass do not."""
+    release = rule.release
+    key = f"{rule.content} in {release.name}{'' if release.named else '?'}"
+    forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
+    meanings = [(form.declared, form.absence, form.extension and form.extension.digest) for form in forms]
+    conditions = [(name, extension.digest) for name, extension in rule.own_conditions]
+    return f"{key} with {meanings} {conditions}" if meanings or conditions else key
+
+
+@cache
+def prover_version() -> str:
+    digest, package = hashlib.sha256(), Path(__file__).parent.parent
+    for layer in ("terms", "solve", "c", "opcodes", "rules", "semantics", "prove", "repair"):
+        for file in sorted((package / layer).rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VERIRULES_CACHE_DIR") or user_cache_path("verirules"))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+class Cache:
+    def __init__(self, settings: Settings, enabled: bool = True) -> None:
+        self._settings = settings
+        self._pending: list[tuple[str, str, str]] = []
+        self._flushed = monotonic()
+        self._database: sqlite3.Connection | None = None
+        if enabled:
+            with suppress(OSError, sqlite3.Error):
+                self._database = self._open(cache_folder() / f"decisions-{prover_version()}.sqlite")
+
+    @staticmethod
+    def _open(path: Path) -> sqlite3.Connection:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            others = sorted(path.parent.glob("decisions-*.sqlite"), key=os.path.getmtime, reverse=True)
+            for stale in others[_KEPT_VERSIONS - 1 :]:
+                stale.unlink(missing_ok=True)
+        database = sqlite3.connect(path, timeout=5)
+        try:
+            database.execute("pragma synchronous = off")  # a checksum guards each row instead
+            database.execute("create table if not exists decisions (key primary key, decision, checksum)")
+        except sqlite3.DatabaseError as error:
+            database.close()
+            if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                path.unlink(missing_ok=True)  # the next run starts afresh
+            raise
+        return database
+
+    def _keys(self, rule: str) -> tuple[str, str]:
+        """The key for a decided rule, and the key for one that this budget left undecided."""
+        decided = _digest(rule, self._settings.modes, self._settings.sizes)
+        return decided, _digest(decided, self._settings.timeout, installed())
+
+    def _read(self, *keys: str) -> Any:
+        if self._database is not None:
+            with suppress(sqlite3.Error):
+                query = "select key, decision, checksum from decisions where key in (?, ?)"
+                for key, text, checksum in self._database.execute(query, (keys[0], keys[-1])):
+                    if checksum == _digest(key, text):
+                        return json.loads(text)
+        return None
+
+    def _write(self, key: str, data: object) -> None:
+        text = json.dumps(data, default=vars)
+        self._pending.append((key, text, _digest(key, text)))
+        if monotonic() - self._flushed > _FLUSH_SECONDS:
+            self._flush()
+
+    def get(self, rule: str) -> Decision | None:
+        data = self._read(*self._keys(rule))
+        return None if data is None else Decision.from_json(data)
+
+    def get_advice(self, question: object) -> list[Any] | None:
+        return cast(list[Any] | None, self._read(_digest(question, installed())))
+
+    def put_advice(self, question: object, answer: list[Any]) -> None:
+        self._write(_digest(question, installed()), answer)
+
+    def put(self, rule: str, decision: Decision) -> None:
+        instances = decision.instances
+        if self._database is None or not instances or any(result.method == "crashed" for result in instances):
+            return
+        undecided = any(result.verdict == "unknown" or not result.licences_decided for result in instances)
+        self._write(self._keys(rule)[undecided], decision)
+
+    def _flush(self) -> None:
+        if self._database is not None and self._pending:
+            with suppress(sqlite3.Error), self._database:
+                self._database.executemany("insert or replace into decisions values (?, ?, ?)", self._pending)
+        self._pending, self._flushed = [], monotonic()
+
+    def close(self) -> None:
+        self._flush()
+        if self._database is not None:
+            self._database.close()

@@ -1,0 +1,1 @@
+"""Deciding bit-precise goals."""

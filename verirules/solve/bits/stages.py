@@ -1,0 +1,177 @@
+"""Deciding a bit-precise goal. Each stage takes what it can and passes the rest on."""
+
+from collections.abc import Iterator
+
+from ...terms.evaluate import value_of
+from ...terms.floats import FLOAT_OPERATIONS, FUNCTIONS, ROUNDING
+from ...terms.graph import TRUE, Term
+from ...terms.walk import subterms, variables
+from .. import sampling
+from ..budget import Budget
+from ..lemmas import integers as integer_lemmas
+from ..memo import Memo
+from ..outcome import UNKNOWN, Model, Outcome
+from ..polynomials import merge_equal_integers
+from ..smt.bits import query_for
+from ..smt.integers import integer_query_for
+from ..smt.solvers import installed, solve
+from . import orders, reductions, splitting
+from .abstraction import abstract
+from .reductions import Reduced
+
+# Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
+_FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
+_ABSTRACTION_SECONDS = 2.0
+
+_decided: Memo[Term] = Memo()
+_decided_by_order: Memo[Term] = Memo()
+_solved: Memo[tuple[Term, str | None]] = Memo()
+
+
+def falsifies(model: Model, goal: Term) -> bool:
+    return not value_of(goal, {variable: model.get(variable.param, 0) for variable in variables(goal)})
+
+
+def is_function(term: Term) -> bool:
+    return term.op in FUNCTIONS
+
+
+def _rounds(term: Term) -> bool:
+    return term.op in FUNCTIONS or (term.op in ROUNDING and term.op != "fscale")
+
+
+def _multiplies(term: Term) -> bool:
+    return term.op in FUNCTIONS or term.op in ("fmul", "fdiv", "ffma", "fsqrt")
+
+
+def _is_arithmetic(term: Term) -> bool:
+    return term.op in orders.BY_LEMMAS
+
+
+def _is_nonlinear(term: Term) -> bool:
+    return term.op in integer_lemmas.OPERATIONS and term.args[1].value is None
+
+
+def _is_costly(term: Term) -> bool:
+    return _rounds(term) or _is_nonlinear(term) or term.op == "fround"
+
+
+def _solve(goal: Term, budget: Budget, solver: str | None = None) -> Outcome:
+    """Abstraction often leaves one goal of several, as of those for each rounding mode."""
+    return _solved.once((goal, solver), lambda: solve(query_for(goal), budget, solver), budget)
+
+
+def solve_for(
+    goal: Term, stronger: Term, budget: Budget, method: str = "", solver: str | None = None
+) -> Outcome:
+    """Solve a goal that implies `goal`. A model counts only if it makes `goal` itself false."""
+    outcome = _solve(stronger, budget, solver)
+    if outcome.refuted and not falsifies(outcome.model, goal):
+        return UNKNOWN
+    return outcome._replace(method=method or outcome.method)
+
+
+def _by_order(half: Term, budget: Budget) -> Outcome:
+    def attempt() -> Outcome:
+        stronger = abstract(half, _is_arithmetic, by_order=True)
+        return solve(query_for(stronger), budget.at_most(_ABSTRACTION_SECONDS))._replace(method="order")
+
+    return _decided_by_order.once(half, attempt, budget)
+
+
+def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
+    if sampling.input_bits(reduced.goal) > bits:
+        return UNKNOWN
+    outcome = reduced.lift(sampling.exhaust(reduced.goal, budget))
+    # The evaluator's sine is only one of those that a proof must cover.
+    return UNKNOWN if outcome.proved and any(map(is_function, subterms(reduced.goal))) else outcome
+
+
+def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
+    half = orders.at_half_precision(goal)
+    if half is not None and _decided_by_order.peek(half).proved:
+        yield _decided_by_order.peek(half)
+    yield sampling.test(goal, 256)
+    if half is not None and (outcome := _by_order(half, budget)).proved:
+        yield outcome
+    small = reductions.without_unread_bits(Reduced(goal))
+    yield _exhaust(small, 17, budget)
+    yield from _by_abstraction(goal, budget, half is None)
+    yield _exhaust(small, _MANY_BITS, budget)
+
+
+def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Outcome]:
+    terms = subterms(goal)
+    tried: list[list[Term]] = [list(filter(is_function, terms))]
+    for hides in (_rounds, _is_arithmetic, _multiplies):
+        hidden = list(filter(hides, terms))
+        if hidden not in tried and (everything or hides is not _rounds):
+            stronger = abstract(goal, hides, _rounds)
+            yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+        if len(tried) == 1:
+            yield sampling.test_thoroughly(goal, 2048)
+        tried.append(hidden)
+
+
+def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
+    terms = subterms(goal)
+    if (
+        any(term.op in ("add", "mul", "shl", "urem") for term in terms)
+        and (goal := merge_equal_integers(goal)) is TRUE
+    ):
+        yield Outcome("proved", "polynomial")
+    small = reductions.without_unread_bits(Reduced(goal))
+    yield _exhaust(small, _FEW_BITS, budget)
+    yield sampling.test(goal, 256)
+    shifts = any(term.op in ("shl", "lshr", "ashr") and term.args[1].value is None for term in terms)
+    multiplies = any(term.op in integer_lemmas.OPERATIONS for term in terms)
+    if not shifts and not multiplies:
+        return
+    linear = reductions.on_zero_and_one(small)
+    smallest = reductions.on_single_bits(linear)
+    yield _exhaust(smallest, _SOME_BITS, budget)
+    if any(map(_is_nonlinear, subterms(linear.goal))):
+        yield sampling.test_thoroughly(goal, 2048)
+        stronger = abstract(linear.goal, _is_nonlinear)
+        yield linear.lift(
+            solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+        )
+    if sampling.input_bits(smallest.goal) <= _MANY_BITS:
+        yield solve_for(goal, goal, budget.at_most(0.02))
+        yield _exhaust(smallest, _MANY_BITS, budget)
+    if multiplies:
+        yield solve_for(goal, goal, budget.at_most(0.1))
+        outcome = solve(integer_query_for(goal), budget.at_most(budget.left / 4))
+        if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal)):
+            yield outcome._replace(method="integer arithmetic")
+    if linear.steps != small.steps:
+        yield linear.lift(solve_for(linear.goal, linear.goal, budget.at_most(budget.left / 2)))
+
+
+def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
+    if splitting.on_boolean_inputs(goal) is TRUE:
+        yield Outcome("proved", "case split")
+    goal = splitting.on_selected_operands(goal, _is_costly)
+    if goal.value is not None:
+        yield Outcome("proved" if goal.value else "refuted", "case split")
+    yield _exhaust(Reduced(goal), _FEW_BITS, budget)
+    if any(term.op in FLOAT_OPERATIONS for term in subterms(goal)):
+        yield from _float_attempts(goal, budget)
+    else:
+        yield from _integer_attempts(goal, budget)
+    if sampling.input_bits(goal) > 32:  # solvers are slow to find rare counterexamples, too
+        yield solve_for(goal, abstract(goal, is_function), budget.at_most(0.25))
+        yield sampling.test_thoroughly(goal, 1 << 15)
+    stronger, solvers = abstract(goal, is_function), installed()
+    for solver in solvers:  # the second joins only if the first stalls
+        share = budget if solver == solvers[-1] else budget.at_most(budget.left * 0.75)
+        yield solve_for(goal, stronger, share, solver=solver)
+        if not share.spent:
+            return
+
+
+def decide(goal: Term, budget: Budget) -> Outcome:
+    """Whether a one-bit term is true for all values of its variables."""
+    if goal.value is not None:
+        return Outcome("proved" if goal.value else "refuted", "normal form")
+    return _decided.first(goal, _attempts(goal, budget), budget)

@@ -1,0 +1,1 @@
+"""Deciding goals whose floats are read as real numbers."""

@@ -1,0 +1,62 @@
+"""Deciding a goal whose floats are read as real numbers."""
+
+from collections.abc import Iterator
+
+from ...terms.floats import FUNCTIONS
+from ...terms.formats import FORMATS
+from ...terms.graph import TRUE, Term, implies
+from ...terms.walk import subterms
+from .. import sampling
+from ..budget import Budget
+from ..lemmas import reals as real_lemmas
+from ..memo import Memo
+from ..outcome import UNKNOWN, Model, Outcome
+from ..polynomials import merge_equal_reals
+from ..smt.reals import real_query_for
+from ..smt.solvers import solve
+from .values import real_values
+
+_decided: Memo[tuple[Term, frozenset[Term]]] = Memo()
+
+
+def falsifies(model: Model, goal: Term, finite: frozenset[Term]) -> bool:
+    inputs_are_real = all(FORMATS[term.width].is_finite(model.get(term.param, 0)) for term in finite)
+    return inputs_are_real and real_values([goal], model)[0] == 0
+
+
+def _test(goal: Term, finite: frozenset[Term], count: int, budget: Budget) -> Outcome:
+    for row, model in enumerate(sampling.models(goal, count)):
+        for term in finite:  # with many inputs, few rows would be all finite
+            if not FORMATS[term.width].is_finite(model.get(term.param, 0)):
+                model[term.param] = FORMATS[term.width].encode(float(row % 5))
+        if falsifies(model, goal, finite):
+            return Outcome("refuted", "testing", model)
+        if budget.spent:
+            break
+    return UNKNOWN
+
+
+def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[Outcome]:
+    merged = merge_equal_reals(real_lemmas.without_scaling(goal))
+    if merged is TRUE:
+        yield Outcome("proved", "polynomial")
+    yield _test(goal, finite, 16, budget)
+    facts, method = real_lemmas.facts(merged), "real arithmetic"
+    if any(term.op in FUNCTIONS for term in subterms(merged)):
+        facts, method = facts & real_lemmas.identities(merged), "sympy"
+    query = real_query_for(implies(facts, merged))
+    for seconds, count in ((0.5, 1024), (budget.left, 0)):
+        outcome = solve(query, budget.at_most(seconds))
+        if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal, finite)):
+            yield outcome._replace(method=method)
+        if count:
+            yield _test(goal, finite, count, budget)
+        if outcome.refuted:
+            return
+
+
+def decide_over_reals(goal: Term, finite: frozenset[Term], budget: Budget) -> Outcome:
+    """`finite` are the variables that stand for real numbers. A model gives each a finite float."""
+    if goal.value is not None:
+        return Outcome("proved" if goal.value else "refuted", "normal form")
+    return _decided.first((goal, finite), _attempts(goal, finite, budget), budget)

@@ -1,0 +1,97 @@
+"""Z3 and Bitwuzla behind one function. Z3 alone is enough; Bitwuzla is preferred where it is installed."""
+
+import threading
+from fractions import Fraction
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+from ...terms.formats import FORMATS
+from ...terms.graph import Term
+from ..budget import Budget
+from ..outcome import UNKNOWN, Outcome
+from .bits import Query
+
+MEMORY_MEGABYTES = 1500
+_POLL_SECONDS = 0.01
+
+
+@cache
+def installed() -> tuple[str, ...]:
+    return ("bitwuzla", "z3") if find_spec("bitwuzla") else ("z3",)
+
+
+def _bitwuzla(query: Query, budget: Budget) -> Outcome:
+    import bitwuzla
+
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
+    parser.parse(query.script, True, False)
+    solver = parser.bitwuzla()
+    solver.configure_terminator(lambda: budget.spent)
+    answer = solver.check_sat()
+    if answer != bitwuzla.Result.SAT:
+        return Outcome("proved", "bitwuzla") if answer == bitwuzla.Result.UNSAT else UNKNOWN
+    values = {
+        term: solver.get_value(parser.parse_term(name)).value(2) for name, term in query.symbols.items()
+    }
+    model = {term.param: int(value, 2) if term.width > 1 else int(value) for term, value in values.items()}
+    return Outcome("refuted", "bitwuzla", model)
+
+
+def _z3_bits(value: Any, variable: Term) -> int:
+    import z3
+
+    if z3.is_bool(value):
+        return int(z3.is_true(value))
+    if z3.is_bv_value(value) or z3.is_int_value(value):
+        return int(value.as_long())
+    ratio = value.approx(30) if z3.is_algebraic_value(value) else value
+    # A value that Z3 leaves as an expression becomes zero; the replay tells whether that will do.
+    return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if z3.is_rational_value(ratio) else 0
+
+
+def _z3(query: Query, budget: Budget) -> Outcome:
+    import z3
+
+    z3.set_param("memory_max_size", MEMORY_MEGABYTES)
+    context = z3.Context()  # a shared one would keep the definitions of earlier queries
+    solver = z3.Solver(ctx=context) if query.logic == "ALL" else z3.SolverFor(query.logic, context)
+    solver.set("ctrl_c", False)
+    finished = threading.Event()
+
+    def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
+        while not finished.wait(_POLL_SECONDS):
+            if budget.spent:
+                context.interrupt()
+
+    watcher = threading.Thread(target=interrupt_when_spent, daemon=True)
+    try:
+        solver.from_string(query.text)
+        watcher.start()
+        try:
+            answer = solver.check()
+        finally:
+            finished.set()
+            watcher.join()
+        if answer != z3.sat:
+            return Outcome("proved", "z3") if answer == z3.unsat else UNKNOWN
+        found = solver.model()
+        values = {x.name(): found.eval(x(), model_completion=True) for x in found.decls() if not x.arity()}
+    except z3.Z3Exception as error:
+        if not any(word in str(error) for word in ("memory", "cancel")):
+            raise
+        return UNKNOWN
+    model = {
+        term.param: _z3_bits(values[name], term) for name, term in query.symbols.items() if name in values
+    }
+    return Outcome("refuted", "z3", model)
+
+
+def solve(query: Query, budget: Budget, solver: str | None = None) -> Outcome:
+    """A refutation here is only a model of the query. The caller checks it against the goal."""
+    if budget.spent:
+        return UNKNOWN
+    chosen = "z3" if query.logic == "ALL" else solver or installed()[0]
+    return _z3(query, budget) if chosen == "z3" else _bitwuzla(query, budget)
