@@ -84,7 +84,9 @@ def arrays_of(roots: Sequence[Term], inputs: Mapping[Term, Bits], count: int) ->
                 operand if isinstance(operand, int) else operand.astype(object) for operand in operands
             ]
         result = OPERATIONS[term.op](term.args[-1].width, term.width, term.param, *operands)
-        return result if term.width > 64 else result.astype(np.uint64, copy=False)
+        if isinstance(result, int) or term.width > 64:
+            return result
+        return result.astype(np.uint64, copy=False)
 
     with np.errstate(all="ignore"):
         return [spread(result) for result in _run(roots, inputs, step)]

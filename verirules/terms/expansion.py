@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from . import floats
 from .formats import DOWN, FORMATS, NEAREST, UP
 from .graph import FALSE, TRUE, Term, concat, const, eq, extract, ite, node, resize, sign_bit, slt, ult, var
+from .integers import OPERATIONS
 from .walk import rebuild, transform
 
 
@@ -41,7 +41,7 @@ def _below_normal(a: Term) -> Term:
 
 def _fits(a: Term, width: int, signed: bool) -> Term:
     form = FORMATS[a.width]
-    bound = form.encode(float(1 << (width - signed)), UP)
+    bound = form.encode(float(1 << (width - 1 if signed else width)), UP)
     least = min(bound, form.largest) if signed else 0
     return ite(sign_bit(a), ult(magnitude(a), least + 1), ult(magnitude(a), bound))
 
@@ -88,18 +88,20 @@ def _scale(a: Term, exponent: Term, rounding: str) -> Term:
     def clamp(value: Term, least: int, greatest: int) -> Term:
         return ite(slt(value, least), value.like(least), ite(slt(value, greatest), value, greatest))
 
-    if a.width < 64:
-        factor = _power_of_two(clamp(exponent, -400, 400))
-        return floats.fconvert(
-            floats.fmul(floats.fconvert(a, 64, NEAREST), factor, NEAREST), a.width, rounding
-        )
+    def times_power(double: Term, power: Term) -> Term:
+        return node("fmul", 64, (double, _power_of_two(power)), rounding)
+
+    if a.width < 64:  # the product is exact in a double
+        double = times_power(node("fconvert", 64, (a,), NEAREST), clamp(exponent, -400, 400))
+        return node("fconvert", a.width, (double,), rounding)
     # Up to three factors. A downward step stops 53 bits short, so that only the last one can round a
     # value that the result still depends on.
     for _ in range(2):
         upward = ite(slt(exponent, 1024), exponent.like(0), 1023)
         step = ite(slt(exponent, -1022), exponent.like(53 - 1022), upward)
-        a, exponent = floats.fmul(a, _power_of_two(step), rounding), exponent - step
-    return floats.fmul(a, _power_of_two(clamp(exponent, -1022, 1023)), rounding)
+        if step.value != 0:
+            a, exponent = times_power(a, step), exponent - step
+    return times_power(a, clamp(exponent, -1022, 1023))
 
 
 _DEFINITIONS: dict[str, Callable[..., Term]] = {
@@ -133,13 +135,12 @@ def expand(root: Term) -> Term:
     """`root` with every defined operation replaced by its definition."""
 
     def build(term: Term, args: tuple[Term, ...]) -> Term:
-        if term.op == "fscale":  # the one definition that has float operations in it
-            return expand(define(term, args))
         if term.op in DEFINED:
             return define(term, args)
-        if term.op in floats.FLOAT_OPERATIONS:  # their constructors could bring defined operations back
-            return node(term.op, term.width, args, term.param)
-        return rebuild(term, args)
+        if term.op in OPERATIONS:
+            return rebuild(term, args)
+        # A float operation's constructor could bring defined operations back.
+        return node(term.op, term.width, args, term.param)
 
     return transform(root, build)
 

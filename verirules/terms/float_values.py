@@ -50,7 +50,8 @@ def _root(a: Ratio) -> Ratio:
     """A ratio that rounds as the square root does: 64 extra bits, then one that says "and a little"."""
     scaled = (a[0] * a[1]) << 128
     root = math.isqrt(scaled)
-    return 2 * root + (root * root != scaled), a[1] << 65
+    little = 0 if root * root == scaled else 1
+    return 2 * root + little, a[1] << 65
 
 
 def _fused_special_cases(a: Doubles, b: Doubles, c: Doubles) -> Doubles:
@@ -78,7 +79,8 @@ _FUNCTIONS: dict[str, Callable[..., Doubles]] = {
 
 
 def _toward_zero(nearest: Bits, doubles: Doubles, width: int) -> Bits:
-    return nearest - (np.abs(decode(nearest, width)) > np.abs(doubles))
+    went_outward = np.abs(decode(nearest, width)) > np.abs(doubles)
+    return np.where(went_outward, nearest - 1, nearest)
 
 
 def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:

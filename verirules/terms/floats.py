@@ -7,6 +7,7 @@ Every rewrite here must also hold when terms are read as real numbers.
 import math
 from collections.abc import Callable
 
+from .evaluate import value_of
 from .formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
 from .graph import CONSTRUCTORS, FALSE, Term, const, ite, node, ordered, selects_constants
 from .rewriting import simplifies
@@ -69,8 +70,6 @@ def _fold(op: str, width: int, args: tuple[Term, ...], param: str | int = 0) -> 
     term = node(op, width, args, param)
     if varying or param == REAL or op in FUNCTIONS:
         return term
-    from .evaluate import value_of
-
     return const(value_of(term, {}), width)
 
 
@@ -224,28 +223,33 @@ def fconvert(a: Term, width: int, rounding: str) -> Term:
     return _fold("fconvert", width, (a,), rounding)
 
 
-@simplifies(lambda a, width, signed, rounding: node(("from_uint", "from_int")[signed], width, (a,), rounding))
+def _typed(verb: str, signed: bool) -> str:
+    return f"{verb}_int" if signed else f"{verb}_uint"
+
+
+@simplifies(lambda a, width, signed, rounding: node(_typed("from", signed), width, (a,), rounding))
 def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
     while (a.op == "sext" and signed) or (a.op == "concat" and a.args[0].value == 0):
-        a, signed = a.args[-1], a.op == "sext"
+        signed = a.op == "sext"  # what was extended with zeros is unsigned
+        a = a.args[-1]
     if a.width <= FORMATS[width].fraction_bits and rounding != REAL:
         rounding = NEAREST  # exact either way
-    return _fold("from_int" if signed else "from_uint", width, (a,), rounding)
+    return _fold(_typed("from", signed), width, (a,), rounding)
 
 
-@simplifies(lambda a, width, signed: node(("to_uint", "to_int")[signed], width, (a,)))
+@simplifies(lambda a, width, signed: node(_typed("to", signed), width, (a,)))
 def to_integer(a: Term, width: int, signed: bool) -> Term:
     """`a` rounded toward zero. Nothing may depend on the value where that does not fit."""
     a = _narrow(a)
     if a.op == "fround" and a.param == TOWARD_ZERO:
         a = a.args[0]
-    return _fold("to_int" if signed else "to_uint", width, (a,))
+    return _fold(_typed("to", signed), width, (a,))
 
 
-@simplifies(lambda a, width, signed: node(("fits_uint", "fits_int")[signed], 1, (a,), width))
+@simplifies(lambda a, width, signed: node(_typed("fits", signed), 1, (a,), width))
 def fits_integer(a: Term, width: int, signed: bool) -> Term:
     """Whether `a` is at least the least integer of that type, and below the greatest plus one."""
-    return _fold("fits_int" if signed else "fits_uint", 1, (_narrow(a),), width)
+    return _fold(_typed("fits", signed), 1, (_narrow(a),), width)
 
 
 def function(name: str, *args: Term, rounding: str) -> Term:

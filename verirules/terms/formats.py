@@ -38,16 +38,18 @@ class Format:
             return 0
         negative, numerator = numerator < 0, abs(numerator)
         exponent = numerator.bit_length() - denominator.bit_length()
-        exponent -= (numerator << max(-exponent, 0)) < (denominator << max(exponent, 0))
+        if numerator << max(-exponent, 0) < denominator << max(exponent, 0):
+            exponent -= 1
         exponent = max(exponent, 1 - self.bias)
         shift = self.fraction_bits - exponent
         denominator <<= max(-shift, 0)
         whole, rest = divmod(numerator << max(shift, 0), denominator)
         outward = rounding == (DOWN if negative else UP)
         if rounding == NEAREST:
-            whole += 2 * rest + (whole & 1) > denominator
-        elif outward:
-            whole += rest > 0
+            if 2 * rest > denominator or (2 * rest == denominator and whole % 2 == 1):
+                whole += 1
+        elif outward and rest > 0:
+            whole += 1
         bits = ((exponent + self.bias - 1) << self.fraction_bits) + whole
         limit = self.infinity if outward or rounding == NEAREST else self.largest
         return min(bits, limit) | (self.sign if negative else 0)

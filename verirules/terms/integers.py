@@ -1,7 +1,4 @@
-"""The value of each bit-vector operation, for Python integers and NumPy arrays alike.
-
-Branches are written as products with a truth value so that one formula serves both.
-"""
+"""The value of each bit-vector operation, for Python integers and NumPy arrays alike."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,12 +12,26 @@ def signed(value: int, width: int) -> int:
     return value - ((value >> (width - 1)) << width)
 
 
+def _choose(width: int, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, row by row if the condition is an array."""
+    if isinstance(condition, int):
+        return yes if condition else no
+    import numpy as np
+
+    kind = np.uint64 if width <= 64 else object
+    return np.where(condition, np.asarray(yes, kind), np.asarray(no, kind))
+
+
 def _sign_fill(value: Any, width: int, to_width: int) -> Any:
-    return (value >> (width - 1)) * mask(to_width)
+    return _choose(to_width, value >> (width - 1), mask(to_width), 0)
+
+
+def _divisor(width: int, value: Any) -> Any:
+    return _choose(width, value == 0, 1, value)
 
 
 def _shift_right(width: int, value: Any, count: Any) -> Any:
-    return (value >> (count % width)) * (count < width)
+    return _choose(width, count < width, value >> (count % width), 0)
 
 
 def _shift_right_signed(width: int, value: Any, count: Any) -> Any:
@@ -37,15 +48,15 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "xor": lambda w, r, p, a, b: a ^ b,
     "add": lambda w, r, p, a, b: (a + b) & mask(w),
     "mul": lambda w, r, p, a, b: (a * b) & mask(w),
-    "udiv": lambda w, r, p, a, b: a // (b + (b == 0)) * (b != 0),
-    "urem": lambda w, r, p, a, b: a % (b + (b == 0)),
-    "shl": lambda w, r, p, a, b: ((a << (b % w)) & mask(w)) * (b < w),
+    "udiv": lambda w, r, p, a, b: _choose(w, b == 0, 0, a // _divisor(w, b)),
+    "urem": lambda w, r, p, a, b: a % _divisor(w, b),
+    "shl": lambda w, r, p, a, b: _choose(w, b < w, (a << (b % w)) & mask(w), 0),
     "lshr": lambda w, r, p, a, b: _shift_right(w, a, b),
     "ashr": lambda w, r, p, a, b: _shift_right_signed(w, a, b),
     "eq": lambda w, r, p, a, b: a == b,
     "ult": lambda w, r, p, a, b: a < b,
     "slt": lambda w, r, p, a, b: (a ^ (1 << (w - 1))) < (b ^ (1 << (w - 1))),
-    "ite": lambda w, r, p, c, a, b: b ^ ((a ^ b) * c),
+    "ite": lambda w, r, p, c, a, b: _choose(w, c, a, b),
     "extract": lambda w, r, p, a: (a >> p) & mask(r),
     "concat": lambda w, r, p, high, low: (high << w) | low,
     "sext": lambda w, r, p, a: a | (_sign_fill(a, w, r) & (mask(r) ^ mask(w))),

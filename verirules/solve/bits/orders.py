@@ -65,8 +65,10 @@ def at_half_precision(goal: Term) -> Term | None:
         if not args:
             if term.value is None:
                 return var(term.param, min(term.width, 16))
-            negative, size = divmod(term.value, form.sign)
-            return const(negative * _HALF.sign + halves[size], 16) if term.width > 1 else term
+            if term.width == 1:
+                return term
+            sign = _HALF.sign if term.value & form.sign else 0
+            return const(sign | halves[term.value % form.sign], 16)
         if term.op in BY_LEMMAS:
             # Not simplified, since the constants only stand for others. No lemma depends on the rounding.
             if term.op in ("fadd", "fmul", "ffma"):
