@@ -41,7 +41,8 @@ PROVED = [
     "('f2f16', a), ('f2f16_rtz', a), 'options->force_f2f16_rtz'",
     "('fpow', a, 0.0), 1.0",
     "('ishl', ('ishl', 'a@64', b), c), ('ishl', ('ishl', a, c), b)",
-    "('fadd(nnan)', 'a@64', ('fneg', ('ffract', a))), ('ffloor', a), '!nir_is_rounding_mode_rtz(m, 64)'",
+    "('fadd(nnan)', 'a@64', ('fneg', ('ffract', a))), ('ffloor', a), "
+    "'!nir_is_rounding_mode_rtz(info->float_controls_execution_mode, 64)'",
     # Over the reals.
     "('~fadd', ('fadd', a, b), c), ('fadd', a, ('fadd', b, c))",
     "('~fmul', a, 0.0), 0.0",

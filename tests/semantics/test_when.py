@@ -71,6 +71,8 @@ FLUSHES = "nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, {})"
         ("('iand', 'a@16', 1), 1", f"{ZEROS} == 0", "refuted"),
         ("('fmul', a, 1.0), a", "!" + FLUSHES.format("a->bit_size"), "proved"),
         ("('fmul', a, 1.0), a", "!" + FLUSHES.format(32), "refuted"),
+        ("('fmul', 'a@32', 1.0), a", "!nir_is_denorm_flush_to_zero(0, 32)", "refuted"),
+        ("('fmul', 'a@32', 1.0), a", "!nir_is_denorm_flush_to_zero(options->mode, 32)", "unsupported"),
         ("('iadd', a, 1), a", FLUSHES.format(32), "refuted"),
         ("('flt', ('fsat', a), '#b'), True", "b > 1", "proved"),
         ("('flt', ('fsat', a), '#b'), True", "!(b <= 1)", "refuted"),

@@ -7,6 +7,7 @@ from functools import partial
 from ..terms import floats
 from ..terms.counting import highest_bit, lowest_bit, popcount
 from ..terms.graph import Term, eq, resize
+from .mode_queries import MODE_QUERIES
 from .values import (
     BOOL,
     DOUBLE,
@@ -56,7 +57,7 @@ def _range(kind: CType, start: CValue, count: CValue) -> CValue:
 
 
 def _greatest(kind: CType, bits: CValue) -> CValue:
-    every = integer((1 << (64 - (kind == INT64))) - 1, kind)
+    every = integer((1 << (63 if kind == INT64 else 64)) - 1, kind)
     return binary(">>", every, binary("-", integer(64), convert(bits, UNSIGNED)))
 
 
@@ -86,6 +87,7 @@ def _for_width(kind: CType, tag: str) -> dict[str, Callable[..., CValue]]:
 
 
 FUNCTIONS: dict[str, Callable[..., CValue]] = {
+    **MODE_QUERIES,
     **_for_width(UNSIGNED, ""),
     **_for_width(UINT64, "64"),
     "u_uintN_max": partial(_greatest, UINT64),

@@ -1,17 +1,19 @@
 """C's arithmetic on terms, with its promotions, for a machine whose `long` has 64 bits."""
 
 import operator
+import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import NamedTuple
 
 from ..terms import floats
-from ..terms.formats import NEAREST, TOWARD_ZERO
+from ..terms.formats import FORMATS, NEAREST, TOWARD_ZERO
 from ..terms.graph import FALSE, Term, ashr, const, eq, ite, resize, sign_bit, udiv, ult, urem
 from ..terms.ordering import absolute, less
 
 
 class NoModel(Exception):
-    """C that verirules cannot read."""
+    """C that verirules cannot read. The message names the construct."""
 
 
 class CType(NamedTuple):
@@ -22,6 +24,8 @@ class CType(NamedTuple):
 BOOL, INT, UNSIGNED = CType("bool", 1), CType("int", 32), CType("uint", 32)
 INT64, UINT64 = CType("int", 64), CType("uint", 64)
 FLOAT, DOUBLE = CType("float", 32), CType("float", 64)
+
+COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 
 
 class CValue(NamedTuple):
@@ -42,20 +46,34 @@ def integer(value: int, kind: CType = INT) -> CValue:
     return CValue(const(value, kind.width), kind.base)
 
 
-def literal(text: str, is_float: bool) -> CValue:
-    text = text.lower()
-    if is_float:
-        digits, width = text.rstrip("f"), 32 if text.endswith("f") else 64
-        return CValue(floats.number(float.fromhex(digits) if "x" in text else float(digits), width), "float")
+def _float_literal(text: str) -> CValue:
+    digits, width = text.removesuffix("f"), 32 if text.endswith("f") else 64
+    # A decimal is rounded once, straight to its type.
+    exact = float.fromhex(digits) if "x" in digits else Fraction(digits)
+    return CValue(const(FORMATS[width].encode(exact), width), "float")
+
+
+def _integer_literal(text: str) -> CValue:
     digits = text.rstrip("ul")
     suffix, is_decimal = text[len(digits) :], not digits.startswith("0")
     value = int(digits, 8 if digits.isdecimal() and not is_decimal else 0)
-    for kind in (INT, UNSIGNED, INT64, UINT64)[2 * ("l" in suffix) :]:
-        signed = kind.base == "int"
-        allowed = "u" not in suffix if signed else "u" in suffix or not is_decimal
-        if allowed and value < 1 << (kind.width - signed):
+    for kind in (INT64, UINT64) if "l" in suffix else (INT, UNSIGNED, INT64, UINT64):
+        if kind.base == "int":
+            fits = "u" not in suffix and value < 1 << (kind.width - 1)
+        else:
+            fits = ("u" in suffix or not is_decimal) and value < 1 << kind.width
+        if fits:
             return integer(value, kind)
-    raise NoModel
+    raise OverflowError
+
+
+def literal(text: str, is_float: bool) -> CValue:
+    try:
+        if is_float and re.search(r"[eE][-+]?\d{5}", text):
+            raise OverflowError
+        return _float_literal(text.lower()) if is_float else _integer_literal(text.lower())
+    except (ValueError, OverflowError):
+        raise NoModel(f"the number {text}") from None
 
 
 def convert(value: CValue, to: CType) -> CValue:
@@ -106,7 +124,7 @@ def unary(op: str, a: CValue) -> CValue:
             return binary("-", integer(0), a)
         case "~", "int" | "uint":
             return a._replace(term=~a.term)
-    raise NoModel
+    raise NoModel(f"{op} of a float")
 
 
 def _shift(op: str, a: CValue, b: CValue) -> CValue:
@@ -152,11 +170,11 @@ def binary(op: str, left: CValue, right: CValue) -> CValue:
         return _shift(op, left, right)
     (a, base, first), (b, _, second) = balanced(left, right)
     undefined = first | second
-    if op in ("==", "!=", "<", ">", "<=", ">="):
+    if op in COMPARISONS:
         return CValue(_comparison(op, a, b, base), "bool", undefined)
     if base == "float":
         if op not in _ROUNDED:
-            raise NoModel
+            raise NoModel(f"{op} of floats")
         return CValue(_ROUNDED[op](a, b, NEAREST), base, undefined)
     if op in _BITWISE:
         return CValue(_BITWISE[op](a, b), base, undefined)

@@ -35,7 +35,7 @@ def _values(choice: Choice) -> dict[str, str]:
 
 def spelled(choice: Choice) -> str:
     """As `verirules optimize --option` takes them."""
-    return ", ".join(name + f"={value}" * (value != "1") for name, value in _values(choice).items())
+    return ", ".join(name if value == "1" else f"{name}={value}" for name, value in _values(choice).items())
 
 
 @cache

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ..c.mode_queries import outside_mode
 from ..opcodes.scalar import SCALAR
 from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..prove.results import RuleResult
@@ -13,7 +14,6 @@ from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
 from ..semantics.instances import float_sizes_of
 from .matcher import MAX_COMMUTATIVE
 
-_MODE_QUERIES = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}
 _HELPERS = {"ignore_exact(": "ignore_exact", " when(": "TransformCondExpr as when"}
 _HEADER = '''"""Written by `verirules export`. Each rule is proved, as Mesa {release} reads it."""
 
@@ -64,7 +64,7 @@ def _guards(result: RuleResult, shape: Shape) -> Iterator[tuple[Sizing, str | No
             yield sizing, None
         elif sizing.sizes in proved:
             tests = [
-                f"!{_MODE_QUERIES[mode]}(info->float_controls_execution_mode, {size})"
+                outside_mode(mode, size)
                 for mode in modes
                 for size in sorted(float_sizes_of(result.rule, sizing))
             ]

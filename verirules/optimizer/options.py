@@ -1,50 +1,107 @@
 """Evaluating the C expressions that enable rules, for the user's options and a shader's float modes."""
 
-import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any
 
+from ..c.expressions import Evaluator
+from ..c.handles import Handle, Value, fixed
+from ..c.library import CONSTANTS
+from ..c.mode_queries import FLUSH, KEEP, TO_NEAREST, TOWARD_ZERO, ExecutionMode, shader_names
 from ..c.syntax import parse_c_expression
+from ..c.values import BOOL, INT64, UINT64, CValue, NoModel, integer
 from ..errors import InputError
 from ..ir.program import FloatControls
-
-# A number, or the names of enumerators whose numbers only Mesa's headers know.
-Value = int | frozenset[str]
+from ..terms.graph import FALSE, TRUE, Term
 
 _ENUMERATOR = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+")
-_MODE_QUERIES: dict[str, Callable[[FloatControls, int], bool]] = {
-    "nir_is_denorm_flush_to_zero": lambda controls, size: size in controls.flush,
-    "nir_is_denorm_preserve": lambda controls, size: size in controls.keep_denormals,
-    "nir_is_rounding_mode_rtz": lambda controls, size: size in controls.toward_zero,
-    "nir_is_rounding_mode_rtne": lambda controls, size: size in controls.to_nearest,
-    # These guarantees belong to each instruction now, so no shader gives them all up.
-    "nir_is_float_control_signed_zero_inf_nan_preserve": lambda controls, size: True,
-}
-_ON_NUMBERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "^": operator.xor}
-_ON_EITHER = {"&": operator.and_, "|": operator.or_, "==": operator.eq, "!=": operator.ne}
 
 
-class _NotUnderstoodError(Exception):
-    pass
+@dataclass(frozen=True)
+class _Enumerators(Handle):
+    """Enumerators joined by `|`. Only Mesa's headers know their numbers."""
+
+    names: frozenset[str]
 
 
 def _parse_value(name: str, given: str | int) -> Value:
     text = str(given).strip()
     try:
-        return int({"true": "1", "false": "0"}.get(text.lower(), text), 0)
+        value = int({"true": "1", "false": "0"}.get(text.lower(), text), 0)
     except ValueError:
         names = frozenset(part.strip() for part in text.split("|"))
-    if not all(map(_ENUMERATOR.fullmatch, names)):
-        raise InputError(f"option {name}: {text!r} is not a number, true, false or enumerators joined by |")
-    return names
+        if all(map(_ENUMERATOR.fullmatch, names)):
+            return _Enumerators(names)
+        raise InputError(
+            f"option {name}: {text!r} is not a number, true, false or enumerators joined by |"
+        ) from None
+    if not -(1 << 63) <= value < 1 << 64:
+        raise InputError(f"option {name}: {text} does not fit in 64 bits")
+    return integer(value, INT64 if value < 1 << 63 else UINT64)
 
 
-@lru_cache(maxsize=4096)
-def _tree(condition: str) -> Any:
-    return parse_c_expression(condition)
+def _names_in(value: Value) -> frozenset[str]:
+    if isinstance(value, _Enumerators):
+        return value.names
+    if fixed(value, "an option") != 0:
+        raise NoModel("a number beside an enumerator")
+    return frozenset()
+
+
+class _WithOptions(Evaluator):
+    def __init__(self, options: Mapping[str, Value], controls: FloatControls) -> None:
+        super().__init__(shader_names(ExecutionMode(self._is_in)))
+        self.options = options
+        self.sizes_in = {
+            FLUSH: controls.flush,
+            KEEP: controls.keep_denormals,
+            TOWARD_ZERO: controls.toward_zero,
+            TO_NEAREST: controls.to_nearest,
+        }
+
+    def _is_in(self, state: str, size: int) -> Term:
+        if state not in self.sizes_in:
+            return TRUE  # the preserve modes belong to each instruction now, so no shader gives them up
+        return TRUE if size in self.sizes_in[state] else FALSE
+
+    def name(self, name: str) -> Value:
+        if name in self.names or name in CONSTANTS or "float_controls" in name:
+            return super().name(name)
+        if _ENUMERATOR.fullmatch(name):
+            return _Enumerators(frozenset([name]))
+        return self.options.get(name, integer(0))
+
+    def value(self, tree: Any) -> Value:
+        from pycparser import c_ast
+
+        match tree:
+            case c_ast.StructRef(field=c_ast.ID(name=name)) if (
+                name != "info" and "float_controls" not in name
+            ):
+                return self.options.get(name, integer(0))
+        return super().value(tree)
+
+    def as_truth(self, value: Value) -> CValue:
+        if isinstance(value, _Enumerators):
+            return integer(bool(value.names), BOOL)
+        return super().as_truth(value)
+
+    def binary(self, op: str, left: Value, right: Value) -> Value:
+        if not isinstance(left, _Enumerators) and not isinstance(right, _Enumerators):
+            return super().binary(op, left, right)
+        a, b = _names_in(left), _names_in(right)
+        match op:
+            case "&":
+                return _Enumerators(a & b)
+            case "|":
+                return _Enumerators(a | b)
+            case "==":
+                return integer(a == b, BOOL)
+            case "!=":
+                return integer(a != b, BOOL)
+        raise NoModel(f"{op} of enumerators")
 
 
 class Options:
@@ -63,50 +120,11 @@ class Options:
 
     def enable(self, condition: str, controls: FloatControls) -> bool | None:
         """None if the condition cannot be evaluated."""
-        try:
-            return condition == "true" or bool(self._value(_tree(condition), controls))
-        except _NotUnderstoodError:
+        if condition == "true":
+            return True
+        if (tree := parse_c_expression(condition)) is None:
             return None
-
-    def _value(self, tree: Any, controls: FloatControls) -> Value:
-        from pycparser import c_ast
-
-        match tree:
-            case c_ast.ID(name="true" | "false"):
-                return int(tree.name == "true")
-            case c_ast.ID(name=name) if _ENUMERATOR.fullmatch(name):
-                return frozenset([name])
-            case c_ast.ID(name=name) | c_ast.StructRef(field=c_ast.ID(name=name)) if (
-                "float_controls" not in name
-            ):
-                return self.values.get(name, 0)
-            case c_ast.Constant(value=text) if number := re.fullmatch(
-                r"(0x[\da-f]+|[1-9]\d*|0)[ul]*", text.lower()
-            ):
-                return int(number[1], 0)
-            case c_ast.UnaryOp(op="!"):
-                return int(not self._value(tree.expr, controls))
-            case c_ast.TernaryOp():
-                return self._value(
-                    tree.iftrue if self._value(tree.cond, controls) else tree.iffalse, controls
-                )
-            case c_ast.BinaryOp(op="&&" | "||"):
-                left = bool(self._value(tree.left, controls))
-                return int(left if left == (tree.op == "||") else bool(self._value(tree.right, controls)))
-            case c_ast.BinaryOp():
-                return _combine(tree.op, self._value(tree.left, controls), self._value(tree.right, controls))
-            case c_ast.FuncCall(name=c_ast.ID(name=name), args=c_ast.ExprList(exprs=[_, size])) if (
-                name in _MODE_QUERIES and isinstance(bits := self._value(size, controls), int)
-            ):
-                return int(_MODE_QUERIES[name](controls, bits))
-        raise _NotUnderstoodError
-
-
-def _combine(op: str, left: Value, right: Value) -> Value:
-    if isinstance(left, int) and isinstance(right, int) and op in _ON_NUMBERS | _ON_EITHER:
-        return int((_ON_NUMBERS | _ON_EITHER)[op](left, right))
-    left, right = left or frozenset(), right or frozenset()
-    if op not in _ON_EITHER or isinstance(left, int) or isinstance(right, int):
-        raise _NotUnderstoodError
-    result: Value = _ON_EITHER[op](left, right)
-    return result
+        try:
+            return bool(fixed(_WithOptions(self.values, controls).truth(tree), "a condition"))
+        except NoModel:
+            return None

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from ..c.mode_queries import outside_mode
 from ..opcodes.conversion import UNSIZED_CONVERSIONS
 from ..opcodes.forms import form_in
 from ..opcodes.history import has_condition
@@ -25,7 +26,6 @@ _ON_INTEGERS = """is_not_uint_zero is_not_int_min is_not_uint_max is_not_const_z
 is_first_5_bits_uge_2 is_unsigned_multiple_of_2 is_odd is_upper_half_zero is_ult_32
 is_pos_power_of_two is_neg_power_of_two""".split()  # noqa: SIM905
 _SIGNS = ["is_not_zero", "is_not_negative", "is_not_positive"]
-_MODE_TESTS = {"ftz": "nir_is_denorm_flush_to_zero", "rtz": "nir_is_rounding_mode_rtz"}
 
 # How much each kind of edit takes away, roughly.
 _FLUSH, _FLAG, _MODE, _SIZE, _CONDITION, _USE, _INEXACT, _CONSTANT = 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 6.0, 6.5
@@ -196,7 +196,7 @@ def _canonicalized(rule: Rule, shape: Shape) -> list[Bundle]:
 
 def _outside_mode(rule: Rule, shape: Shape, mode: str) -> Bundle:
     def exclude(size: int, target: Rule) -> Rule:
-        test = f"!{_MODE_TESTS[mode]}(info->float_controls_execution_mode, {size})"
+        test = outside_mode(mode, size)
         old = f"({target.condition})" if {*target.condition} & {*"|?"} else target.condition
         return replace(target, condition=test if old == "true" else f"{old} && {test}")
 
@@ -206,7 +206,7 @@ def _outside_mode(rule: Rule, shape: Shape, mode: str) -> Bundle:
 
 def for_mode(rule: Rule, shape: Shape, mode: str) -> list[Bundle]:
     """Edits that help only where denormals are flushed, or only where rounding is toward zero."""
-    if mode not in _MODE_TESTS:
+    if mode == "ieee":
         return []
     return [*(_canonicalized(rule, shape) if mode == "ftz" else []), _outside_mode(rule, shape, mode)]
 

@@ -5,23 +5,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from ..c.expressions import Evaluator, negated
+from ..c.mode_queries import FLUSH, KEEP, PRESERVE, TO_NEAREST, TOWARD_ZERO, ExecutionMode, shader_names
 from ..c.syntax import c_text, parse_c_expression
+from ..c.values import CValue, NoModel
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import NINF, NNAN, NSZ
 from ..terms.formats import FORMATS
 from ..terms.graph import FALSE, TRUE, Term, any_of, var
 from ..terms.walk import substitute, variables
 
-MODE_QUERIES = {
-    "nir_is_denorm_flush_to_zero": "flush",
-    "nir_is_denorm_preserve": "keep",
-    "nir_is_rounding_mode_rtz": "rtz",
-    "nir_is_rounding_mode_rtne": "rtne",
-    "nir_is_float_control_signed_zero_inf_nan_preserve": "preserve",
-    "nir_is_float_control_signed_zero_preserve": "preserve nsz",
-    "nir_is_float_control_nan_preserve": "preserve nnan",
-    "nir_is_float_control_inf_preserve": "preserve ninf",
-}
 # With these options, the back end rounds toward zero where NIR leaves the rounding open.
 _TOWARD_ZERO_OPTIONS = {
     "options->has_pack_half_2x16_rtz": ("pack_half_2x16", "pack_half_2x16_split"),
@@ -30,39 +23,23 @@ _TOWARD_ZERO_OPTIONS = {
 _LOWERING_OPTION = re.compile(r"[^&|]*(?:->|\.)(lower|has)_")
 
 
-def _is_logical(tree: Any) -> bool:
-    return getattr(tree, "op", None) in ("!", "&&", "||", "==", "!=")
-
-
-def _formula(tree: Any) -> Term:
-    from pycparser import c_ast
-
-    match tree:
-        case c_ast.ID(name="true") | c_ast.Constant(value="1"):
-            return TRUE
-        case c_ast.ID(name="false") | c_ast.Constant(value="0"):
-            return FALSE
-        case c_ast.UnaryOp(op="!"):
-            return ~_formula(tree.expr)
-        case c_ast.BinaryOp(op="&&" | "&") if tree.op == "&&" or all(
-            map(_is_logical, (tree.left, tree.right))
-        ):
-            return _formula(tree.left) & _formula(tree.right)
-        case c_ast.BinaryOp(op="||" | "|"):
-            return _formula(tree.left) | _formula(tree.right)
-        case c_ast.BinaryOp(op="!=" | "==", right=c_ast.Constant(value="0") | c_ast.ID(name="false")):
-            return _formula(tree.left) if tree.op == "!=" else ~_formula(tree.left)
-        case c_ast.BinaryOp(op="!=" | "==", right=c_ast.ID(name="true")):
-            return _formula(tree.left) if tree.op == "==" else ~_formula(tree.left)
-        case c_ast.FuncCall(
-            name=c_ast.ID(name=name), args=c_ast.ExprList(exprs=[_, c_ast.Constant(value=size)])
-        ) if name in MODE_QUERIES:
-            return _mode_atom(MODE_QUERIES[name], size)
-    return var(c_text(tree), 1)
-
-
-def _mode_atom(state: str, size: object) -> Term:
+def _mode_atom(state: str, size: int) -> Term:
     return var(f"@{state}{size}", 1)
+
+
+class _OverOptions(Evaluator):
+    """An option may be a number of any type, so each test of one is an unknown of its own."""
+
+    def unread_truth(self, tree: Any, error: NoModel) -> CValue:
+        from pycparser import c_ast
+
+        match tree:
+            case c_ast.BinaryOp(op="==" | "!=") if self.truth(tree.right).term is TRUE:
+                # What equals a nonzero constant is nonzero. The converse does not hold.
+                same = var(c_text(c_ast.BinaryOp("==", tree.left, tree.right)), 1)
+                equal = CValue(self.truth(tree.left).term & same, "bool")
+                return equal if tree.op == "==" else negated(equal)
+        return CValue(var(c_text(tree), 1), "bool")
 
 
 @lru_cache(maxsize=4096)
@@ -86,8 +63,8 @@ class Enabling:
         if formula.value is None:
             for size in sizes:
                 for state, rival, chosen in (
-                    ("flush", "keep", mode.flush),
-                    ("rtz", "rtne", mode.toward_zero),
+                    (FLUSH, KEEP, mode.flush),
+                    (TOWARD_ZERO, TO_NEAREST, mode.toward_zero),
                 ):
                     atom = _mode_atom(state, size)
                     formula &= atom & ~_mode_atom(rival, size) if size in chosen else ~atom
@@ -97,18 +74,18 @@ class Enabling:
     def needs_both_modes(self) -> bool:
         """Whether the rule can be on, but only in a shader that both flushes and rounds toward zero."""
         flushes, truncates = (
-            any_of(_mode_atom(state, size) for size in FORMATS) for state in ("flush", "rtz")
+            any_of(_mode_atom(state, size) for size in FORMATS) for state in (FLUSH, TOWARD_ZERO)
         )
         return _satisfiable(self.formula) and self._implies(flushes & truncates)
 
     def waived_flags(self, size: int) -> frozenset[str]:
         """Before 24.2, nsz, nnan and ninf were spelled as tests of the shader's mode."""
-        if not any(atom.param.startswith("@preserve") for atom in variables(self.formula)):
+        if not any(atom.param.startswith(f"@{PRESERVE}") for atom in variables(self.formula)):
             return frozenset()
         return frozenset(
             flag
             for flag in (NSZ, NNAN, NINF)
-            if any(self._implies(~_mode_atom(state, size)) for state in ("preserve", f"preserve {flag}"))
+            if any(self._implies(~_mode_atom(state, size)) for state in (PRESERVE, f"{PRESERVE} {flag}"))
         )
 
     def rounds_toward_zero(self, opcode: str) -> bool:
@@ -135,5 +112,7 @@ class Enabling:
 def enabling(condition: str) -> Enabling:
     if condition == "true":
         return Enabling(TRUE)
-    tree = parse_c_expression(condition)
-    return Enabling(var(condition, 1) if tree is None else _formula(tree))
+    if (tree := parse_c_expression(condition)) is None:
+        return Enabling(var(condition, 1))
+    truth = _OverOptions(shader_names(ExecutionMode(_mode_atom))).truth(tree)
+    return Enabling(truth.term | truth.undefined)
