@@ -15,8 +15,9 @@ import pytest
 from support.deciding import TRUE_BUT_HARD
 
 import verirules
+from verirules.errors import WorkerError
 from verirules.run import cache
-from verirules.run.pool import WorkerError, run_jobs
+from verirules.run.pool import run_jobs
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 RULES = "[(('iadd', a, 0), a), (('iadd', a, 1), a), (('fmul', a, 1.0), a)]"
@@ -191,7 +192,8 @@ def test_stopped_run_leaves_no_worker_and_a_usable_cache(how, proved_afresh, int
 
 @linux_only
 @pytest.mark.parametrize(
-    ("victim", "how", "status"), [(0, "SIGINT", 130), (0, "SIGKILL", -9), (1, "SIGKILL", 2)]
+    ("victim", "how", "status"),
+    [("parent", "SIGINT", 130), ("parent", "SIGKILL", -9), ("workers", "SIGKILL", 2)],
 )
 def test_stopped_optimizer_leaves_no_worker(tmp_path, victim, how, status, interruptible):
     shader = tmp_path / "x.nir"
@@ -200,11 +202,13 @@ def test_stopped_optimizer_leaves_no_worker(tmp_path, victim, how, status, inter
     names = [shutil.copy(shader, tmp_path / f"{number}.nir") for number in range(8)]
     command = [sys.executable, "-m", "verirules", "optimize", *names, "stalls", "-o", "out", "--jobs", "2"]
     run = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True)
-    wait_for(lambda: (tmp_path / "out" / "7.nir").exists())
+    wait_for(lambda: len(list(tmp_path.glob("out/*.nir"))) == 8)
     states = {int(path.name): state_of(path.name) for path in Path("/proc").glob("[0-9]*")}
     workers = [pid for pid, state in states.items() if state and int(state[1]) == run.pid]
-    os.kill([run.pid, *workers][victim], getattr(signal, how))
-    _, errors = run.communicate(timeout=60)
+    with (tmp_path / "stalls").open("wb"):  # returns once a worker has opened the other end
+        for pid in workers if victim == "workers" else [run.pid]:
+            os.kill(pid, getattr(signal, how))
+        _, errors = run.communicate(timeout=60)
     wait_for(lambda: not any(map(state_of, workers)))
     assert (len(workers), run.returncode, "Traceback" in errors) == (2, status, False)
 
@@ -233,8 +237,37 @@ def test_only_the_step_that_crashes_or_overruns_is_abandoned(fault):
 def test_fault_in_the_prover_costs_one_step_and_is_reported(caplog):
     assert dict(run_jobs([partial(steps, partial(divmod, 1, 0))], 1, 60)) == {0: [1]}
     assert "ZeroDivisionError" in caplog.text
+    assert f'File "{__file__}"' in caplog.text
     with pytest.raises(WorkerError, match="TypeError"):
         list(run_jobs([divmod], 1, 60))
+
+
+def test_crash_keeps_its_traceback(caplog):
+    assert dict(run_jobs([partial(steps, os.abort)], 1, 60)) == {0: [1]}
+    assert "in steps" in caplog.text
+
+
+def test_worker_that_cannot_read_its_job_says_why(monkeypatch):
+    monkeypatch.setattr(sys, "path", [x for x in sys.path if Path(x) != Path(__file__).parent.parent])
+    with pytest.raises(WorkerError, match="ModuleNotFoundError"):
+        list(run_jobs([partial(steps, int)], 1, 60))
+
+
+@pytest.mark.parametrize("forked", [False, pytest.param(True, marks=linux_only)])
+def test_faults_inside_a_batch_cost_the_other_jobs_nothing(forked):
+    faults = {40: partial(os._exit, 1), 41: partial(divmod, 1, 0), 43: partial(os._exit, 1)}
+    jobs = [partial(steps, faults.get(index, int)) for index in range(100)]
+    answers = sorted(run_jobs(jobs, 2, 60, forked=forked))
+    assert answers == [(index, [1] if index in faults else []) for index in range(100)]
+
+
+def test_prover_version_covers_all_that_a_worker_imports():
+    imports = "verirules.run.verify, verirules.prove.checker, verirules.repair.search"
+    code = f"import sys, {imports}; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    packages = {name.split(".")[1] for name in modules if name.startswith("verirules.")}
+    assert "semantics" in packages
+    assert packages.isdisjoint(cache.USERS_OF_VERDICTS)
 
 
 def test_script_needs_no_main_guard_under_spawn(tmp_path):

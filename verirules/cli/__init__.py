@@ -8,9 +8,8 @@ from typing import Any
 
 import click
 
-from ..errors import InputError
+from ..errors import InputError, WorkerError
 from ..prove.results import EXIT_BAD_INPUT
-from ..run.pool import WorkerError
 
 EXIT_INTERRUPTED = 130
 

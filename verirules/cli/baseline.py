@@ -1,7 +1,7 @@
 """`verirules baseline`."""
 
 import os
-from typing import Any
+from typing import Unpack
 
 import click
 
@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..gate.review import review_rules
 from ..gate.storage import empty_baseline, read_baseline, write_baseline
 from ..report.findings import counted
+from ..run.verify import VerifyOptions
 from .options import progress_bar, prover_options, rule_options
 
 
@@ -17,7 +18,14 @@ from .options import progress_bar, prover_options, rule_options
 @prover_options
 @click.option("-o", "--output", required=True, metavar="FILE", help="The baseline to write or update.")
 @click.option("--prune", is_flag=True, help="Only drop entries that no longer occur; accept nothing new.")
-def command(paths: list[str], output: str, prune: bool, **arguments: Any) -> None:
+def command(
+    paths: list[str],
+    output: str,
+    prune: bool,
+    texts: list[str],
+    release: str | None,
+    **settings: Unpack[VerifyOptions],
+) -> None:
     """Accept today's findings, for `verify --baseline FILE`.
 
     Entries for rules that this run does not check are kept. PATH:LINE accepts one finding.
@@ -26,7 +34,8 @@ def command(paths: list[str], output: str, prune: bool, **arguments: Any) -> Non
     if not before.folder.is_dir():
         raise InputError(f"{output}: cannot write: no such folder")
     with progress_bar() as progress:
-        report = review_rules(*paths, progress=progress, **arguments)
+        settings["progress"] = progress
+        report = review_rules(*paths, texts=texts, release=release, **settings)
     after = (before.pruned if prune else before.accepting)(report, report.complete)
     write_baseline(output, after)
     dropped = len(before.compare(report, report.complete).stale)

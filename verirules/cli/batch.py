@@ -1,13 +1,13 @@
 """Optimizing many files on several cores.
 
-Workers are forked after the first file, so they inherit the proofs and compiled rules. They only read: the
+Workers are forked after one file, so they inherit the proofs and compiled rules. They only read: the
 parent writes every file. Where forking is not safe, which is all but Linux, the files go one by one.
 """
 
 import os
-import signal
-import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ from ..ir.formats import MAX_FILE_BYTES
 from ..optimizer.api import Optimizer, ShaderResult
 from ..optimizer.rewriter import RewriteError
 from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS
-from ..run.child import exit_with_parent
-from ..run.pool import WorkerError
+from ..run.pool import CAN_FORK, run_jobs
 
 _FEWEST_FILES_TO_SHARE = 8
+_THE_FILE = 0  # a job's only step
 
 
 class Done(NamedTuple):
@@ -37,12 +37,15 @@ class Failed(NamedTuple):
     status: int
 
 
+Outcome = Done | Failed
+
+
 class _Work:
     def __init__(self, optimizer: Optimizer) -> None:
         self._optimizer = optimizer
         self._positions = {rule: position for position, rule in enumerate(optimizer.rules)}
 
-    def __call__(self, source: Path) -> Done | Failed:
+    def __call__(self, source: Path) -> Outcome:
         try:
             with source.open("rb") as file:
                 result = self._optimizer.run(file.read(MAX_FILE_BYTES + 1), str(source))
@@ -55,41 +58,29 @@ class _Work:
         return Done(result.data, result.shaders, firings, result.notes, skipped)
 
 
-_inherited: _Work
+def _job(work: _Work, source: Path, abandoned: Collection[int], starting: Callable[[int], None]) -> Outcome:
+    if _THE_FILE in abandoned:
+        return Failed(f"{source}: its worker stopped, perhaps for lack of memory", EXIT_BAD_INPUT)
+    starting(_THE_FILE)
+    return work(source)
 
 
-def _start_worker(work: _Work, parent: int) -> None:
-    global _inherited
-    _inherited = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops the workers
-    exit_with_parent(parent)
+def _size(source: Path) -> int:
+    return source.stat().st_size if os.path.isfile(source) else 0
 
 
-def _in_worker(source: Path) -> Done | Failed:
-    return _inherited(source)
-
-
-def _shared(work: _Work, sources: Sequence[Path], jobs: int) -> Generator[Done | Failed]:
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    start = (work, os.getpid())
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, start) as pool:
-        try:
-            yield from pool.map(_in_worker, sources, chunksize=min(16, 1 + len(sources) // (16 * jobs)))
-        except BrokenProcessPool:
-            raise WorkerError("a worker was killed, perhaps for lack of memory; try --jobs 1") from None
-        except BaseException:
-            for worker in multiprocessing.active_children():
-                worker.kill()
-            raise
-
-
-def optimize_files(optimizer: Optimizer, sources: Sequence[Path], jobs: int) -> Generator[Done | Failed]:
-    """One outcome for each source, in their order."""
+def optimize_files(
+    optimizer: Optimizer, sources: Sequence[Path], jobs: int
+) -> Generator[tuple[Path, Outcome]]:
+    """Each source with its outcome, as they finish."""
     work = _Work(optimizer)
-    if jobs == 1 or len(sources) < _FEWEST_FILES_TO_SHARE or sys.platform != "linux":
-        yield from map(work, sources)
-    else:
-        yield work(sources[0])
-        yield from _shared(work, sources[1:], min(jobs, len(sources) - 1))
+    if jobs == 1 or len(sources) < _FEWEST_FILES_TO_SHARE or not CAN_FORK:
+        yield from zip(sources, map(work, sources), strict=True)
+        return
+    largest_first = sorted(sources, key=_size, reverse=True)
+    typical = largest_first.pop(len(sources) // 2)
+    yield typical, work(typical)
+    shared = [partial(_job, work, source) for source in largest_first]
+    with closing(run_jobs(shared, jobs, None, forked=True)) as finished:
+        for index, outcome in finished:
+            yield largest_first[index], outcome

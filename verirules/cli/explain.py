@@ -1,11 +1,12 @@
 """`verirules explain`."""
 
-from typing import Any
+from typing import Unpack
 
 import click
 
 from ..gate.explanation import explain
 from ..report.explanation import as_explanation
+from ..run.verify import VerifyOptions
 from .options import advice_options, prover_options, rule_options
 
 
@@ -13,11 +14,13 @@ from .options import advice_options, prover_options, rule_options
 @rule_options
 @prover_options
 @advice_options
-def command(paths: list[str], **arguments: Any) -> None:
+def command(
+    paths: list[str], texts: list[str], release: str | None, **settings: Unpack[VerifyOptions]
+) -> None:
     """Show what a rule assumes, how each instance was decided, and a counterexample step by step.
 
     Name the rule as PATH:LINE or with -e. The exit status is that of verify.
     """
-    explanation = explain(*paths, **arguments)
+    explanation = explain(*paths, texts=texts, release=release, **settings)
     click.echo(as_explanation(explanation))
     raise SystemExit(explanation.review.exit_status)

@@ -1,12 +1,13 @@
 """`verirules lint`."""
 
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import click
 
 from ..gate.linting import lint_rules
 from ..report.lint import FORMATS, render_lint
+from ..run.verify import VerifyOptions
 from .options import effort_options, rule_options
 from .output import Reports, emit, output_options
 
@@ -16,11 +17,19 @@ from .output import Reports, emit, output_options
 @click.option("--since", metavar="REV", help="Report only on rules that differ from this git revision.")
 @effort_options
 @output_options(FORMATS)
-def command(paths: list[str], form: str, reports: Reports, **arguments: Any) -> None:
+def command(
+    paths: list[str],
+    form: str,
+    reports: Reports,
+    texts: list[str],
+    release: str | None,
+    since: str | None,
+    **settings: Unpack[VerifyOptions],
+) -> None:
     """Find loops, duplicates, and rules that can never fire.
 
     Exit status: 0 nothing but notes, 1 an error or warning, 2 bad input, 3 some rule could not be analysed.
     """
-    lint = lint_rules(*paths, **arguments)
+    lint = lint_rules(*paths, texts=texts, release=release, since=since, **settings)
     emit(partial(render_lint, lint), form, reports)
     raise SystemExit(lint.exit_status)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,9 +14,10 @@ from ..optimizer.api import Firing, Optimizer, ShaderResult
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
 from ..report.statistics import firing_lines, skipped_lines, summary
 from ..rules.loading import load
-from ..run.ledger import find_proofs
+from ..rules.pattern import Rule
+from ..run.ledger import Proofs, Prover, find_proofs
 from ..run.pool import default_jobs
-from .batch import Done, Failed, optimize_files
+from .batch import Done, Failed, Outcome, optimize_files
 from .options import jobs_option, progress_bar, timeout_option
 
 SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
@@ -43,7 +43,7 @@ def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
     return {file: output / os.path.relpath(file, common) for path in inputs for file in _files(path)}
 
 
-def _store(outcome: Done | Failed, destination: Path) -> Done | Failed:
+def _store(outcome: Outcome, destination: Path) -> Outcome:
     if isinstance(outcome, Done):
         try:
             destination.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,45 @@ def _store(outcome: Done | Failed, destination: Path) -> Done | Failed:
             return Failed(f"{error.filename}: {error.strerror}", EXIT_BAD_INPUT)
         except InputError as error:
             return Failed(str(error), EXIT_BAD_INPUT)
+        return outcome._replace(data=b"")
     return outcome
+
+
+def _prover(timeout: float, jobs: int | None) -> Prover:
+    parent = os.getpid()
+
+    def prove(rules: Sequence[Rule], modes: Sequence[str]) -> list[tuple[Proofs, str]]:
+        share = jobs if os.getpid() == parent else 1  # a worker is one of the jobs already
+        with progress_bar() as progress:
+            return find_proofs(rules, modes, jobs=share, timeout=timeout, progress=progress)
+
+    return prove
+
+
+def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule]) -> int:
+    """Returns the exit status."""
+    complain = partial(click.echo, err=True)
+    shaders: list[ShaderResult] = []
+    firings: list[Firing] = []
+    skipped: set[tuple[int, str]] = set()
+    status = EXIT_OK
+    for outcome in outcomes:
+        if isinstance(outcome, Failed):
+            complain(f"error: {outcome.message}")
+            status = max(status, outcome.status)
+            continue
+        for note in outcome.notes:
+            complain(f"note: {note}")
+        shaders += outcome.shaders
+        firings += [Firing(place, rules[position]) for place, position in outcome.firings]
+        skipped.update(outcome.skipped.items())
+    for line in skipped_lines({rules[position]: reason for position, reason in sorted(skipped)}):
+        complain(line)
+    if firings:
+        click.echo("\n".join(firing_lines(firings)) + "\n")
+    if shaders:
+        click.echo(summary(shaders))
+    return status
 
 
 @click.command("optimize")
@@ -79,7 +117,10 @@ def command(
     options: list[str],
     timeout: float,
     jobs: int | None,
-    **settings: Any,
+    strict: bool,
+    fast_math: bool,
+    check: bool,
+    trace: bool,
 ) -> None:
     """Rewrite shaders with proved rules only.
 
@@ -90,33 +131,16 @@ def command(
     """
     destinations = _destinations(inputs, output)
     values = {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in options)}
-    shaders: list[ShaderResult] = []
-    firings: list[Firing] = []
-    skipped: dict[int, str] = {}
-    status = EXIT_OK
-
-    def prover(*request: Any) -> Any:
-        with progress_bar() as progress:
-            return find_proofs(*request, timeout=timeout, progress=progress)
-
     rules = load(*paths, release=release) if paths or release else None
-    optimizer = Optimizer(rules, options=values, prover=prover, **settings)
-    complain = partial(click.echo, err=True)
-    with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as outcomes:
-        for result in map(_store, outcomes, destinations.values()):
-            if isinstance(result, Failed):
-                complain(f"error: {result.message}")
-                status = max(status, result.status)
-                continue
-            for note in result.notes:
-                complain(f"note: {note}")
-            shaders += result.shaders
-            firings += [Firing(place, optimizer.rules[position]) for place, position in result.firings]
-            skipped |= result.skipped
-    for line in skipped_lines({optimizer.rules[position]: skipped[position] for position in sorted(skipped)}):
-        complain(line)
-    if firings:
-        click.echo("\n".join(firing_lines(firings)) + "\n")
-    if shaders:
-        click.echo(summary(shaders))
-    raise SystemExit(status)
+    optimizer = Optimizer(
+        rules,
+        strict=strict,
+        fast_math=fast_math,
+        check=check,
+        trace=trace,
+        options=values,
+        prover=_prover(timeout, jobs),
+    )
+    with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as finished:
+        outcomes = {source: _store(outcome, destinations[source]) for source, outcome in finished}
+    raise SystemExit(_report([outcomes[source] for source in destinations], optimizer.rules))

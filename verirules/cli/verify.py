@@ -1,7 +1,7 @@
 """`verirules verify`."""
 
 from functools import partial
-from typing import Any
+from typing import Unpack
 
 import click
 
@@ -9,6 +9,7 @@ from ..gate.review import review_rules
 from ..gate.storage import read_baseline
 from ..report.findings import printable, stale_lines
 from ..report.formats import FORMATS, render
+from ..run.verify import VerifyOptions
 from . import audit as auditing
 from .options import advice_options, progress_bar, prover_options, rule_options
 from .output import Reports, emit, output_options
@@ -32,7 +33,10 @@ def command(
     reports: Reports,
     cross_check: bool,
     emit_smt: str | None,
-    **arguments: Any,
+    texts: list[str],
+    release: str | None,
+    since: str | None,
+    **settings: Unpack[VerifyOptions],
 ) -> None:
     """Prove each rule, or print an input on which it is wrong.
 
@@ -43,13 +47,16 @@ def command(
     """
     accepted = None if baseline is None else read_baseline(baseline)
     with progress_bar() as progress:
-        report = review_rules(*paths, baseline=accepted, progress=progress, **arguments)
+        settings["progress"] = progress
+        report = review_rules(
+            *paths, baseline=accepted, texts=texts, release=release, since=since, **settings
+        )
     emit(partial(render, report), form, reports)
     if form not in ("text", "json", "html"):  # the others have no place for this
         for line in report.notes + stale_lines(report):
             click.echo(printable(line), err=True)
     if emit_smt is not None:
-        auditing.write_scripts(report, emit_smt, arguments["jobs"])
+        auditing.write_scripts(report, emit_smt, settings["jobs"])
     if cross_check:
-        auditing.require_agreement(report, arguments["timeout"], arguments["jobs"])
+        auditing.require_agreement(report, settings["timeout"], settings["jobs"])
     raise SystemExit(report.exit_status)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Unpack
 
 from ..errors import InputError
 from ..opcodes.opcode import INEXACT
 from ..prove.results import RuleResult
 from ..rules.pattern import Expression, Node, Rule, edited
-from ..run.verify import verify
+from ..run.verify import VerifyOptions, verify
 from ..semantics.licences import CONTRACT
 from .review import Review, review_selection
 from .selection import select
@@ -29,7 +29,10 @@ def _exact(node: Node) -> Node:
 
 
 def explain(
-    *paths: str | os.PathLike[str], texts: Sequence[str] = (), release: str | None = None, **settings: Any
+    *paths: str | os.PathLike[str],
+    texts: Sequence[str] = (),
+    release: str | None = None,
+    **settings: Unpack[VerifyOptions],
 ) -> Explanation:
     """What `verirules explain` does. `settings` are the keyword arguments of `verify`."""
     if not paths and not texts:
@@ -46,5 +49,5 @@ def explain(
         if result.verdict == "proved" and any(x.semantics == "relaxed" for x in result.instances)
     }
     # The rules already carry their extensions.
-    settings.update(modes=["ieee"], repairs=False, needless=False, extensions=())
+    settings |= {"modes": ["ieee"], "repairs": False, "needless": False, "extensions": ()}
     return Explanation(review, {relaxed[x.rule]: x for x in verify(relaxed, **settings).results})

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from ..errors import InputError
 from ..lint.dead import dead, dead_fault, stray_rules
@@ -22,7 +22,7 @@ from ..prove.results import EXIT_FINDINGS, EXIT_OK, EXIT_UNDECIDED, SEVERITIES
 from ..rules.pattern import Rule
 from ..rules.sizes import NeverMatchesError
 from ..rules.vocabulary import extended
-from ..run.verify import verify
+from ..run.verify import VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .selection import select, source_path
 
@@ -69,7 +69,7 @@ def _pass_faults(passes: Passes, key: PassKey, asked: list[Pattern]) -> Iterator
         yield from relowering_faults(trial, asked, [x for other in others for x in passes.patterns(other)])
 
 
-def _protected(patterns: list[Pattern], passes: Passes, settings: dict[str, Any]) -> Iterator[Fault]:
+def _protected(patterns: list[Pattern], passes: Passes, settings: VerifyOptions) -> Iterator[Fault]:
     """Only rules that lose some matches to an earlier one need the prover."""
     exposed = [x.rule for x in patterns if any(takers(x, passes.order_of(x)).values())]
     results = verify(exposed, **settings).results
@@ -84,15 +84,14 @@ def lint_rules(
     texts: Sequence[str] = (),
     release: str | None = None,
     since: str | None = None,
-    extensions: Sequence[str | os.PathLike[str]] = (),
-    **settings: Any,
+    **settings: Unpack[VerifyOptions],
 ) -> Lint:
     """What `verirules lint` does. `settings` are keyword arguments of `verify`.
 
     A rule is judged among all the rules of its pass, also when `PATH:LINE` or `since` picks it out.
     """
     chosen = select(paths, texts, release, since)
-    every = extended(chosen.context, [*map(Extension.read, extensions)])
+    every = extended(chosen.context, [*map(Extension.read, settings.pop("extensions", ()))])
     places = set(map(place_of, chosen.rules))
     asked = dict.fromkeys(rule for rule in every if place_of(rule) in places)
     passes, lint = Passes(every), Lint(len(chosen.rules))

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from string import digits
-from typing import Any
+from typing import Unpack
 
 from ..errors import InputError
 from ..prove.results import Report, RuleResult
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
-from ..run.verify import verify
+from ..run.verify import VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Baseline, Comparison
 from .selection import Selection, select
@@ -41,11 +41,11 @@ class Review(Report):
         return Report(self.open_results).exit_status
 
 
-def _add_repairs(review: Review, settings: dict[str, Any]) -> None:
+def _add_repairs(review: Review, settings: VerifyOptions) -> None:
     """Accepted findings need none, and must not count when the search asks whether there are few."""
     refuted = {result.rule: result for result in review.open_results if result.verdict == "refuted"}
     if refuted and settings.get("repairs", False) is not False:
-        settings = {**settings, "extensions": (), "progress": None}
+        settings = settings | {"extensions": (), "progress": None}
         for again in verify(refuted, **settings).results:
             refuted[again.rule].repairs = again.repairs
 
@@ -63,8 +63,10 @@ def _remarks(review: Review, chosen: Selection, timeout: float, jobs: int | None
     return {rule: x.remark for rule, x in protections(refuted, Passes(rivals), timeout, jobs).items()}
 
 
-def review_selection(chosen: Selection, baseline: Baseline | None = None, **settings: Any) -> Review:
-    first = settings if baseline is None else {**settings, "repairs": False}
+def review_selection(
+    chosen: Selection, baseline: Baseline | None = None, **settings: Unpack[VerifyOptions]
+) -> Review:
+    first = settings if baseline is None else settings | {"repairs": False}
     result = Review.of(verify(chosen.rules, **first))
     if chosen.rules and not result.results:
         raise InputError("no rule has an instance at the sizes and modes asked for")
@@ -85,7 +87,7 @@ def review_rules(
     release: str | None = None,
     since: str | None = None,
     baseline: Baseline | None = None,
-    **settings: Any,
+    **settings: Unpack[VerifyOptions],
 ) -> Review:
     """What `verirules verify` does. `settings` are the keyword arguments of `verify`."""
     return review_selection(select(paths, texts, release, since), baseline, **settings)

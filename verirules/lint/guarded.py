@@ -12,7 +12,7 @@ from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..terms.graph import Term, all_of, any_of
 from .covering import Guard
-from .protection import Failure, Guards, Taken
+from .taking import Failure, Guards, Taken
 
 
 def _taken(obligation: Obligation, earlier: Iterable[tuple[Guard, ...]]) -> Term:

@@ -7,22 +7,14 @@ from typing import NamedTuple
 
 from ..prove.results import RuleResult
 from ..rules.pattern import Rule
-from ..run.pool import default_jobs, run_jobs
-from .covering import Cover, Guard, Order
+from ..run.pool import run_jobs
+from .covering import Cover, Order
 from .fault import lines_of
 from .passes import Passes
 from .patterns import Pattern
 from .shadowing import enough_of
 from .switches import implies_one_of
-
-# For each sizing, the guards of each earlier rule.
-Guards = dict[tuple[int, ...], list[tuple[Guard, ...]]]
-Failure = tuple[tuple[int, ...], str]  # a sizing and a mode
-
-
-class Taken(NamedTuple):
-    positions: dict[tuple[int, ...], list[int]]  # in `Guards`: the earlier rules that take failing cases
-    escape: dict[str, str] | None = None  # the inputs of a failing case that none of them takes
+from .taking import Failure, Guards, Taken
 
 
 class Protection(NamedTuple):
@@ -88,7 +80,7 @@ def protections(
             work.append(partial(_taken, result.rule, failures, guards, timeout))
         else:
             remarks[result.rule] = _protection(pattern, [x for listed in covers.values() for x in listed])
-    with closing(run_jobs(work, jobs or default_jobs(), timeout + 10)) as finished:
+    with closing(run_jobs(work, jobs, timeout + 10)) as finished:
         for index, taken in finished:
             rule, pattern, covers = open_cases[index]
             if taken and (used := [covers[x][at] for x, listed in taken.positions.items() for at in listed]):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from hashlib import sha256
 from time import process_time
-from typing import Any
+from typing import TypeVar
 
 from ..rules.sizes import infer_shape
 from ..semantics.instances import instances_of
@@ -14,29 +14,29 @@ from . import direct
 from .refinement import Finding, check
 from .results import RuleResult, SecondOpinion
 
+Answer = TypeVar("Answer")
 _solved: Memo[bytes] = Memo()
 
 
 def for_each_instance(
-    work: Callable[..., Any],
+    work: Callable[[Finding], Answer],
     result: RuleResult,
-    arguments: tuple[Any, ...],
     abandoned: Collection[int],
     starting: Callable[[int], None],
-) -> dict[int, Any]:
+) -> dict[int, Answer | None]:
     """What `work` makes of each decided instance, by position; None where it crashed."""
     decided = {
         (tuple(instance.class_sizes), instance.mode): position
         for position, instance in enumerate(result.instances)
         if instance.verdict in ("proved", "refuted", "vacuous")
     }
-    answers: dict[int, Any] = {}
+    answers: dict[int, Answer | None] = {}
     for instance in instances_of(result.rule, infer_shape(result.rule)) if decided else ():
         position = decided.get((instance.sizing.sizes, instance.mode))
         if position is not None:
             starting(position)
             answers[position] = (
-                None if position in abandoned else work(check(instance, Budget(DEFAULT_TIMEOUT)), *arguments)
+                None if position in abandoned else work(check(instance, Budget(DEFAULT_TIMEOUT)))
             )
     return answers
 

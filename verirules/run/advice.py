@@ -34,18 +34,24 @@ def _failing_mode(result: RuleResult) -> str | None:
 
 
 def advise(
-    results: list[RuleResult], repairs: bool | None, needless: bool, timeout: float, jobs: int, store: Cache
+    results: list[RuleResult],
+    repairs: bool | None,
+    needless: bool,
+    timeout: float,
+    jobs: int | None,
+    store: Cache,
 ) -> None:
     """Fills in `repairs` and `needless`. For `repairs`, None means: if few rules are refuted."""
     refuted = [result for result in results if result.verdict == "refuted"]
     few = repairs is None and len({rule_key(result.rule) for result in refuted}) <= FEW_RULES
-    chosen = refuted * bool(repairs or few) + [x for x in results if needless and x.verdict == "proved"]
+    chosen = refuted if repairs or few else []
+    if needless:
+        chosen = chosen + [result for result in results if result.verdict == "proved"]
     alike: dict[tuple[str, str | None, float], list[RuleResult]] = defaultdict(list)
     for result in chosen:
         mode = _failing_mode(result)
-        alike[rule_key(result.rule), mode, min(timeout, BRIEF_SECONDS) if mode and few else timeout].append(
-            result
-        )
+        seconds = min(timeout, BRIEF_SECONDS) if mode and few else timeout
+        alike[rule_key(result.rule), mode, seconds].append(result)
     answers = {key: store.get_advice(key) for key in alike}
     missing = [key for key, answer in answers.items() if answer is None]
     work = [partial(_search, alike[key][0].rule, *key[1:]) for key in missing]

@@ -3,19 +3,20 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from ..files import write_atomically
 from ..prove.results import InstanceResult, Report, RuleResult, SecondOpinion
 from ..solve.budget import DEFAULT_TIMEOUT
 from .cache import rule_key
-from .pool import default_jobs, run_jobs
+from .pool import run_jobs
 
+Answer = TypeVar("Answer")
 CROSS_CHECK_TIMEOUT = 5.0
 
 
@@ -31,22 +32,36 @@ class Checked:
         return self.opinion.status == ("proved" if refuted else "refuted")
 
 
-def _in_worker(name: str, result: RuleResult, arguments: tuple[Any, ...], *steps: Any) -> Any:
-    from ..prove import second_opinion as auditing
+def _second_opinions(
+    timeout: float,
+    solver: str | None,
+    result: RuleResult,
+    abandoned: Collection[int],
+    starting: Callable[[int], None],
+) -> dict[int, SecondOpinion | None]:
+    from ..prove.second_opinion import for_each_instance, second_opinion  # only workers pay for the solvers
 
-    return auditing.for_each_instance(getattr(auditing, name), result, arguments, *steps)
+    work = partial(second_opinion, timeout=timeout, solver=solver)
+    return for_each_instance(work, result, abandoned, starting)
+
+
+def _scripts(
+    result: RuleResult, abandoned: Collection[int], starting: Callable[[int], None]
+) -> dict[int, list[str] | None]:
+    from ..prove.second_opinion import for_each_instance, scripts
+
+    return for_each_instance(scripts, result, abandoned, starting)
 
 
 def _for_decided_instances(
     report: Report,
-    name: str,
-    *arguments: Any,
+    job: Callable[[RuleResult, Collection[int], Callable[[int], None]], dict[int, Answer]],
     jobs: int | None,
     progress: Callable[[int, int], None] | None = None,
-) -> Iterator[tuple[RuleResult, InstanceResult, Any]]:
+) -> Iterator[tuple[RuleResult, InstanceResult, Answer]]:
     distinct = list({rule_key(result.rule): result for result in report.results}.values())
-    work = [partial(_in_worker, name, result, arguments) for result in distinct]
-    with closing(run_jobs(work, jobs or default_jobs(), 10 * DEFAULT_TIMEOUT)) as finished:
+    work = [partial(job, result) for result in distinct]
+    with closing(run_jobs(work, jobs, 10 * DEFAULT_TIMEOUT)) as finished:
         for done, (index, answers) in enumerate(finished, 1):
             for position, answer in answers.items():
                 yield distinct[index], distinct[index].instances[position], answer
@@ -63,7 +78,7 @@ def cross_check(
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Checked]:
     """Hand each decided instance straight to a solver, with `timeout` CPU seconds for each."""
-    answers = _for_decided_instances(report, "second_opinion", timeout, solver, jobs=jobs, progress=progress)
+    answers = _for_decided_instances(report, partial(_second_opinions, timeout, solver), jobs, progress)
     return [
         Checked(result, instance, opinion or SecondOpinion("unknown", timeout))
         for result, instance, opinion in answers
@@ -74,7 +89,7 @@ def emit_smt(report: Report, folder: str | os.PathLike[str], *, jobs: int | None
     """Write each instance as SMT-LIB: all files are `unsat` for a proof, and one is `sat` otherwise."""
     Path(folder).mkdir(parents=True, exist_ok=True)
     written = []
-    for result, instance, scripts in _for_decided_instances(report, "scripts", jobs=jobs):
+    for result, instance, scripts in _for_decided_instances(report, _scripts, jobs):
         rule = result.rule
         stem = re.sub(r"\W", "", Path(rule.file).stem, flags=re.ASCII)[:60]
         digest = hashlib.sha256(ascii(rule_key(rule)).encode()).hexdigest()[:8]

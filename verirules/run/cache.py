@@ -22,6 +22,8 @@ from ..solve.smt.solvers import installed
 
 _FLUSH_SECONDS = 1.0
 _KEPT_VERSIONS = 3
+# The import contract keeps the prover from these packages. A wheel also holds the last two folders.
+USERS_OF_VERDICTS = ("cli", "report", "gate", "lint", "optimizer", "ir", "rulesets", "proofs")
 
 
 def rule_key(rule: Rule) -> str:
@@ -36,10 +38,14 @@ def rule_key(rule: Rule) -> str:
 
 @cache
 def prover_version() -> str:
-    digest, package = hashlib.sha256(), Path(__file__).parent.parent
-    for layer in ("terms", "solve", "c", "opcodes", "rules", "semantics", "prove", "repair"):
-        for file in sorted((package / layer).rglob("*.py")):
-            digest.update(file.read_bytes())
+    """A hash of every source and data file in the package, but for those that only use verdicts."""
+    digest, package = hashlib.sha256(), os.path.dirname(os.path.dirname(__file__))
+    for folder, subfolders, names in os.walk(package):
+        left_out = ("__pycache__", *USERS_OF_VERDICTS) if folder == package else ("__pycache__",)
+        subfolders[:] = sorted(name for name in subfolders if name not in left_out)
+        for path in (os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")):
+            with open(path, "rb") as file:
+                digest.update(ascii(path.removeprefix(package)).encode() + file.read())
     return digest.hexdigest()[:16]
 
 

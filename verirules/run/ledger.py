@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from ..opcodes.context import MODES, Context, FloatMode
 from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
@@ -24,7 +24,7 @@ from ..rules.pattern import Rule, expressions, occurrences
 from ..terms.graph import Term, var
 from ..terms.walk import subterms
 from .cache import rule_key
-from .verify import verify
+from .verify import Effort, verify
 
 SCHEMA = 1
 
@@ -125,7 +125,7 @@ def read_ledger(folder: Path) -> dict[str, Proofs]:
 
 
 def find_proofs(
-    rules: Sequence[Rule], modes: Sequence[str], folder: Path | None = None, **settings: Any
+    rules: Sequence[Rule], modes: Sequence[str], folder: Path | None = None, **settings: Unpack[Effort]
 ) -> list[tuple[Proofs, str]]:
     """Each rule's proofs and its verdict, from the ledger or else from `verify` with these settings."""
     recorded = read_ledger(folder or shipped("proofs"))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 from functools import partial
 from os import PathLike
+from typing import TypedDict
 
 from ..errors import InputError
 from ..opcodes.extensions import Extension
@@ -14,7 +15,26 @@ from ..rules.vocabulary import extended
 from ..solve.budget import DEFAULT_TIMEOUT
 from .advice import advise
 from .cache import Cache, rule_key
-from .pool import default_jobs, run_jobs
+from .pool import run_jobs
+
+
+class Effort(TypedDict, total=False):
+    """The keyword arguments of `verify` that say how to work."""
+
+    jobs: int | None
+    timeout: float
+    cache: bool
+    progress: Callable[[int, int], None] | None
+    extensions: Collection[str | PathLike[str]]
+
+
+class VerifyOptions(Effort, total=False):
+    """All the keyword arguments of `verify`, for the functions that pass them on."""
+
+    modes: Collection[str] | None
+    sizes: Collection[int] | None
+    repairs: bool | None
+    needless: bool
 
 
 def _decide(
@@ -53,7 +73,7 @@ def verify(
         missing = [key for key, decision in decisions.items() if decision is None]
         work = [partial(_decide, distinct[key], settings) for key in missing]
         # An instance has one budget for its verdict and another for the licence that it lacks.
-        with closing(run_jobs(work, jobs or default_jobs(), 3 * timeout + 10)) as finished:
+        with closing(run_jobs(work, jobs, 3 * timeout + 10)) as finished:
             for done, (index, decision) in enumerate(finished, 1):
                 decisions[missing[index]] = decision
                 if decision is not None:
@@ -65,5 +85,5 @@ def verify(
             for key, rule in keyed
             if (decision := decisions[key]) is not None
         ]
-        advise(results, repairs, needless, timeout, jobs or default_jobs(), store)
+        advise(results, repairs, needless, timeout, jobs, store)
     return Report(results, len(keyed) - len(results))
