@@ -7,12 +7,12 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import pytest
 from support.deciding import TRUE_BUT_HARD
+from support.processes import state_of, wait_for
 
 import verirules
 from verirules.errors import WorkerError
@@ -132,23 +132,6 @@ def test_two_runs_on_one_cache():
     runs = [start("-e", RULES, "--jobs", str(jobs)) for jobs in (1, 3)]
     assert [verdicts_of(run) for run in runs] == [VERDICTS] * 2
     assert verdicts() == VERDICTS
-
-
-def state_of(pid):
-    """The fields of /proc/PID/stat after the name, or None once the process has ended."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    except OSError:
-        return None
-    return None if fields[0] == "Z" else fields
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 @pytest.fixture

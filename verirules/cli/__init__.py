@@ -10,6 +10,7 @@ import click
 
 from ..errors import InputError, WorkerError
 from ..prove.results import EXIT_BAD_INPUT
+from .signals import unwinding_on_signals
 
 EXIT_INTERRUPTED = 130
 
@@ -37,7 +38,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with unwinding_on_signals():
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(EXIT_INTERRUPTED)

@@ -10,6 +10,7 @@ from ..gate.review import review_rules
 from ..gate.storage import empty_baseline, read_baseline, write_baseline
 from ..report.findings import counted
 from ..run.verify import VerifyOptions
+from .clashes import Output, refuse_clashes, rule_inputs
 from .options import progress_bar, prover_options, rule_options
 
 
@@ -30,6 +31,7 @@ def command(
 
     Entries for rules that this run does not check are kept. PATH:LINE accepts one finding.
     """
+    refuse_clashes([Output(output, "the baseline")], rule_inputs(paths, settings["extensions"]))
     before = read_baseline(output) if prune or os.path.isfile(output) else empty_baseline(output)
     if not before.folder.is_dir():
         raise InputError(f"{output}: cannot write: no such folder")

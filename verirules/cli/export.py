@@ -9,6 +9,7 @@ from ..files import write_atomically
 from ..optimizer.export import export, exported_rules, is_nir
 from ..report.statistics import skipped_lines
 from ..run.verify import verify
+from .clashes import Output, refuse_clashes, rule_inputs
 from .options import chosen_rules, progress_bar, rule_options, timeout_option
 
 
@@ -20,6 +21,7 @@ from .options import chosen_rules, progress_bar, rule_options, timeout_option
 @timeout_option
 def command(paths: list[str], texts: list[str], release: str | None, output: Path, timeout: float) -> None:
     """Write the proved rules as a file for Mesa's generator, narrowed to where each holds."""
+    refuse_clashes([Output(output, "the exported rules")], rule_inputs(paths))
     rules = list(filter(is_nir, chosen_rules(paths, texts, release)))
     if not rules:
         raise InputError("rules over ACO's opcodes cannot be exported: Mesa's generator knows only NIR")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -18,6 +19,7 @@ from ..rules.pattern import Rule
 from ..run.ledger import Proofs, Prover, find_proofs
 from ..run.pool import default_jobs
 from .batch import Done, Failed, Outcome, optimize_files
+from .clashes import Input, Output, identity, refuse_clashes, rule_inputs
 from .options import jobs_option, progress_bar, timeout_option
 
 SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
@@ -33,7 +35,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
-    """In an output folder, files keep their paths from the inputs' common folder, so that none collide."""
+    """In an output folder, files keep their paths from the inputs' common folder."""
     output = Path(target)
     if len(inputs) == 1 and not (inputs[0].is_dir() or output.is_dir() or target.endswith(("/", os.sep))):
         return {inputs[0]: output}
@@ -41,6 +43,15 @@ def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
         raise InputError(f"{output}: with several inputs, the output must be a folder")
     common = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in inputs])
     return {file: output / os.path.relpath(file, common) for path in inputs for file in _files(path)}
+
+
+def _planned(destinations: dict[Path, Path], rule_paths: Sequence[str]) -> dict[Path, Path]:
+    """Refuses a clash. A file that goes to one place under two names is optimized once."""
+    outputs = [Output(path, f"the output for {source}", source) for source, path in destinations.items()]
+    shaders = (Input(source, "the input", is_shader=True) for source in destinations)
+    refuse_clashes(outputs, chain(shaders, rule_inputs(rule_paths)))
+    distinct = {(identity(source), os.path.realpath(path)): source for source, path in destinations.items()}
+    return {source: destinations[source] for source in distinct.values()}
 
 
 def _store(outcome: Outcome, destination: Path) -> Outcome:
@@ -129,7 +140,7 @@ def command(
 
     Exit status: 0 all written, 1 the rules cycled or --check found a difference, 2 bad input.
     """
-    destinations = _destinations(inputs, output)
+    destinations = _planned(_destinations(inputs, output), paths)
     values = {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in options)}
     rules = load(*paths, release=release) if paths or release else None
     optimizer = Optimizer(

@@ -1,11 +1,13 @@
 """Choosing the format of standard output, and further reports in files."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
 from ..files import write_atomically
+from .clashes import Output
 from .options import Command
 
 Reports = list[tuple[str, str]]  # each a format and a file
@@ -41,6 +43,14 @@ def output_options(formats: Sequence[str]) -> Callable[[Command], Command]:
         help="Also write this format to a file. May be repeated.",
     )
     return lambda command: form(reports(command))
+
+
+def report_outputs(reports: Reports) -> list[Output]:
+    """With standard output, which the shell may have sent to one of these files."""
+    outputs = [Output(file, f"the {form} report") for form, file in reports]
+    if outputs and os.path.isfile("/dev/stdout"):
+        outputs.insert(0, Output("/dev/stdout", "standard output"))
+    return outputs
 
 
 def emit(render: Callable[[str], str], form: str, reports: Reports) -> None:

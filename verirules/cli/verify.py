@@ -1,6 +1,7 @@
 """`verirules verify`."""
 
 from functools import partial
+from itertools import chain
 from typing import Unpack
 
 import click
@@ -11,8 +12,9 @@ from ..report.findings import printable, stale_lines
 from ..report.formats import FORMATS, render
 from ..run.verify import VerifyOptions
 from . import audit as auditing
+from .clashes import Input, refuse_clashes, rule_inputs
 from .options import advice_options, progress_bar, prover_options, rule_options
-from .output import Reports, emit, output_options
+from .output import Reports, emit, output_options, report_outputs
 
 
 @click.command("verify")
@@ -45,6 +47,11 @@ def command(
 
     Exit status: 0 all decided and clean, 1 an error or warning, 2 bad input, 3 something undecided.
     """
+    outputs = report_outputs(reports)
+    if emit_smt is not None:
+        outputs += auditing.script_outputs(emit_smt, outputs)
+    inputs = rule_inputs(paths, settings["extensions"], since)
+    refuse_clashes(outputs, inputs if baseline is None else chain(inputs, [Input(baseline, "the baseline")]))
     accepted = None if baseline is None else read_baseline(baseline)
     with progress_bar() as progress:
         settings["progress"] = progress

@@ -12,6 +12,7 @@ from typing import Any
 from ..errors import InputError
 from ..opcodes.forms import Declaration
 from ..opcodes.releases import Release, release_named
+from ..processes import run_as_group
 from .discovery import mesa_version, opcode_file, rule_files, shipped
 from .pattern import Rule
 from .syntax import parse_rule
@@ -35,15 +36,12 @@ def _run(name: str, release: Release, **request: Any) -> list[Rule]:
     ]
     with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
         try:
-            finished = subprocess.run(
+            finished = run_as_group(
                 command,
                 input=json.dumps(request).encode(),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
                 cwd=scratch,
                 env={**os.environ, "PYTHONHASHSEED": "0"},  # a loop over a set keeps its order
                 timeout=WALL_SECONDS,
-                check=False,
             )
         except subprocess.TimeoutExpired:
             raise InputError(f"{name}: the rule file is still running after {WALL_SECONDS} seconds") from None

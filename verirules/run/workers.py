@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
+from ..processes import kill_group
 from .child import NO_STEP, STEP, Failure, Job, Request, serve
 
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
@@ -75,12 +75,7 @@ class Worker:
             yield Failure(step, self._record.read(_MAX_TRACEBACK_BYTES).decode(errors="replace"), True)
 
     def kill(self) -> None:
-        """With whatever it has started."""
-        with suppress(OSError):
-            os.kill(self._process.pid, signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL)
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        kill_group(self._process.pid)
 
     def close(self) -> None:
         self.kill()

@@ -1,0 +1,81 @@
+"""Refusing, before any work, an output that would replace an input or another output."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..rules.discovery import opcode_file, rule_files, shipped
+
+Identity = tuple[int, int] | str
+
+
+class Input(NamedTuple):
+    path: str | Path
+    role: str  # such as "the rule file"
+    is_shader: bool = False  # so its own output may replace it
+
+
+class Output(NamedTuple):
+    path: str | Path
+    role: str
+    source: Path | None = None  # the one input that it may replace
+
+
+def identity(path: str | Path) -> Identity | None:
+    """Equal for all names of a file, which need not exist. None for a device or a pipe: it loses nothing."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        resolved = os.path.realpath(path)  # "missing/../x" is x, once that folder has been made
+        if not os.path.exists(resolved):
+            return os.path.normcase(resolved)
+        found = os.stat(resolved)
+    is_stored = stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode)
+    return (found.st_dev, found.st_ino) if is_stored else None
+
+
+def rule_inputs(
+    paths: Sequence[str], extensions: Iterable[str | os.PathLike[str]] = (), since: str | None = None
+) -> Iterator[Input]:
+    """What is read for these `PATH[:LINE]` arguments. A bad one is left for the loader to report."""
+    yield from (Input(os.fspath(path), "the extension") for path in extensions)
+    yield from (Input(file, "the built-in rule file") for file in shipped("rulesets").glob("*.py"))
+    for path in paths if paths or since is None else ["."]:
+        with suppress(InputError, OSError):
+            for file in rule_files(Path(path if os.path.exists(path) else path.rpartition(":")[0] or path)):
+                yield Input(file, "the rule file")
+                if opcodes := opcode_file(file):
+                    yield Input(opcodes, "the opcode file")
+
+
+def _upwards(folder: str) -> list[str]:
+    return [folder, *map(str, Path(folder).parents)]
+
+
+def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[Input]) -> None:
+    """`inputs` is walked only if an output exists already."""
+    written: dict[Identity, tuple[Output, Identity | None]] = {}
+    for output in outputs:
+        source = identity(output.source) if output.source else None
+        if (file := identity(output.path)) is None:
+            continue
+        if file in written and (source is None or source != written[file][1]):
+            raise InputError(f"{output.path}: {written[file][0].role} and {output.role} would both go here")
+        written[file] = output, source
+    new_files = [file for file in written if isinstance(file, str)]
+    for folder in {folder for parent in set(map(os.path.dirname, new_files)) for folder in _upwards(parent)}:
+        if folder in written:
+            output = written[folder][0]
+            raise InputError(f"{output.path}: {output.role} would go where another output needs a folder")
+    if len(new_files) == len(written):
+        return
+    for path, role, is_shader in inputs:
+        if (file := identity(path)) and file in written:
+            output, source = written[file]
+            if file == source and is_shader:
+                continue
+            raise InputError(f"{output.path}: {output.role} would replace {role} {path}")
