@@ -25,4 +25,5 @@ from .rules.loading import parse as parse
 from .rules.pattern import Rule as Rule
 from .run.audit import cross_check as cross_check
 from .run.audit import emit_smt as emit_smt
+from .run.verify import Interrupted as Interrupted
 from .run.verify import verify as verify

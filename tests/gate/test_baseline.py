@@ -118,10 +118,10 @@ def test_a_partial_run_calls_nothing_stale_and_loses_nothing(accepted, run_cli):
 
 
 def test_a_file_that_is_no_baseline_is_not_overwritten(accepted, run_cli):
-    before = Path("rules.py").read_bytes()
-    finished = run_cli("baseline", "rules.py", "-o", "rules.py")
-    assert (finished.returncode, Path("rules.py").read_bytes()) == (2, before)
-    assert finished.stderr.startswith("error: rules.py:1: not a verirules baseline")
+    Path("notes.txt").write_text("mine")
+    finished = run_cli("baseline", "rules.py", "-o", "notes.txt")
+    assert (finished.returncode, Path("notes.txt").read_text()) == (2, "mine")
+    assert finished.stderr.startswith("error: notes.txt:1: not a verirules baseline")
 
 
 @pytest.mark.parametrize(

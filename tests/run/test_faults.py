@@ -166,11 +166,14 @@ def test_stopped_run_leaves_no_worker_and_a_usable_cache(how, proved_afresh, int
     run = start("-e", RULES, "-e", TRUE_BUT_HARD, "--jobs", "1", "--timeout", "1000")
     worker = busy_worker(run)
     run.send_signal(how)
-    _, errors = run.communicate(timeout=60)
+    output, errors = run.communicate(timeout=60)
     wait_for(lambda: state_of(worker) is None)
     assert verdicts() == VERDICTS
     if how == signal.SIGINT:
         assert (run.returncode, errors, proved_afresh) == (130, "interrupted\n", [0])
+        report = json.loads(output)
+        assert [rule["verdict"] for rule in report["rules"]] == VERDICTS
+        assert report["notes"] == ["Interrupted, with 1 rule not checked."]
 
 
 @linux_only

@@ -6,15 +6,26 @@ from typing import Unpack
 
 import click
 
-from ..gate.review import review_rules
+from ..gate.review import Review, review_rules
 from ..gate.storage import read_baseline
-from ..report.findings import printable, stale_lines
+from ..report.findings import counted, printable, stale_lines
 from ..report.formats import FORMATS, render
-from ..run.verify import VerifyOptions
+from ..run.verify import Interrupted, VerifyOptions
 from . import audit as auditing
 from .clashes import Input, refuse_clashes, rule_inputs
-from .options import advice_options, progress_bar, prover_options, rule_options
+from .options import advice_options, prover_options, rule_options
 from .output import Reports, emit, output_options, report_outputs
+from .provisional import watched
+
+_FORMATS_WITH_NOTES = ("text", "json", "html")
+
+
+def _print_part(stop: Interrupted, form: str) -> None:
+    """Never to a file or in a CI format, where a part could be taken for the whole."""
+    review = Review.of(stop.report)
+    review.notes = [*review.notes, f"Interrupted, with {counted(stop.left, 'rule')} not checked."]
+    if form in _FORMATS_WITH_NOTES:
+        emit(partial(render, review), form, [])
 
 
 @click.command("verify")
@@ -53,13 +64,17 @@ def command(
     inputs = rule_inputs(paths, settings["extensions"], since)
     refuse_clashes(outputs, inputs if baseline is None else chain(inputs, [Input(baseline, "the baseline")]))
     accepted = None if baseline is None else read_baseline(baseline)
-    with progress_bar() as progress:
-        settings["progress"] = progress
-        report = review_rules(
-            *paths, baseline=accepted, texts=texts, release=release, since=since, **settings
-        )
+    try:
+        with watched(with_findings=form == "text") as callbacks:
+            settings |= callbacks
+            report = review_rules(
+                *paths, texts=texts, release=release, since=since, baseline=accepted, **settings
+            )
+    except Interrupted as stop:
+        _print_part(stop, form)
+        raise
     emit(partial(render, report), form, reports)
-    if form not in ("text", "json", "html"):  # the others have no place for this
+    if form not in _FORMATS_WITH_NOTES:
         for line in report.notes + stale_lines(report):
             click.echo(printable(line), err=True)
     if emit_smt is not None:

@@ -49,5 +49,5 @@ def explain(
         if result.verdict == "proved" and any(x.semantics == "relaxed" for x in result.instances)
     }
     # The rules already carry their extensions.
-    settings |= {"modes": ["ieee"], "repairs": False, "needless": False, "extensions": ()}
+    settings |= {"modes": ["ieee"], "repairs": False, "needless": False, "extensions": (), "decided": None}
     return Explanation(review, {relaxed[x.rule]: x for x in verify(relaxed, **settings).results})

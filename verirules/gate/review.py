@@ -1,7 +1,8 @@
 """Verifying as a gate does: only what changed, less what was accepted."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from string import digits
 from typing import Unpack
@@ -10,7 +11,7 @@ from ..errors import InputError
 from ..prove.results import Report, RuleResult
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
-from ..run.verify import VerifyOptions, verify
+from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Baseline, Comparison
 from .selection import Selection, select
@@ -45,7 +46,7 @@ def _add_repairs(review: Review, settings: VerifyOptions) -> None:
     """Accepted findings need none, and must not count when the search asks whether there are few."""
     refuted = {result.rule: result for result in review.open_results if result.verdict == "refuted"}
     if refuted and settings.get("repairs", False) is not False:
-        settings = settings | {"extensions": (), "progress": None}
+        settings = settings | {"extensions": (), "progress": None, "decided": None}
         for again in verify(refuted, **settings).results:
             refuted[again.rule].repairs = again.repairs
 
@@ -63,22 +64,57 @@ def _remarks(review: Review, chosen: Selection, timeout: float, jobs: int | None
     return {rule: x.remark for rule, x in protections(refuted, Passes(rivals), timeout, jobs).items()}
 
 
+def _unless_accepted(
+    decided: Callable[[RuleResult], None], chosen: Selection, baseline: Baseline
+) -> Callable[[RuleResult], None]:
+    """A provisional filter. Which of two equal rules has the entry is known only at the end."""
+    entries = defaultdict(list)
+    for entry in baseline.apart_from(chosen.unchanged).entries:
+        entries[entry.rule.content].append(entry)
+
+    def tell(result: RuleResult) -> None:
+        if not any(entry.covers(result) for entry in entries[result.rule.content]):
+            decided(result)
+
+    return tell
+
+
+def _reviewed(report: Report, chosen: Selection, baseline: Baseline | None, in_full: bool) -> Review:
+    review = Review.of(report)
+    review.since, review.notes = chosen.since, chosen.notes
+    if in_full and chosen.since is None and not chosen.narrowed:
+        review.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
+    if baseline is not None:
+        review.comparison = baseline.apart_from(chosen.unchanged).compare(review, review.complete)
+    return review
+
+
 def review_selection(
     chosen: Selection, baseline: Baseline | None = None, **settings: Unpack[VerifyOptions]
 ) -> Review:
-    first = settings if baseline is None else settings | {"repairs": False}
-    result = Review.of(verify(chosen.rules, **first))
-    if chosen.rules and not result.results:
-        raise InputError("no rule has an instance at the sizes and modes asked for")
-    result.since, result.notes = chosen.since, chosen.notes
-    narrowed = chosen.since is not None or any(settings.get(name) is not None for name in ("modes", "sizes"))
-    if not narrowed and not chosen.narrowed:
-        result.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
+    """After Ctrl-C, the report that `Interrupted` holds is a Review."""
+    first = settings.copy()
     if baseline is not None:
-        result.comparison = baseline.apart_from(chosen.unchanged).compare(result, result.complete)
-        _add_repairs(result, settings)
-    result.remarks = _remarks(result, chosen, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs"))
-    return result
+        first["repairs"] = False
+        if decided := settings.get("decided"):
+            first["decided"] = _unless_accepted(decided, chosen, baseline)
+    try:
+        report = verify(chosen.rules, **first)
+    except Interrupted as stop:
+        raise Interrupted(_reviewed(stop.report, chosen, baseline, in_full=False), stop.left) from None
+    if chosen.rules and not report.results:
+        raise InputError("no rule has an instance at the sizes and modes asked for")
+    in_full = settings.get("modes") is None and settings.get("sizes") is None
+    review = _reviewed(report, chosen, baseline, in_full)
+    try:
+        if baseline is not None:
+            _add_repairs(review, settings)
+        review.remarks = _remarks(
+            review, chosen, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs")
+        )
+    except KeyboardInterrupt:
+        raise Interrupted(review, 0) from None
+    return review
 
 
 def review_rules(

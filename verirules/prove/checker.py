@@ -1,6 +1,7 @@
 """Deciding one rule: every instance, its counterexample, the licence that it lacks, and the verdict."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from itertools import combinations
 from time import process_time
 
@@ -134,8 +135,12 @@ def decide_rule(
     settings: Settings,
     abandoned: Collection[int] = (),
     starting: Callable[[int], None] = lambda index: None,
+    settled: Collection[InstanceResult] = (),
 ) -> Decision | None:
-    """None if the settings leave the rule no instance. `abandoned` instances have crashed a worker before."""
+    """None if the settings leave the rule no instance.
+
+    `abandoned` instances have crashed a worker before. `settled` ones are from runs at other sizes or modes.
+    """
     try:
         shape = infer_shape(rule)
         _check_strays(rule, shape, Budget(settings.timeout))
@@ -146,7 +151,12 @@ def decide_rule(
         return Decision([], "unsupported" if isinstance(error, UnmodelledError) else "invalid", str(error))
     results = []
     instances = list(instances_of(rule, shape, settings.modes, settings.sizes))
+    known = {(tuple(result.class_sizes), result.mode): result for result in settled}
     for index, instance in enumerate(instances):
+        if earlier := known.get((instance.sizing.sizes, instance.mode)):
+            # These fields depend on which other instances are checked, and are set anew below.
+            results.append(replace(earlier, severity=None, missing_marker=None))
+            continue
         results.append(result := _blank_result(instance))
         if index in abandoned:
             result.method = "crashed"

@@ -9,7 +9,7 @@ from ..gate.review import Review
 from ..gate.standing import label_of
 from ..prove.results import SEVERITIES, Report, RuleResult
 from ..rules.pattern import Rule
-from .findings import advice, counted, finding_details, findings, printable, scope_lines
+from .findings import advice, counted, details, finding_details, findings, printable, scope_lines
 
 _COLOURS = {
     "error": "red",
@@ -25,6 +25,12 @@ def block(label: str, rule: Rule, lines: Iterable[str]) -> str:
     head = style(f"{label}:", fg=_COLOURS.get(label, "green"), bold=True)
     first = f"{head} {style(printable(rule.location) + ':', bold=True)} {printable(rule.text)}"
     return "\n  ".join([first, *map(printable, lines)])
+
+
+def provisional_line(result: RuleResult) -> str:
+    """A finding in one line, while other rules are still being decided."""
+    line = f"found {result.severity} at {result.rule.location}: {result.rule.text}"
+    return printable(": ".join([line, *details(result)[:1]]))
 
 
 def _table(report: Report) -> str:

@@ -52,14 +52,14 @@ def advise(
         mode = _failing_mode(result)
         seconds = min(timeout, BRIEF_SECONDS) if mode and few else timeout
         alike[rule_key(result.rule), mode, seconds].append(result)
-    answers = {key: store.get_advice(key) for key in alike}
+    answers = {key: store.get_answer(key) for key in alike}
     missing = [key for key, answer in answers.items() if answer is None]
     work = [partial(_search, alike[key][0].rule, *key[1:]) for key in missing]
     with closing(run_jobs(work, jobs, 3 * timeout + 10)) as finished:
         for index, answer in finished:
             answers[missing[index]] = answer
             if answer is not None:
-                store.put_advice(missing[index], answer)
+                store.put_answer(missing[index], answer)
     for key, group in alike.items():
         for result in group:
             if result.verdict == "refuted":

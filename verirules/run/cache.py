@@ -7,15 +7,16 @@ import hashlib
 import json
 import os
 import sqlite3
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from time import monotonic
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
-from ..prove.results import Decision
+from ..prove.results import Decision, InstanceResult
 from ..prove.settings import Settings
 from ..rules.pattern import Rule, expressions
 from ..solve.smt.solvers import installed
@@ -57,9 +58,25 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
+class _Scopes(NamedTuple):
+    """A row's key is its rule's digest, then one of these."""
+
+    final: str
+    within_budget: str  # for a decision that more time or another solver might change
+
+
+@cache
+def _scopes(settings: Settings) -> _Scopes:
+    final = _digest(settings.modes, settings.sizes)
+    return _Scopes(final, _digest(final, settings.timeout, installed()))
+
+
+def _is_settled(instance: InstanceResult) -> bool:
+    return instance.verdict != "unknown" and instance.licences_decided
+
+
 class Cache:
-    def __init__(self, settings: Settings, enabled: bool = True) -> None:
-        self._settings = settings
+    def __init__(self, enabled: bool = True) -> None:
         self._pending: list[tuple[str, str, str]] = []
         self._flushed = monotonic()
         self._database: sqlite3.Connection | None = None
@@ -85,42 +102,54 @@ class Cache:
             raise
         return database
 
-    def _keys(self, rule: str) -> tuple[str, str]:
-        """The key for a decided rule, and the key for one that this budget left undecided."""
-        decided = _digest(rule, self._settings.modes, self._settings.sizes)
-        return decided, _digest(decided, self._settings.timeout, installed())
-
-    def _read(self, *keys: str) -> Any:
+    def _rows(self, where: str, *values: str) -> Iterator[Any]:
         if self._database is not None:
             with suppress(sqlite3.Error):
-                query = "select key, decision, checksum from decisions where key in (?, ?)"
-                for key, text, checksum in self._database.execute(query, (keys[0], keys[-1])):
+                query = f"select key, decision, checksum from decisions where {where}"
+                for key, text, checksum in self._database.execute(query, values).fetchall():
                     if checksum == _digest(key, text):
-                        return json.loads(text)
-        return None
+                        yield json.loads(text)
 
     def _write(self, key: str, data: object) -> None:
-        text = json.dumps(data, default=vars)
-        self._pending.append((key, text, _digest(key, text)))
-        if monotonic() - self._flushed > _FLUSH_SECONDS:
-            self._flush()
+        if self._database is not None:
+            text = json.dumps(data, default=vars)
+            self._pending.append((key, text, _digest(key, text)))
+            if monotonic() - self._flushed > _FLUSH_SECONDS:
+                self._flush()
 
-    def get(self, rule: str) -> Decision | None:
-        data = self._read(*self._keys(rule))
-        return None if data is None else Decision.from_json(data)
+    def decisions(self, rules: Iterable[str], settings: Settings) -> dict[str, Decision | None]:
+        """For those of the rules that were decided with these settings. None if they left it no instance."""
+        scopes, found = _scopes(settings), {}
+        for rule in rules:
+            prefix = _digest(rule)
+            for data in self._rows("key in (?, ?)", prefix + scopes.final, prefix + scopes.within_budget):
+                found[rule] = data and Decision.from_json(data)
+                break
+        return found
 
-    def get_advice(self, question: object) -> list[Any] | None:
-        return cast(list[Any] | None, self._read(_digest(question, installed())))
+    def settled_instances(self, rule: str) -> list[InstanceResult]:
+        """Those that a run at any sizes and modes has decided for good."""
+        prefix = _digest(rule)
+        decisions = map(
+            Decision.from_json, filter(None, self._rows("key between ? and ?", prefix, prefix + "~"))
+        )
+        return [
+            instance for decision in decisions for instance in decision.instances if _is_settled(instance)
+        ]
 
-    def put_advice(self, question: object, answer: list[Any]) -> None:
-        self._write(_digest(question, installed()), answer)
-
-    def put(self, rule: str, decision: Decision) -> None:
-        instances = decision.instances
-        if self._database is None or not instances or any(result.method == "crashed" for result in instances):
+    def put(self, rule: str, settings: Settings, decision: Decision | None) -> None:
+        instances = decision.instances if decision else []
+        if any(instance.method == "crashed" for instance in instances):
             return
-        undecided = any(result.verdict == "unknown" or not result.licences_decided for result in instances)
-        self._write(self._keys(rule)[undecided], decision)
+        scopes = _scopes(settings)
+        is_final = instances and all(map(_is_settled, instances))
+        self._write(_digest(rule) + (scopes.final if is_final else scopes.within_budget), decision)
+
+    def get_answer(self, question: object) -> list[Any] | None:
+        return next(self._rows("key = ?", _digest(question, installed())), None)
+
+    def put_answer(self, question: object, answer: list[Any]) -> None:
+        self._write(_digest(question, installed()), answer)
 
     def _flush(self) -> None:
         if self._database is not None and self._pending:

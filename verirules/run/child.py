@@ -17,6 +17,8 @@ from collections.abc import Callable, Collection, Sequence
 from io import BufferedReader, BufferedWriter
 from typing import NamedTuple, TypeVar
 
+from ..garbage import collect_rarely
+
 Result = TypeVar("Result")
 # Takes the steps to leave out, and a function to call as each step starts.
 Job = Callable[[Collection[int], Callable[[int], None]], Result]
@@ -86,4 +88,5 @@ def serve(
 
 def main() -> None:
     sys.setrecursionlimit(20_000)
-    serve(int(sys.argv[1]), os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb"))
+    with collect_rarely():
+        serve(int(sys.argv[1]), os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb"))

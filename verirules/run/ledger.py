@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Unpack
@@ -21,10 +21,11 @@ from ..prove.results import RuleResult
 from ..rules.conditions import VALUE_CONDITIONS, Operand
 from ..rules.discovery import shipped
 from ..rules.pattern import Rule, expressions, occurrences
+from ..solve.budget import DEFAULT_TIMEOUT
 from ..terms.graph import Term, var
 from ..terms.walk import subterms
-from .cache import rule_key
-from .verify import Effort, verify
+from .cache import Cache, rule_key
+from .verify import Effort, recall, verify
 
 SCHEMA = 1
 
@@ -84,6 +85,15 @@ def fingerprint(rule: Rule) -> str:
     )
 
 
+def _fingerprints(rules: Sequence[Rule], use_cache: bool) -> list[str]:
+    """Building every opcode's meaning at every size takes longer than optimizing most shaders."""
+    question = "fingerprints", [rule_key(rule) for rule in rules]
+    with closing(Cache(use_cache and bool(rules))) as store:
+        if (answer := store.get_answer(question)) is None:
+            store.put_answer(question, answer := [fingerprint(rule) for rule in rules])
+    return answer
+
+
 def proofs_of(result: RuleResult) -> Proofs:
     usable = (found for found in result.instances if found.verdict == "proved" and not found.advisory)
     return frozenset((found.mode, tuple(found.class_sizes)) for found in usable)
@@ -127,14 +137,20 @@ def read_ledger(folder: Path) -> dict[str, Proofs]:
 def find_proofs(
     rules: Sequence[Rule], modes: Sequence[str], folder: Path | None = None, **settings: Unpack[Effort]
 ) -> list[tuple[Proofs, str]]:
-    """Each rule's proofs and its verdict, from the ledger or else from `verify` with these settings."""
+    """Each rule's proofs and its verdict, from the ledger, the cache or `verify` with these settings."""
     recorded = read_ledger(folder or shipped("proofs"))
+    built_in = [rule for rule in rules if rule.file.startswith("rulesets/")]
+    hashes = _fingerprints(built_in, settings.get("cache", True))
     found = {
         rule: (proofs, "proved")
-        for rule in rules
-        if rule.file.startswith("rulesets/") and (proofs := recorded.get(fingerprint(rule)))
+        for rule, hashed in zip(built_in, hashes, strict=True)
+        if (proofs := recorded.get(hashed))
     }
-    if missing := [rule for rule in rules if rule not in found]:
-        for result in verify(missing, modes=modes, **settings).results:
-            found[result.rule] = proofs_of(result), result.verdict
+    missing = [rule for rule in rules if rule not in found]
+    results = {}
+    if missing and settings.get("cache", True):
+        results = recall(missing, modes, settings.get("timeout", DEFAULT_TIMEOUT))
+    if missing := [rule for rule in missing if rule not in results]:
+        results |= {result.rule: result for result in verify(missing, modes=modes, **settings).results}
+    found |= {rule: (proofs_of(result), result.verdict) for rule, result in results.items() if result}
     return [found.get(rule, (frozenset(), "proved")) for rule in rules]
