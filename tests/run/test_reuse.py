@@ -103,3 +103,26 @@ def test_jobs_of_optimize_bound_its_proving(project, asked):
     with pytest.raises(SystemExit, match="0"):
         main(["optimize", "x.nir", "-o", "x.nir", "--rules", "rules.py", "--jobs", "1"])
     assert asked == [(2, 1)]
+
+
+def test_remark_follows_the_earlier_rules(project):
+    def remarks(*rules):
+        project.rules(*rules)
+        return [text.split(",")[0] for text in verirules.review_rules("rules.py", jobs=1).remarks.values()]
+
+    wrong, taker, other = "(('iadd', a, 1), a)", "(('iadd', a, b), ('iadd', b, a))", "(('isub', a, 0), a)"
+    assert remarks(taker, wrong) == remarks(taker, wrong) == ["every failing case is taken first at line 3"]
+    assert remarks(other, wrong) == []
+    assert remarks(other, taker, wrong) == ["every failing case is taken first at line 4"]
+
+
+def test_results_keep_their_order_when_large_rules_start_first():
+    text = (
+        "[(('iadd', ('ineg', ('ineg', a)) if n % 7 else a, n), ('iadd', a, n + n % 2)) for n in range(260)]"
+    )
+    rules, counts = verirules.parse(text), []
+    report = verirules.verify(rules, sizes=[16], jobs=2, progress=lambda *done: counts.append(done))
+    assert [(x.rule, x.verdict) for x in report.results] == list(
+        zip(rules, ["proved", "refuted"] * 130, strict=True)
+    )
+    assert counts == [(done, 260) for done in range(1, 261)]

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from string import digits
 from typing import Unpack
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..prove.results import Report, RuleResult
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
+from ..run.cache import Cache, code_version, rule_key
 from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Baseline, Comparison
@@ -51,17 +53,32 @@ def _add_repairs(review: Review, settings: VerifyOptions) -> None:
             refuted[again.rule].repairs = again.repairs
 
 
-def _remarks(review: Review, chosen: Selection, timeout: float, jobs: int | None) -> dict[Rule, str]:
+def _described(rule: Rule) -> object:
+    return rule_key(rule), rule.location, rule.column, rule.pass_name, rule.expected_to_fail
+
+
+def _remarks(review: Review, chosen: Selection, settings: VerifyOptions) -> dict[Rule, str]:
+    """They are cached, since finding them takes as long as the rest of a warm run."""
     refuted = [result for result in review.open_results if result.verdict == "refuted"]
     if not refuted:
         return {}
-    from ..lint.passes import Passes
-    from ..lint.protection import protections
-
     # Rules compete only if they share a root. A conversion may be written without its size.
     roots = {result.rule.search.opcode.rstrip(digits) for result in refuted}
-    rivals = (rule for rule in chosen.context if rule.search.opcode.rstrip(digits) in roots)
-    return {rule: x.remark for rule, x in protections(refuted, Passes(rivals), timeout, jobs).items()}
+    rivals = [rule for rule in chosen.context if rule.search.opcode.rstrip(digits) in roots]
+    timeout = settings.get("timeout", DEFAULT_TIMEOUT)
+    failures = [
+        (_described(x.rule), [(y.class_sizes, y.mode, y.verdict) for y in x.instances]) for x in refuted
+    ]
+    question = "remarks", code_version(), failures, [*map(_described, rivals)], timeout
+    with closing(Cache(settings.get("cache", True))) as store:
+        if (remarks := store.get_answer(question)) is None:
+            from ..lint.passes import Passes
+            from ..lint.protection import protections
+
+            found = protections(refuted, Passes(rivals), timeout, settings.get("jobs"))
+            remarks = [found[x.rule].remark if x.rule in found else None for x in refuted]
+            store.put_answer(question, remarks)
+    return {result.rule: remark for result, remark in zip(refuted, remarks, strict=True) if remark}
 
 
 def _unless_accepted(
@@ -109,9 +126,7 @@ def review_selection(
     try:
         if baseline is not None:
             _add_repairs(review, settings)
-        review.remarks = _remarks(
-            review, chosen, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs")
-        )
+        review.remarks = _remarks(review, chosen, settings)
     except KeyboardInterrupt:
         raise Interrupted(review, 0) from None
     return review

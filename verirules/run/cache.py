@@ -31,6 +31,8 @@ def rule_key(rule: Rule) -> str:
     """Everything about a rule that bears on its verdict. Its file, line and pass do not."""
     release = rule.release
     key = f"{rule.content} in {release.name}{'' if release.named else '?'}"
+    if rule.syntax_error:
+        return f"{key}: {rule.syntax_error}"
     forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
     meanings = [(form.declared, form.absence, form.extension and form.extension.digest) for form in forms]
     conditions = [(name, extension.digest) for name, extension in rule.own_conditions]
@@ -38,16 +40,20 @@ def rule_key(rule: Rule) -> str:
 
 
 @cache
-def prover_version() -> str:
-    """A hash of every source and data file in the package, but for those that only use verdicts."""
+def code_version(without: tuple[str, ...] = ()) -> str:
+    """A hash of every source and data file of verirules, but for those in the named packages."""
     digest, package = hashlib.sha256(), os.path.dirname(os.path.dirname(__file__))
     for folder, subfolders, names in os.walk(package):
-        left_out = ("__pycache__", *USERS_OF_VERDICTS) if folder == package else ("__pycache__",)
+        left_out = ("__pycache__", *without) if folder == package else ("__pycache__",)
         subfolders[:] = sorted(name for name in subfolders if name not in left_out)
         for path in (os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")):
             with open(path, "rb") as file:
                 digest.update(ascii(path.removeprefix(package)).encode() + file.read())
     return digest.hexdigest()[:16]
+
+
+def prover_version() -> str:
+    return code_version(without=USERS_OF_VERDICTS)
 
 
 def cache_folder() -> Path:

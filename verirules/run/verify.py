@@ -13,7 +13,7 @@ from ..opcodes.context import MODES
 from ..opcodes.extensions import Extension
 from ..prove.results import VERDICTS, Decision, InstanceResult, Report, RuleResult
 from ..prove.settings import Settings
-from ..rules.pattern import Rule
+from ..rules.pattern import Rule, expressions
 from ..rules.vocabulary import extended
 from ..solve.budget import DEFAULT_TIMEOUT
 from .advice import advise
@@ -21,6 +21,8 @@ from .cache import Cache, rule_key
 from .pool import run_jobs
 
 Decisions = dict[str, Decision | None]  # by `rule_key`; None if the settings leave the rule no instance
+# From here on, large rules start first, lest one keep a worker busy at the end. Fewer go in their own order.
+_MANY_RULES = 256
 
 
 class Effort(TypedDict, total=False):
@@ -63,6 +65,11 @@ def _decide(
     return decide_rule(rule, settings, abandoned, starting, settled)
 
 
+def _size_class(rule: Rule) -> int:
+    """Coarse, so that the rules of one loop stay together."""
+    return len(expressions(rule.search) + expressions(rule.replace)).bit_length()
+
+
 def _decisions(
     rules: dict[str, Rule],
     settings: Settings,
@@ -73,15 +80,19 @@ def _decisions(
     """Each rule's key and decision: first those in the cache, then the others as they come."""
     cached = store.decisions(rules, settings)
     yield from cached.items()
+    if progress and cached:
+        progress(len(cached), len(rules))
     missing = [key for key in rules if key not in cached]
+    if len(missing) >= _MANY_RULES and jobs != 1:
+        missing.sort(key=lambda key: _size_class(rules[key]), reverse=True)
     work = [partial(_decide, rules[key], settings, store.settled_instances(key)) for key in missing]
     # An instance has one budget for its verdict and another for the licence that it lacks.
     with closing(run_jobs(work, jobs, 3 * settings.timeout + 10)) as finished:
-        for done, (index, decision) in enumerate(finished, 1):
+        for done, (index, decision) in enumerate(finished, len(cached) + 1):
             store.put(missing[index], settings, decision)
             yield missing[index], decision
             if progress:
-                progress(done, len(missing))
+                progress(done, len(rules))
 
 
 def _result(rule: Rule, decision: Decision) -> RuleResult:
