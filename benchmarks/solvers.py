@@ -61,6 +61,12 @@ def _plot(times: dict[str, list[float]], path: str) -> None:
     figure.savefig(path)
 
 
+def seconds_where_decided(checked: Sequence[Checked]) -> tuple[float, float]:
+    """The solver's and verirules's, on only the instances that the solver decides."""
+    done = [entry for entry in checked if entry.opinion.status != "unknown"]
+    return sum(entry.opinion.seconds for entry in done), sum(entry.instance.seconds for entry in done)
+
+
 def compare(rules: Sequence[verirules.Rule], solvers: Sequence[str], plot: str | None) -> None:
     rules = list({rule_key(rule): rule for rule in rules}.values())
     report, cost = cold(rules)
@@ -77,8 +83,8 @@ def compare(rules: Sequence[verirules.Rule], solvers: Sequence[str], plot: str |
         cpu = sum(entry.opinion.seconds for entry in checked)
         # The run also repeats the staged prover, to learn which obligations a relaxed rule rests on.
         wall = used.wall * cpu / used.cpu
-        easy = sum(times[solver]) / sum(entry.instance.seconds for entry in done)
-        ratios = f"{cpu / cost.cpu:.1f}x", f"{easy:.1f}x"
+        theirs, ours = seconds_where_decided(checked)
+        ratios = f"{cpu / cost.cpu:.1f}x", f"{theirs / ours:.1f}x"
         rows.append(
             (solver, _rules_decided(checked, len(rules)), len(done), cpu, wall, int(used.megabytes), *ratios)
         )
