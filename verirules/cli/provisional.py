@@ -1,5 +1,6 @@
 """Findings on standard error, as they are found. The report on standard output is the same on every run."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -57,7 +58,8 @@ class _Announcer:
         place = result.severity, rule if rule.file == COMMAND_LINE else (rule.location, rule.column)
         if result.severity in ("error", "warning") and place not in self._places:
             self._places.add(place)
-            click.echo(provisional_line(result), err=True)
+            # Not `err=True`, which goes round the progress bar's stand-in for this stream.
+            click.echo(provisional_line(result), file=sys.stderr)
 
 
 @contextmanager
