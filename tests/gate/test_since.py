@@ -1,8 +1,11 @@
 import json
+import os
+import py_compile
+import sys
 
 import pytest
 
-from verirules import InputError, changed_rules
+from verirules import InputError, changed_rules, review_rules
 
 ADD = "(('iadd', a, 0), a)"
 MUL = "(('imul', a, 1), a)"
@@ -34,7 +37,7 @@ def test_no_change_passes(project, run_cli):
     project.commit()
     project.rules(WRONG, ADD)
     finished = run_cli("verify", "--since", "HEAD")
-    assert (finished.returncode, finished.stdout) == (0, "No rule changed since HEAD.\n")
+    assert (finished.returncode, finished.stdout) == (0, "ran rules.py\nNo rule changed since HEAD.\n")
 
 
 def test_spelling_and_line_endings_do_not_count(project):
@@ -127,7 +130,7 @@ def test_older_revisions_lines_and_subfolders(project, monkeypatch):
 def test_everything_is_new_before_the_first_commit_and_after_a_broken_one(project):
     project.rules(ADD)
     assert len(changed()) == 1
-    project.write("rules.py", "rules = [\n")
+    project.write("rules.py", f"rules = [{ADD}\n")
     project.commit()
     project.rules(ADD)
     changes = changed_rules("HEAD")
@@ -156,3 +159,130 @@ def test_outside_a_repository(tmp_path):
     (tmp_path / "rules.py").write_text("rules = [(('iadd', 'a', 0), 'a')]")
     with pytest.raises(InputError, match="not in a git repository"):
         changed(tmp_path / "rules.py")
+
+
+USES_HELPER = "import numbers_used\nrules = [(('iadd', 'a', numbers_used.N), 'a'), (('imul', 'a', 1), 'a')]\n"
+
+
+@pytest.mark.parametrize("way", ["PYTHONPATH", "relative PYTHONPATH", "sys.path"])
+def test_a_module_elsewhere_in_the_repository_is_read_as_it_was(project, monkeypatch, way):
+    start = "import os, sys\nsys.path.append(os.path.dirname(__file__) + '/../lib')\n"
+    if way != "sys.path":
+        start = "\n\n"
+        monkeypatch.setenv("PYTHONPATH", str(project.root / "lib") if way == "PYTHONPATH" else "lib")
+    project.write("lib/numbers_used.py", "N = 0\n")
+    project.write("src/rules.py", start + USES_HELPER)
+    project.commit()
+    assert changed("src") == []
+    helper = project.root / "lib/numbers_used.py"
+    py_compile.compile(helper)
+    times = helper.stat().st_atime_ns, helper.stat().st_mtime_ns
+    helper.write_text("N = 2\n")
+    os.utime(helper, ns=times)  # the .pyc now passes for fresh
+    assert changed("src") == [(4, "iadd(a, 2) -> a")]
+
+
+def test_an_absolute_path_into_the_repository_makes_all_count_once_its_file_is_edited(project):
+    project.write("lib/numbers_used.py", "N = 0\n")
+    project.write("rules.py", f"import sys; sys.path.append({str(project.root / 'lib')!r}); " + USES_HELPER)
+    project.commit()
+    assert changed() == []
+    project.write("lib/numbers_used.py", "N = 2\n")
+    assert len(changed()) == 2
+
+
+def test_a_module_outside_the_repository_has_no_history(project, monkeypatch, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "numbers_used.py").write_text("N = 2\n")
+    monkeypatch.setenv("PYTHONPATH", str(outside))
+    project.write("rules.py", USES_HELPER)
+    project.commit()
+    changes = changed_rules("HEAD")
+    assert len(changes.rules) == 2
+    assert "numbers_used.py, which git does not have" in changes.notes[0]
+
+
+def test_a_data_file_elsewhere_counts_when_it_is_edited_or_deleted(project):
+    project.write("data/n.txt", "0")
+    project.write(
+        "src/rules.py",
+        "from pathlib import Path\ndata = Path(__file__).parents[1] / 'data/n.txt'\n"
+        "rules = [(('iadd', 'a', int(data.read_text()) if data.exists() else 7), 'a')]\n",
+    )
+    project.commit()
+    assert changed("src") == []
+    project.write("data/n.txt", "2")
+    assert changed("src") == [(3, "iadd(a, 2) -> a")]
+    (project.root / "data/n.txt").unlink()
+    assert changed("src") == [(3, "iadd(a, 7) -> a")]
+
+
+EXTENSION = """
+import os, sys
+sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+from verirules.extend import opcode
+import acme_parts
+
+@opcode("uint, uint -> uint")
+def uavg_acme(o, a, b):
+    return acme_parts.average(a, b)
+
+@opcode("uint -> uint")
+def inot(o, a):
+    return a
+"""
+AVERAGE = "def average(a, b): return (a & b) + ((a ^ b) >> 1)\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("acme/ext.py", EXTENSION.replace("acme_parts.average(a, b)", "(a + b) >> 1")),
+        ("acme/acme_parts.py", "def average(a, b): return (a + b) >> 1\n"),
+        ("acme/ext.py", EXTENSION.replace("def inot", "def other")),
+    ],
+)
+def test_an_edited_extension_gives_the_answer_of_a_cold_run(project, monkeypatch, file, text):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    project.write("acme/ext.py", EXTENSION)
+    project.write("acme/acme_parts.py", AVERAGE)
+    project.rules(ADD, "(('uhadd@8', a, b), ('uavg_acme', a, b))", "(('inot@8', a), a)")
+    project.commit()
+
+    def refuted(**options):
+        review = review_rules("rules.py", extensions=["acme/ext.py"], jobs=1, **options)
+        return [x.rule.line for x in review.results if x.verdict != "proved"], len(review.results)
+
+    assert (refuted(), refuted(since="HEAD")) == (([], 3), ([], 0))
+    project.write(file, text)
+    cold, _ = refuted(cache=False)
+    assert cold == [5 if "def other" in text else 4]
+    assert refuted()[0] == cold
+    assert refuted(since="HEAD", cache=False) == (cold, 2)
+
+
+def test_another_release_counts(project):
+    project.write("VERSION", "26.1.0\n")
+    project.rules(ADD, name="src/rules.py")
+    project.commit()
+    assert changed() == []
+    project.write("VERSION", "26.2.0\n")
+    assert len(changed()) == 1
+
+
+def test_xfail_excuses_only_a_rule_that_was_there_before(project):
+    def write(*opcodes):
+        rules = [f"(('{opcode}@8', 'a', 'b'), 'a', 'true', TestStatus.XFAIL)" for opcode in opcodes]
+        project.write("src/rules.py", f"from nir_algebraic import TestStatus\nr = [{', '.join(rules)}]")
+
+    def severities(**options):
+        return [x.severity for x in review_rules("src", jobs=1, **options).results]
+
+    project.write("VERSION", "26.1.0\n")
+    write("idiv", "ior")
+    project.commit()
+    write("iadd", "ior", "ixor")
+    assert severities() == ["note"] * 3
+    assert severities(since="HEAD") == ["error"] * 2
+    project.write("VERSION", "26.2.0\n")
+    assert severities(since="HEAD") == ["error", "note", "error"]

@@ -180,6 +180,7 @@ def test_a_change_is_judged_among_its_neighbours(project, run_cli):
         "  line 3: isub(a, b) -> iadd(a, ineg(b))\n"
         "\n"
         "0 errors, 1 warning, 0 notes in 1 rule.\n"
+        "ran rules.py\n"
     )
     assert json.loads((project.root / "lint.json").read_text())["faults"][0]["others"][0]["line"] == 3
     assert (

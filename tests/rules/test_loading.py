@@ -69,7 +69,7 @@ MESA_STYLE = """
     from nir_algebraic import TestStatus
     from nir_opcodes import type_sizes
 
-    unused = [(('ior', 'a', 1), 'a')]
+    codes = [('ior', 0), ('iand', 1)]
     rules = [((f'b2b{n}', f'a@{n}'), 'a', 'true', TestStatus.XFAIL) for n in type_sizes('bool')]
 
     def main():
@@ -155,3 +155,15 @@ def test_rule_at_the_depth_limit_is_decided(write):
         "deep = 'a'\nfor _ in range(98): deep = ('fneg', deep)\nrules = [(deep, ('fcanonicalize', 'a'))]"
     )
     assert verirules.verify(verirules.load(path)).summary["proved"] == 1
+
+
+@pytest.mark.parametrize("since", [None, "HEAD"])
+def test_a_hundred_lines_run_their_file_once(project, since):
+    log = project.root / "runs"
+    project.write(
+        "rules.py",
+        "r = [\n" + "(('imul', 'a@8', 0), 'a'),\n" * 101 + f"]\nprint('run', file=open({str(log)!r}, 'a'))",
+    )
+    lines = [f"rules.py:{line}" for line in range(2, 102)]
+    assert len(verirules.review_rules(*lines, "./rules.py:2", since=since, jobs=1).results) == 100
+    assert log.read_text() == "run\n"

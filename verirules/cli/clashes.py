@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..rules.discovery import opcode_file, rule_files, shipped
+from ..rules.discovery import candidates, opcode_file, shipped
+from ..rules.loading import split_line
 
 Identity = tuple[int, int] | str
 
@@ -46,9 +47,10 @@ def rule_inputs(
     yield from (Input(file, "the built-in rule file") for file in shipped("rulesets").glob("*.py"))
     for path in paths if paths or since is None else ["."]:
         with suppress(InputError, OSError):
-            for file in rule_files(Path(path if os.path.exists(path) else path.rpartition(":")[0] or path)):
-                yield Input(file, "the rule file")
-                if opcodes := opcode_file(file):
+            (files,) = candidates([split_line(path)[0]]).values()
+            for file in files:
+                yield Input(file.path, "the rule file")
+                if opcodes := opcode_file(file.path):
                     yield Input(opcodes, "the opcode file")
 
 

@@ -8,7 +8,7 @@ import click
 
 from ..gate.review import Review, review_rules
 from ..gate.storage import read_baseline
-from ..report.findings import counted, printable, stale_lines
+from ..report.findings import counted, printable, run_lines, stale_lines
 from ..report.formats import FORMATS, render
 from ..run.verify import Interrupted, VerifyOptions
 from . import audit as auditing
@@ -75,7 +75,7 @@ def command(
         raise
     emit(partial(render, report), form, reports)
     if form not in _FORMATS_WITH_NOTES:
-        for line in report.notes + stale_lines(report):
+        for line in run_lines(report.files_run) + report.notes + stale_lines(report):
             click.echo(printable(line), err=True)
     if emit_smt is not None:
         auditing.write_scripts(report, emit_smt, settings["jobs"])

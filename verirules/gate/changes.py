@@ -1,26 +1,30 @@
-"""The rules that differ between a git revision and the working tree."""
+"""The rules that differ between a git revision and the working tree.
 
-import ast
+A rule differs if its cache key does, so whatever could change its verdict counts.
+"""
+
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from pathlib import Path
 
 from ..errors import InputError
-from ..rules.discovery import mesa_version, rule_files
-from ..rules.loading import load, load_file
+from ..opcodes.extensions import Extension
+from ..rules.discovery import Candidate, candidates, tree_files
+from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
+from ..rules.scripts.purpose import stands_alone
+from ..rules.vocabulary import extended
+from ..run.cache import rule_key
+from .earlier import EarlierTree
 from .git import Revision, repository_root
 from .pairing import Occurrence, pair
 
-# Modules that give a rule file no way to read another file. The loader stands in for Mesa's two.
-_INERT_MODULES = frozenset(
-    {"argparse", "collections", "enum", "functools", "itertools", "math", "struct", "sys"}
-    | {"nir_algebraic", "nir_opcodes"}
-)
+RulesByFile = dict[Path, list[Rule]]
 
 
 @dataclass
@@ -28,115 +32,107 @@ class Changes:
     rules: list[Rule] = field(default_factory=list)  # added or altered
     compared: list[Rule] = field(default_factory=list)  # all the rules of the files that may have changed
     notes: list[str] = field(default_factory=list)
+    files_run: list[Candidate] = field(default_factory=list)
 
 
-def _stands_alone(source: bytes) -> bool:
-    """Whether the file's rules follow from its own text, with no helper module or data file."""
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    for part in ast.walk(tree):
-        match part:
-            case ast.Import(names=names) if not _INERT_MODULES.issuperset(alias.name for alias in names):
-                return False
-            case ast.ImportFrom(module=module) if module not in _INERT_MODULES:
-                return False
-            case ast.Call(func=ast.Name(id="open"), args=[_, ast.Constant(value="w"), *_]):
-                pass
-            case ast.Call(func=ast.Name(id="open" | "exec" | "eval" | "__import__")):
-                return False
-    return True
-
-
-def _occurrences(rules: dict[PurePosixPath, list[Rule]]) -> list[Occurrence]:
+def _occurrences(
+    files: RulesByFile, extensions: Sequence[Extension], key: Callable[[Rule], Hashable]
+) -> list[Occurrence]:
     return [
-        Occurrence((rule.content, rule.expected_to_fail), str(path), rule.pass_name)
-        for path, listed in rules.items()
-        for rule in listed
+        Occurrence((key(rule), rule.expected_to_fail), str(path), rule.pass_name)
+        for path, rules in files.items()
+        for rule in extended(rules, extensions)
     ]
 
 
-def _vanished_rule_files(revision: Revision, folder: Path) -> list[PurePosixPath]:
-    """Rule files that the working tree no longer has. One of them may be a new file's former name."""
-    gone = [path for path in revision.blobs if path.suffix == ".py" and not (revision.root / path).exists()]
-    revision.extract(gone, folder)
-    found: set[Path] = set()
-    for parent in {path.parent for path in gone}:
-        with suppress(InputError):
-            found.update(rule_files(folder / parent))
-    return [path for path in gone if folder / path in found]
+class _Repository:
+    """The comparison of one repository's rule files."""
 
+    def __init__(self, revision: Revision, earlier: EarlierTree, loader: Loader, changes: Changes) -> None:
+        self._revision, self._earlier, self._loader, self._changes = revision, earlier, loader, changes
 
-def _earlier_rules(
-    revision: Revision, current: dict[PurePosixPath, list[Rule]], release: str | None, notes: list[str]
-) -> dict[PurePosixPath, list[Rule]]:
-    sources = revision.read(current)
-    earlier = {}
-    with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
-        folder = Path(scratch)
-        former = _vanished_rule_files(revision, folder) if len(sources) < len(current) else []
-        sources |= revision.read(former)
-        wanted = set(sources)
-        if homes := {path.parent for path, source in sources.items() if not _stands_alone(source)}:
-            wanted.update(x for x in revision.blobs if x.suffix == ".py" or not homes.isdisjoint(x.parents))
-        revision.extract(wanted, folder)
-        for path in sources:
+    def _note(self, what: str, error: InputError) -> None:
+        self._changes.notes.append(f"every rule {what} counts as new: at {self._revision.name}, {error}")
+
+    def _may_differ(self, files: list[Candidate]) -> list[Candidate]:
+        same = self._revision.same({x for file in files for x in (file.path, *tree_files(file.path))})
+        return [
+            file
+            for file in files
+            if not same.issuperset([file.path, *tree_files(file.path)])
+            or not stands_alone(file.path.read_bytes())
+        ]
+
+    def _earlier_extensions(self, extensions: Sequence[Extension]) -> list[Extension]:
+        earlier = []
+        for extension in extensions:
             try:
-                # Today's release reads both versions, so that only the file's own changes count.
-                meaning = release or mesa_version(revision.root / path)
-                earlier[path] = load_file(folder / path, meaning, str(path))
+                earlier.append(self._earlier.extension(extension))
             except InputError as error:
-                if path in current:
-                    notes.append(f"every rule of {path} counts as new: at {revision.name}, {error}")
-    return earlier
+                self._note(f"that uses {extension.name}", error)
+        return earlier
+
+    def _earlier_rules(self, current: RulesByFile, files: list[Candidate]) -> RulesByFile:
+        earlier: RulesByFile = {}
+        for file in (file for file in files if file.path in current):
+            try:
+                earlier[file.path] = self._earlier.rules(file, self._loader.reads_of(file))
+            except InputError as error:
+                if current[file.path]:
+                    self._note(f"of {self._revision.relative(file.path)}", error)
+            if not current[file.path] and earlier.get(file.path) and file.purpose is None:
+                raise InputError(f"{file.path}: no rules found, but it had some at {self._revision.name}")
+        if any(self._revision.relative(path) not in self._revision.blobs for path in current):
+            for file in self._earlier.former_files():
+                with suppress(InputError):
+                    earlier[file.path] = self._earlier.rules(file)
+        return earlier
+
+    def compare(self, files: list[Candidate], extensions: Sequence[Extension]) -> None:
+        old_extensions = self._earlier_extensions(extensions)
+        if [x.digest for x in old_extensions] == [x.digest for x in extensions]:
+            files = self._may_differ(files)
+        current = self._loader.files(files)
+        earlier = self._earlier_rules(current, files)
+        same_key = pair(
+            _occurrences(earlier, old_extensions, rule_key), _occurrences(current, extensions, rule_key)
+        )
+        same_text = pair(*(_occurrences(x, (), attrgetter("content")) for x in (earlier, current)))
+        for index, rule in enumerate(rule for rules in current.values() for rule in rules):
+            # Nothing tells whether the rules that an unchecked one stands for have changed.
+            if index not in same_key or rule.unchecked:
+                rule = replace(rule, is_new=index not in same_text)
+                self._changes.rules.append(rule)
+            self._changes.compared.append(rule)
 
 
-def _compare(revision: Revision, files: Iterable[Path], release: str | None, changes: Changes) -> None:
-    named = {PurePosixPath(file.resolve().relative_to(revision.root).as_posix()): file for file in files}
-    sources = revision.read(named)
-    current = {
-        path: load_file(file, release)
-        for path, file in named.items()
-        if sources.get(path) != file.read_bytes() or not _stands_alone(sources[path])
-    }
-    if not current:
-        return
-    earlier = _earlier_rules(revision, current, release, changes.notes)
-    for path, rules in current.items():
-        if not rules and earlier.get(path):
-            raise InputError(f"{named[path]}: no rules found, but it had some at {revision.name}")
-    known = pair(_occurrences(earlier), _occurrences(current))
-    every = [rule for rules in current.values() for rule in rules]
-    changes.rules += [rule for index, rule in enumerate(every) if index not in known]
-    changes.compared += every
-
-
-def changed_rules(revision: str, *paths: str | os.PathLike[str], release: str | None = None) -> Changes:
+def changed_rules(
+    revision: str,
+    *paths: str | os.PathLike[str],
+    release: str | None = None,
+    extensions: Sequence[str | os.PathLike[str]] = (),
+) -> Changes:
     """The rules under `paths`, or the current folder, that `revision` lacks once loops are expanded.
 
     Both versions of a changed file are executed. `PATH:LINE` works as it does for `load`.
     """
-    whole: list[Path] = []
-    selected: list[Rule] = []
-    for target in paths or ["."]:
-        if os.path.exists(target):
-            whole += rule_files(Path(target))
-        else:
-            selected += load(target, release=release)
-    by_root: dict[Path, list[Path]] = defaultdict(list)
-    for file in dict.fromkeys([*whole, *(Path(rule.file) for rule in selected)]):
-        if (root := repository_root(file)) is None:
-            raise InputError(f"{file}: not in a git repository, so it has no revision {revision!r}")
+    places = list(map(split_line, paths or ["."]))
+    found = candidates(path for path, _ in places)
+    by_root: dict[Path, list[Candidate]] = defaultdict(list)
+    for file in dict.fromkeys(file for files in found.values() for file in files):
+        if (root := repository_root(file.path)) is None:
+            raise InputError(f"{file.path}: not in a git repository, so it has no revision {revision!r}")
         by_root[root].append(file)
-    changes = Changes()
+    loader, read = Loader(release), list(map(Extension.read, extensions))
+    changes = Changes(files_run=loader.files_run)
     for root, files in by_root.items():
-        _compare(Revision(root, revision), files, release, changes)
-    places = {(Path(rule.file).resolve(), rule.line) for rule in selected}
-    narrowed = {file for file, _ in places} - {file.resolve() for file in whole}
-    changes.rules = [
-        rule
-        for rule in changes.rules
-        if (file := Path(rule.file).resolve()) not in narrowed or (file, rule.line) in places
-    ]
+        with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
+            commit = Revision(root, revision)
+            _Repository(commit, EarlierTree(commit, Path(scratch), release), loader, changes).compare(
+                files, read
+            )
+    if lines := [f"{found[path][0].path}:{line}" for path, line in places if line is not None]:
+        whole = {str(file.path) for path, line in places if line is None for file in found[path]}
+        asked = {(rule.file, rule.line) for rule in loader.targets(lines)[0]}
+        changes.rules = [x for x in changes.rules if x.file in whole or (x.file, x.line) in asked]
     return changes

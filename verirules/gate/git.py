@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 
@@ -49,6 +50,8 @@ class Revision:
     def read(self, paths: Iterable[PurePosixPath]) -> dict[PurePosixPath, bytes]:
         """The contents of those of the files that the revision has."""
         present = [path for path in paths if path in self.blobs]
+        if not present:
+            return {}
         request = b"".join(self.blobs[path] + b"\n" for path in present)
         stream = BytesIO(self._output(self._run("cat-file", "--batch", feed=request)))
         contents = {}
@@ -58,6 +61,27 @@ class Revision:
                 raise InputError(f"{self.root}: git lacks the contents of {path} at {self.name}")
             contents[path] = stream.read(int(size) + 1)[:-1]
         return contents
+
+    def relative(self, path: Path) -> PurePosixPath | None:
+        """What git calls a path of the working tree; None if it lies outside."""
+        path = path.resolve()
+        return PurePosixPath(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
+
+    def same(self, paths: Iterable[Path]) -> set[Path]:
+        """Those of the paths that hold what they did at the revision, or are absent from both."""
+        names = {path: name for path in paths if (name := self.relative(path))}
+        contents = self.read(names.values())
+        return {
+            x for x, name in names.items() if contents.get(name) == (x.read_bytes() if x.is_file() else None)
+        }
+
+    def has_same(self, paths: Collection[Path]) -> bool:
+        return self.same(paths).issuperset(paths)
+
+    @cached_property
+    def deleted(self) -> list[PurePosixPath]:
+        """The files of the revision that the working tree lacks."""
+        return [path for path in self.blobs if not (self.root / path).exists()]
 
     def extract(self, paths: Iterable[PurePosixPath], folder: Path) -> None:
         for path, content in self.read(paths).items():

@@ -19,6 +19,7 @@ from ..lint.trial import Trial
 from ..opcodes.extensions import Extension
 from ..opcodes.table import UnmodelledError
 from ..prove.results import EXIT_FINDINGS, EXIT_OK, EXIT_UNDECIDED, SEVERITIES
+from ..rules.discovery import Candidate
 from ..rules.pattern import Rule
 from ..rules.sizes import NeverMatchesError
 from ..rules.vocabulary import extended
@@ -32,6 +33,7 @@ class Lint:
     rules: int  # how many were asked about
     faults: list[Fault] = field(default_factory=list)
     unread: dict[Rule, str] = field(default_factory=dict)  # rules with an opcode that has no model, and which
+    files_run: list[Candidate] = field(default_factory=list)
 
     @property
     def exit_status(self) -> int:
@@ -90,11 +92,12 @@ def lint_rules(
 
     A rule is judged among all the rules of its pass, also when `PATH:LINE` or `since` picks it out.
     """
-    chosen = select(paths, texts, release, since)
-    every = extended(chosen.context, [*map(Extension.read, settings.pop("extensions", ()))])
+    extensions = list(settings.pop("extensions", ()))
+    chosen = select(paths, texts, release, since, extensions)
+    every = extended(chosen.context, [*map(Extension.read, extensions)])
     places = set(map(place_of, chosen.rules))
     asked = dict.fromkeys(rule for rule in every if place_of(rule) in places)
-    passes, lint = Passes(every), Lint(len(chosen.rules))
+    passes, lint = Passes(every), Lint(len(chosen.rules), files_run=chosen.files_run)
     patterns: list[Pattern] = []
     for key in dict.fromkeys((rule.file, rule.pass_name) for rule in asked):
         if own := [pattern for pattern in passes.patterns(key) if pattern.rule in asked]:

@@ -10,6 +10,7 @@ from typing import Unpack
 
 from ..errors import InputError
 from ..prove.results import Report, RuleResult
+from ..rules.discovery import Candidate
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from ..run.cache import Cache, code_version, rule_key
@@ -23,6 +24,7 @@ from .selection import Selection, select
 class Review(Report):
     since: str | None = None  # the revision that the rules differ from
     notes: list[str] = field(default_factory=list)  # about the run as a whole
+    files_run: list[Candidate] = field(default_factory=list)
     complete: list[str] = field(default_factory=list)  # the files that were checked in full
     comparison: Comparison | None = None  # with a baseline
     remarks: dict[Rule, str] = field(default_factory=dict)  # what earlier rules mean for a refuted one
@@ -99,6 +101,7 @@ def _unless_accepted(
 def _reviewed(report: Report, chosen: Selection, baseline: Baseline | None, in_full: bool) -> Review:
     review = Review.of(report)
     review.since, review.notes = chosen.since, chosen.notes
+    review.files_run = chosen.files_run
     if in_full and chosen.since is None and not chosen.narrowed:
         review.complete = sorted({rule.file for rule in chosen.rules} - {COMMAND_LINE})
     if baseline is not None:
@@ -141,4 +144,5 @@ def review_rules(
     **settings: Unpack[VerifyOptions],
 ) -> Review:
     """What `verirules verify` does. `settings` are the keyword arguments of `verify`."""
-    return review_selection(select(paths, texts, release, since), baseline, **settings)
+    extensions = settings["extensions"] = list(settings.get("extensions", ()))
+    return review_selection(select(paths, texts, release, since, extensions), baseline, **settings)

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..rules.discovery import shipped
-from ..rules.loading import COMMAND_LINE, load, load_file, parse
+from ..rules.discovery import Candidate, shipped
+from ..rules.loading import COMMAND_LINE, Loader, load, parse, split_line
 from ..rules.pattern import Rule
 from .changes import changed_rules
 
@@ -14,25 +14,17 @@ from .changes import changed_rules
 @dataclass
 class Selection:
     rules: list[Rule] = field(default_factory=list)
-    release: str | None = None
     since: str | None = None
     narrowed: set[Path] = field(default_factory=set)  # the files of which only some lines were named
-    compared: list[Rule] = field(default_factory=list)  # all the rules of files that may have changed
+    context: list[Rule] = field(default_factory=list)  # every rule of the files that were loaded, in order
     notes: list[str] = field(default_factory=list)
+    files_run: list[Candidate] = field(default_factory=list)
 
     @property
     def unchanged(self) -> list[Rule]:
+        """The rules that `since` left out."""
         chosen = set(self.rules)
-        return [rule for rule in self.compared if rule not in chosen]
-
-    @property
-    def context(self) -> list[Rule]:
-        """Every rule of the files concerned, in order. This may load a file again."""
-        if self.compared:
-            return self.compared + [rule for rule in self.rules if rule.file == COMMAND_LINE]
-        partial = dict.fromkeys(rule.file for rule in self.rules if Path(rule.file) in self.narrowed)
-        whole = [rule for rule in self.rules if rule.file not in partial]
-        return whole + [rule for file in partial for rule in load_file(Path(file), self.release)]
+        return [] if self.since is None else [rule for rule in self.context if rule not in chosen]
 
 
 def source_path(file: str) -> Path | None:
@@ -46,14 +38,21 @@ def select(
     texts: Sequence[str] = (),
     release: str | None = None,
     since: str | None = None,
+    extensions: Sequence[str | os.PathLike[str]] = (),
 ) -> Selection:
     """The rules that paths and rule texts name. A rule given as text has no history, so it always counts."""
-    narrowed = {Path(os.fspath(path).rpartition(":")[0]) for path in paths if not os.path.exists(path)}
-    chosen = Selection(release=release, since=since, narrowed=narrowed)
+    narrowed = {path for path, line in map(split_line, paths) if line is not None}
+    chosen = Selection(since=since, narrowed=narrowed)
     if since is not None and (paths or not texts):
-        changes = changed_rules(since, *paths, release=release)
-        chosen.rules, chosen.compared, chosen.notes = changes.rules, changes.compared, changes.notes
-    elif paths or not texts:
-        chosen.rules = load(*paths, release=release)
-    chosen.rules += [rule for text in texts for rule in parse(text, release)]
+        changes = changed_rules(since, *paths, release=release, extensions=extensions)
+        chosen.rules, chosen.context = changes.rules, changes.compared
+        chosen.notes, chosen.files_run = changes.notes, changes.files_run
+    elif paths:
+        loader = Loader(release)
+        chosen.rules, chosen.context = loader.targets(paths)
+        chosen.files_run = loader.files_run
+    elif not texts:
+        chosen.rules = chosen.context = load(release=release)
+    given = [replace(rule, is_new=since is not None) for text in texts for rule in parse(text, release)]
+    chosen.rules, chosen.context = chosen.rules + given, chosen.context + given
     return chosen

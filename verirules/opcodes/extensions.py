@@ -1,15 +1,21 @@
 """Opcodes and conditions that a user defines in a Python file. They apply only to the rules given them."""
 
 import hashlib
+import importlib
+import os
+import re
+import sys
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ..errors import InputError
+from ..reads import is_users, package_folders, watching
 from ..terms.formats import FORMATS
 from ..terms.graph import TRUE, Term, var
 from .context import Context
@@ -70,39 +76,100 @@ def structural() -> Condition:
     return Condition()
 
 
-@cache
-def _definitions(name: str, source: bytes) -> dict[str, Any]:
+_imported: set[ModuleType] = set()  # by extensions
+_definitions: dict["Extension", dict[str, Any]] = {}
+
+
+def _users_modules() -> dict[str, ModuleType]:
+    return {
+        name: module
+        for name, module in list(sys.modules.items())
+        if name != "__main__"
+        and (file := getattr(module, "__dict__", {}).get("__file__"))
+        and file.endswith(".py")
+        and is_users(file)
+    }
+
+
+@contextmanager
+def _importing_afresh() -> Iterator[None]:
+    """A module that this process imported earlier may have been edited since."""
+    earlier = _users_modules()
+    for name in earlier:
+        del sys.modules[name]
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        # The new ones stay where they can, for a meaning that imports when it is called.
+        fresh = _users_modules()
+        _imported.update(fresh.values())
+        sys.modules.update(
+            {name: x for name, x in earlier.items() if name not in fresh or x not in _imported}
+        )
+
+
+def _execute(name: str, source: bytes) -> tuple[dict[str, Any], tuple[Path, ...]]:
+    """The names that the file defines, and the other files that it reads."""
     names: dict[str, Any] = {"__name__": "verirules_extension", "__file__": name}
     try:
-        exec(compile(source, name, "exec"), names)
+        with _importing_afresh(), watching() as reads:
+            exec(compile(source, name, "exec"), names)
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name
         ]
         line = lines[-1] if lines else getattr(error, "lineno", None) or 1
         raise InputError(f"{name}:{line}: {type(error).__name__}: {getattr(error, 'msg', error)}") from None
-    return names
+    return names, tuple(path for path in sorted(map(Path, reads)) if path.is_file())
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def _texts_digest(source: bytes, reads: tuple[Path, ...]) -> str:
+    return _digest(source, [(path.name, path.read_bytes()) for path in reads])
+
+
+def _surroundings(texts: list[bytes]) -> str:
+    """A digest of the environment variables that the texts name, and of when pip last installed."""
+    quoted = {word.decode() for text in texts for word in re.findall(rb"""['"](\w+)['"]""", text)}
+    variables = sorted(item for item in os.environ.items() if item[0] in quoted)
+    return _digest(variables, [os.stat(x).st_mtime_ns for x in package_folders() if os.path.isdir(x)])
 
 
 @dataclass(frozen=True)
 class Extension:
-    """It holds the file's text, so that every process that is sent a rule reads the same definitions."""
+    """Every process that is sent a rule runs the file again, and must find the same definitions."""
 
     name: str
-    source: bytes
+    source: bytes = field(repr=False)
+    reads: tuple[Path, ...]  # the user's modules and data files that it needs
+    texts_digest: str
+    surroundings: str
 
     @staticmethod
     def read(path: str | PathLike[str]) -> "Extension":
         try:
-            extension = Extension(str(path), Path(path).read_bytes())
+            source = Path(path).read_bytes()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
+        names, reads = _execute(str(path), source)
+        surroundings = _surroundings([source, *map(Path.read_bytes, reads)])
+        extension = Extension(str(path), source, reads, _texts_digest(source, reads), surroundings)
+        _definitions.setdefault(extension, names)
         if not extension.opcodes and not extension.conditions:
             raise InputError(f"{path}: it defines no opcode and no condition")
         return extension
 
     def _defined(self, kind: type) -> dict[str, Any]:
-        return {name: x for name, x in _definitions(self.name, self.source).items() if isinstance(x, kind)}
+        if self not in _definitions:
+            names, reads = _execute(self.name, self.source)
+            if _texts_digest(self.source, reads) != self.texts_digest:
+                raise InputError(f"{self.name}: a file that it reads changed during the run")
+            _definitions[self] = names
+        return {name: x for name, x in _definitions[self].items() if isinstance(x, kind)}
 
     @property
     def opcodes(self) -> dict[str, Opcode]:
@@ -112,6 +179,7 @@ class Extension:
     def conditions(self) -> dict[str, Condition]:
         return self._defined(Condition)
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        return hashlib.sha256(self.source).hexdigest()[:16]
+        """Of all that its definitions follow from."""
+        return self.texts_digest + self.surroundings

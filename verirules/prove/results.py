@@ -91,7 +91,7 @@ class RuleResult:
 
     @property
     def severity(self) -> Severity | None:
-        if self.verdict == "refuted" and self.rule.expected_to_fail:
+        if self.verdict == "refuted" and self.rule.expected_to_fail and not self.rule.is_new:
             return "note"
         if self.verdict in ("invalid", "vacuous"):
             return "error" if self.verdict == "invalid" else "warning"

@@ -7,6 +7,7 @@ from ..gate.review import Review
 from ..gate.standing import LABELS, label_of
 from ..opcodes.context import MODES
 from ..prove.results import SEVERITIES, Counterexample, InstanceResult, Report, RuleResult
+from ..rules.discovery import Candidate
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 
@@ -121,7 +122,8 @@ def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -
     if shown.advisory:
         lines.append("only a free size of 1 bit fails; the optimizer never applies the rule there")
     elif result.rule.expected_to_fail:
-        lines.append("marked XFAIL by its author")
+        but = ", which does not excuse a new or edited rule" if result.rule.is_new else ""
+        lines.append(f"marked XFAIL by its author{but}")
     elif result.severity == "note":
         errors = [x.sampled_error for x in peers if x.sampled_error is not None]
         lines.append(
@@ -210,9 +212,14 @@ def findings(report: Report) -> list[Finding]:
     return sorted(groups.values(), key=lambda finding: LABELS.index(finding.label))
 
 
+def run_lines(files: Iterable[Candidate]) -> list[str]:
+    """The user knows of the files that were named."""
+    return [f"ran {file.path}" for file in files if file.purpose is not None]
+
+
 def scope_lines(review: Review) -> list[str]:
-    """What `--since` and a baseline left out, and the entries that the baseline can lose."""
-    lines = list(review.notes)
+    """The files that were run, what `--since` and a baseline left out, and the entries that it can lose."""
+    lines = run_lines(review.files_run) + review.notes
     if review.since is not None:
         count = len(review.results) + review.skipped
         lines.append(f"{counted(count, 'rule') if count else 'No rule'} changed since {review.since}.")

@@ -54,6 +54,7 @@ def _rule(result: RuleResult, review: Review) -> dict[str, Any]:
         "severity": result.severity,
         "reason": result.reason,
         "condition": rule.condition,
+        "unchecked": rule.unchecked,
         "xfail": rule.expected_to_fail,
         "repairs": result.repairs,
         "needless": [{"part": part, "rule": text} for part, text in result.needless],
@@ -74,6 +75,7 @@ def as_json(report: Report) -> str:
             "skipped": report.skipped,
             "rules": [_rule(result, review) for result in report.results],
             "since": review.since,
+            "files_run": [str(file.path) for file in review.files_run],
             "notes": review.notes,
             "stale": [{"file": rule.file, "pass": rule.pass_name, "text": rule.text} for rule in stale],
         }

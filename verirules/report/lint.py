@@ -11,7 +11,7 @@ from ..prove.results import SEVERITIES
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .annotations import ANNOTATION_FORMATS, CHECKS, Annotation, render_annotations
-from .findings import conditions_of, counted, more_from_line
+from .findings import conditions_of, counted, more_from_line, printable, run_lines
 from .text import block
 
 FORMATS = ("text", "json", *ANNOTATION_FORMATS)
@@ -40,7 +40,8 @@ def _as_text(lint: Lint) -> str:
     tally = style(", ".join(counted(counts[severity], severity) for severity in SEVERITIES), bold=True)
     unread = f"; {len(lint.unread)} not analysed" if lint.unread else ""
     blocks = [block(x.label, x.rule, x.lines) for x in _annotations(lint)]
-    return "\n\n".join([*blocks, f"{tally} in {counted(lint.rules, 'rule')}{unread}."])
+    total = f"{tally} in {counted(lint.rules, 'rule')}{unread}."
+    return "\n\n".join([*blocks, "\n".join([total, *map(printable, run_lines(lint.files_run))])])
 
 
 def _place(rule: Rule) -> dict[str, object]:
@@ -59,7 +60,10 @@ def _as_json(lint: Lint) -> str:
         for fault in lint.faults
     ]
     unread = [{**_place(rule), "reason": reason} for rule, reason in lint.unread.items()]
-    return json.dumps({"schema": SCHEMA, "rules": lint.rules, "faults": faults, "unread": unread})
+    files = [str(file.path) for file in lint.files_run]
+    return json.dumps(
+        {"schema": SCHEMA, "rules": lint.rules, "faults": faults, "unread": unread, "files_run": files}
+    )
 
 
 def render_lint(lint: Lint, form: str) -> str:

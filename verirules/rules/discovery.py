@@ -1,13 +1,20 @@
 """Finding rule files, and the Mesa release that they belong to."""
 
-import ast
 import os
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import InputError
+from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
+from ..opcodes.unmodelled import UNMODELLED
+from .scripts.likeness import Likeness
+from .scripts.purpose import Gap, Purpose, purpose_of
 
 _PACKAGE = Path(__file__).parent.parent
+_OPCODE_FILE = "src/compiler/nir/nir_opcodes.py"
+LIKENESS = Likeness(frozenset({*OPCODES, *UNSIZED_CONVERSIONS, *UNMODELLED}))
 
 
 def shipped(folder: str) -> Path:
@@ -33,46 +40,71 @@ def mesa_version(path: Path) -> str | None:
 def opcode_file(path: Path) -> str | None:
     """The file in which the Mesa tree that holds `path` declares its opcodes."""
     root = _tree_root(path)
-    file = root and root / "src/compiler/nir/nir_opcodes.py"
+    file = root and root / _OPCODE_FILE
     return str(file) if file and file.is_file() else None
 
 
-def _calls_algebraic_pass(file: Path) -> bool:
-    text = file.read_bytes()
-    return b"AlgebraicPass(" in text and b"class AlgebraicPass" not in text and b"import unittest" not in text
+def tree_files(path: Path) -> list[Path]:
+    """The files of the Mesa tree that holds `path` which bear on what its rules mean."""
+    root = _tree_root(path)
+    return [] if root is None else [root / "VERSION", root / _OPCODE_FILE]
 
 
-def _lists_rules(file: Path) -> bool:
+def _is_searched(folder: Path) -> bool:
+    is_environment = folder.name in ("site-packages", "node_modules") or (folder / "pyvenv.cfg").exists()
+    return not folder.name.startswith(".") and not is_environment
+
+
+def _refuse(error: OSError) -> None:
+    raise error
+
+
+def _python_files(top: Path) -> Iterator[Path]:
+    """Those beneath a folder, but for hidden folders and installed packages."""
+    seen: set[str] = set()
+    for folder, subfolders, names in os.walk(top, onerror=_refuse, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or Path(real) in top.resolve().parents:  # a link leads back
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if _is_searched(Path(folder, name)))
+        yield from filter(Path.is_file, (Path(folder, x) for x in sorted(names) if x.endswith(".py")))
+
+
+class Candidate(NamedTuple):
+    """A file that has rules."""
+
+    path: Path
+    purpose: Purpose | None = None  # None if the user named it, which is leave to run it
+    gaps: tuple[Gap, ...] = ()  # the rules of a file that is not run
+
+    @property
+    def runs_as_main(self) -> bool:
+        return self.purpose in (None, Purpose.GENERATOR)
+
+
+def examined(file: Path) -> Candidate | None:
+    """A file that the user did not name, if it has rules."""
+    purpose, gaps = purpose_of(file.read_bytes(), LIKENESS)
+    return None if purpose is Purpose.OTHER else Candidate(file, purpose, tuple(gaps))
+
+
+def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:
+    """For a file, itself; for a folder, the files beneath it that have rules. Nothing is run."""
+    found: dict[Path, list[Candidate]] = {}
+    known: dict[str, Candidate | None] = {}
     try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError, RecursionError):
-        return True  # loading it gives the message
-    for part in ast.walk(tree):
-        match part:
-            case ast.Tuple(
-                elts=[ast.Tuple(elts=[ast.Constant(value=str()) | ast.JoinedStr(), _, *_]), _, *_]
-            ):
-                return True
-    return False
-
-
-def rule_files(path: Path) -> list[Path]:
-    """The file itself; or, for a folder, the files beneath it that call AlgebraicPass.
-
-    A folder outside Mesa also gives the plain rule files directly inside it. Nothing else is run.
-    """
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return [path]
-    files: list[Path] = []
-    takes_plain_files = mesa_version(path) is None
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for file in (Path(folder, name) for name in sorted(names) if name.endswith(".py")):
-            plain = takes_plain_files and file.parent == path
-            if file.is_file() and (_calls_algebraic_pass(file) or (plain and _lists_rules(file))):
-                files.append(file)
-    if not files:
-        raise InputError(f"{path}: no rule files in this folder")
-    return files
+        for path in sorted(dict.fromkeys(paths), key=Path.is_dir):  # a file is named also if a folder has it
+            if not path.exists():
+                raise InputError(f"{path}: no such file or folder")
+            found[path] = []
+            for file in _python_files(path) if path.is_dir() else [path]:
+                if (key := os.path.abspath(file)) not in known:
+                    known[key] = examined(file) if path.is_dir() else Candidate(file)
+                found[path] += filter(None, [known[key]])
+            if not found[path]:
+                raise InputError(f"{path}: no rule files in this folder")
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    return found

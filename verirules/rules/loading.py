@@ -6,15 +6,18 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..opcodes.forms import Declaration
 from ..opcodes.releases import Release, release_named
 from ..processes import run_as_group
-from .discovery import mesa_version, opcode_file, rule_files, shipped
-from .pattern import Rule
+from .discovery import LIKENESS, Candidate, candidates, mesa_version, opcode_file, shipped
+from .pattern import Expression, Rule, Variable
+from .scripts.purpose import Gap, Purpose
 from .syntax import parse_rule
 from .vocabulary import as_declared
 
@@ -25,22 +28,60 @@ MAX_FILE_BYTES = 16 << 20
 COMMAND_LINE = "<rule>"
 
 
-def _run(name: str, release: Release, **request: Any) -> list[Rule]:
-    request.update(boolean_sizes=release.boolean_sizes, seconds=CPU_SECONDS, memory=MEMORY_BYTES)
-    command = [
-        sys.executable,
-        "-B",
-        "-P",
-        *["-S"] * ("source" in request),
-        str(Path(__file__).with_name("runner.py")),
-    ]
+# The child imports the runner without running the package's __init__, which needs installed packages.
+_START = """
+import sys, types
+package = sys.modules["verirules"] = types.ModuleType("verirules")
+package.__path__ = sys.argv[1:]
+from verirules.rules.runner import main
+for name in [name for name in sys.modules if name.partition(".")[0] == "verirules"]:
+    del sys.modules[name]
+main()
+"""
+
+
+class Loaded(NamedTuple):
+    rules: list[Rule]
+    reads: Sequence[Path] = ()  # the user's modules and data files that went into them
+
+
+def python_path() -> list[Path]:
+    """The folders of PYTHONPATH. They are absolute, since a rule file runs in a scratch folder."""
+    return [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+
+
+def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
+    (line, end_line, column), text, reason = gap
+    return Rule(
+        Expression(text, ()),
+        Variable(""),
+        release,
+        file=name,
+        line=line,
+        end_line=end_line,
+        column=column,
+        syntax_error=f"not checked: {reason}",
+        unchecked=True,
+    )
+
+
+def _run(name: str, release: Release, import_path: Sequence[Path], **request: Any) -> Loaded:
+    request.update(boolean_sizes=release.boolean_sizes, opcode_names=sorted(LIKENESS.opcodes))
+    request.update(seconds=CPU_SECONDS, memory=MEMORY_BYTES)
+    flags = ["-P", "-S"] if "source" in request else ["-P"]
+    command = [sys.executable, *flags, "-c", _START, str(Path(__file__).parent.parent)]
+    environment = {
+        **os.environ,
+        "PYTHONHASHSEED": "0",  # a loop over a set keeps its order
+        "PYTHONPATH": os.pathsep.join(map(str, import_path)),
+    }
     with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
         try:
             finished = run_as_group(
                 command,
                 input=json.dumps(request).encode(),
                 cwd=scratch,
-                env={**os.environ, "PYTHONHASHSEED": "0"},  # a loop over a set keeps its order
+                env=environment,
                 timeout=WALL_SECONDS,
             )
         except subprocess.TimeoutExpired:
@@ -62,51 +103,108 @@ def _run(name: str, release: Release, **request: Any) -> list[Rule]:
         opcode: Declaration(signature, None if flags is None else tuple(flags))
         for opcode, (signature, flags) in answer["declared"].items()
     }
-    return as_declared(list(rules), release, tree)
+    unchecked = [_unchecked(Gap(*gap), name, release) for gap in answer["gaps"]]
+    return Loaded(as_declared(list(rules), release, tree) + unchecked, list(map(Path, answer["reads"])))
 
 
-def load_file(file: Path, release: str | None = None, name: str | None = None) -> list[Rule]:
-    """The rules of one file. They report `name` as their file, if one is given."""
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{file}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
-    meaning = release_named(release or mesa_version(file))
-    return _run(name or str(file), meaning, path=str(file.absolute()), opcodes=opcode_file(file))
-
-
-def _load_path(target: str, release: str | None) -> list[Rule]:
-    match = None if os.path.exists(target) else re.fullmatch(r"(.+):(\d{1,9})", target)
-    path = Path(match[1] if match else target)
-    if match and path.is_dir():
+def split_line(target: str | os.PathLike[str]) -> tuple[Path, int | None]:
+    """The two parts of `PATH:LINE`."""
+    match = None if os.path.exists(target) else re.fullmatch(r"(.+):(\d{1,9})", os.fspath(target))
+    if match and os.path.isdir(match[1]):
         raise InputError(f"{target}: a line number needs a file, not a folder")
-    try:
-        rules = [rule for file in rule_files(path) for rule in load_file(file, release)]
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from None
-    if not rules:
-        raise InputError(f"{path}: no rules found: no AlgebraicPass call and no module-level list of rules")
-    if match:
-        rules = [rule for rule in rules if rule.line <= int(match[2]) <= rule.end_line]
-        if not rules:
-            raise InputError(f"{target}: no rule covers this line")
-    return rules
+    return (Path(match[1]), int(match[2])) if match else (Path(target), None)
+
+
+def _is_library(file: Candidate, outcome: Loaded | InputError) -> bool:
+    """Whether an imported file makes no pass of its own, so that its importer's rules stand for it."""
+    if file.purpose is Purpose.GENERATOR:
+        return isinstance(outcome, Loaded) and all(rule.unchecked for rule in outcome.rules)
+    return file.purpose is not None
+
+
+@dataclass
+class Loader:
+    """It runs each file once, however often its rules are asked for."""
+
+    release: str | None = None  # overrides the VERSION file of the tree that holds a file
+    import_path: list[Path] = field(default_factory=python_path)
+    files_run: list[Candidate] = field(default_factory=list)
+    _outcomes: dict[tuple[str, bool], Loaded | InputError] = field(default_factory=dict)
+
+    def _load(self, file: Candidate, name: str) -> Loaded:
+        meaning = release_named(self.release or mesa_version(file.path))
+        if file.purpose is Purpose.MIXED:
+            return Loaded([_unchecked(gap, name, meaning) for gap in file.gaps])
+        if file.path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{name}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
+        self.files_run.append(file)
+        where = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
+        return _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+
+    def _outcome(self, file: Candidate, name: str | None = None) -> Loaded | InputError:
+        key = os.path.abspath(file.path), file.runs_as_main
+        if key not in self._outcomes:
+            try:
+                self._outcomes[key] = self._load(file, name or str(file.path))
+            except OSError as error:
+                self._outcomes[key] = InputError(f"{file.path}: {error.strerror}")
+            except InputError as error:
+                self._outcomes[key] = error
+        return self._outcomes[key]
+
+    def file(self, file: Candidate, name: str | None = None) -> Loaded:
+        """The rules report `name` as their file, if one is given."""
+        if isinstance(outcome := self._outcome(file, name), InputError):
+            raise outcome
+        return outcome
+
+    def reads_of(self, file: Candidate) -> Sequence[Path]:
+        outcome = self._outcome(file)
+        return outcome.reads if isinstance(outcome, Loaded) else ()
+
+    def files(self, files: Iterable[Candidate]) -> dict[Path, list[Rule]]:
+        outcomes = {file: self._outcome(file) for file in files}
+        imported = {path.resolve() for x in outcomes.values() if isinstance(x, Loaded) for path in x.reads}
+        rules = {}
+        for file, outcome in outcomes.items():
+            if file.path.resolve() in imported and _is_library(file, outcome):
+                own = outcome.rules if isinstance(outcome, Loaded) else []
+                rules[file.path] = [rule for rule in own if not rule.unchecked]
+            else:
+                rules[file.path] = self.file(file).rules
+        return rules
+
+    def targets(self, targets: Sequence[str | os.PathLike[str]]) -> tuple[list[Rule], list[Rule]]:
+        """The rules that files, folders and `PATH:LINE` select, and all the rules of their files."""
+        places = list(map(split_line, targets))
+        found = candidates([path for path, _ in places])
+        by_file = self.files(file for files in found.values() for file in files)
+        chosen: list[Rule] = []
+        for path, line in places:
+            rules = [rule for file in found[path] for rule in by_file[file.path]]
+            if not rules:
+                raise InputError(f"{path}: no rules found: no AlgebraicPass call and no list of rules")
+            if line is not None and not (rules := [x for x in rules if x.line <= line <= x.end_line]):
+                raise InputError(f"{path}:{line}: no rule covers this line")
+            chosen += rules
+        return list(dict.fromkeys(chosen)), [rule for rules in by_file.values() for rule in rules]
 
 
 def load(*paths: str | os.PathLike[str], release: str | None = None) -> list[Rule]:
     """The rules of files, folders and `PATH:LINE` selections; with none, the built-in rules.
 
-    The files are executed. `release` overrides the VERSION file of the tree that holds them.
+    The files are executed. `release` overrides the VERSION file of the tree that holds them. Where a file
+    has rules that could not be had, a rule marked `unchecked` stands for them, and is `unsupported`.
     """
     if paths:
-        return [
-            rule for path in dict.fromkeys(os.fspath(x) for x in paths) for rule in _load_path(path, release)
-        ]
-    files = sorted(shipped("rulesets").glob("*.py"))
-    return [rule for file in files for rule in load_file(file, release or "26.2", f"rulesets/{file.name}")]
+        return Loader(release).targets(paths)[0]
+    loader, files = Loader(release or "26.2"), sorted(shipped("rulesets").glob("*.py"))
+    return [rule for file in files for rule in loader.file(Candidate(file), f"rulesets/{file.name}").rules]
 
 
 def parse(text: str, release: str | None = None) -> list[Rule]:
     """The rule in a piece of Python text, in which single letters are variables. The text is executed."""
-    rules = _run(COMMAND_LINE, release_named(release), path=COMMAND_LINE, source=text)
+    rules = _run(COMMAND_LINE, release_named(release), python_path(), path=COMMAND_LINE, source=text).rules
     if not rules:
         raise InputError(f"{COMMAND_LINE}: no rules found")
     return rules

@@ -13,9 +13,12 @@ import types
 from enum import Enum
 from typing import Any
 
-Span = tuple[int, int, int]  # first line, last line, column
+from ..reads import watching
+from .scripts.leftovers import MAX_RULES, Collector, Survey
+from .scripts.likeness import Likeness
+from .scripts.origins import Instrument, Origins, Span, has_rule_shape
+from .scripts.purpose import Gap
 
-MAX_RULES = 200_000
 MAX_DEPTH = 100
 MAX_NODES = 20_000
 
@@ -35,70 +38,6 @@ class Refusal(Exception):
 
 class OpcodeFileError(Exception):
     """The tree's nir_opcodes.py could not be read."""
-
-
-def _is_rule(value: object) -> bool:
-    return isinstance(value, tuple) and len(value) > 0 and isinstance(value[0], tuple)
-
-
-class Origins:
-    """Where each tuple was written. The file is rewritten to report its tuples here as it builds them."""
-
-    def __init__(self) -> None:
-        # Keeping each tuple alive keeps its id unique.
-        self.known: dict[int, tuple[object, Span, bool]] = {}
-
-    def written(self, span: Span, *items: object) -> tuple[object, ...]:
-        value = (*iter(items),)  # a new object, even for constants that the compiler shares
-        self.known[id(value)] = value, span, True
-        return value
-
-    def returned(self, span: Span, from_literal: bool, result: object) -> object:
-        """Rules that a call or `+` rebuilt belong to the rule written in it, or else to the call."""
-        for value in result if isinstance(result, list) else [result]:
-            if _is_rule(value):
-                _, _, settled = self.known.get(id(value), (None, None, False))
-                if id(value) not in self.known or (from_literal and not settled):
-                    self.known[id(value)] = value, span, from_literal
-        return result
-
-    def span(self, value: object, default: Span) -> Span:
-        return self.known[id(value)][1] if id(value) in self.known else default
-
-
-def _starts_with_tuple(tree: ast.AST) -> bool:
-    return isinstance(tree, ast.Tuple) and bool(tree.elts) and isinstance(tree.elts[0], ast.Tuple)
-
-
-def _report(hook: str, tree: ast.expr, at: ast.expr, *arguments: Any) -> ast.Call:
-    where: Any = {key: getattr(tree, key) for key in ("lineno", "col_offset", "end_lineno", "end_col_offset")}
-    values: tuple[Any, ...] = ((at.lineno, at.end_lineno, at.col_offset), *arguments)
-    args = [value if isinstance(value, ast.expr) else ast.Constant(value, **where) for value in values]
-    return ast.Call(ast.Name(hook, ast.Load(), **where), args, [], **where)
-
-
-class Instrument(ast.NodeTransformer):
-    def visit_Tuple(self, tree: ast.Tuple) -> ast.expr:
-        if not isinstance(tree.ctx, ast.Load):
-            return tree
-        # An expression inside a rule needs no line, and skipping it saves most of the work.
-        tree.elts = [
-            item if isinstance(item, ast.Tuple) and item.elts and isinstance(item.elts[0], ast.Constant)
-            else self.visit(item)
-            for item in tree.elts
-        ]  # fmt: skip
-        return _report("_verirules_written", tree, tree, *tree.elts)
-
-    def _rebuilds(self, tree: ast.expr, parts: list[ast.expr]) -> ast.expr:
-        literal = next(filter(_starts_with_tuple, parts), None)
-        self.generic_visit(tree)
-        return _report("_verirules_returned", tree, literal or tree, literal is not None, tree)
-
-    def visit_Call(self, tree: ast.Call) -> ast.expr:
-        return self._rebuilds(tree, tree.args)
-
-    def visit_BinOp(self, tree: ast.BinOp) -> ast.AST:
-        return self._rebuilds(tree, [tree.left]) if isinstance(tree.op, ast.Add) else self.generic_visit(tree)
 
 
 def _encode(value: object, budget: list[int], depth: int = 0) -> object:
@@ -137,7 +76,7 @@ def _declaration(opcode: Any) -> tuple[str, list[str] | None]:
     kinds = zip(
         [*opcode.input_types, opcode.output_type], [*opcode.input_sizes, opcode.output_size], strict=True
     )
-    *inputs, output = (kind + f"[{lanes}]" * bool(lanes) for kind, lanes in kinds)
+    *inputs, output = (f"{kind}[{lanes}]" if lanes else kind for kind, lanes in kinds)
     listed = getattr(opcode, "valid_fp_math_ctrl", None)
     flags = None if listed is None else [flag for word, flag in _FLAG_NAMES.items() if word in listed.split()]
     return f"{', '.join(inputs)} -> {output}", flags
@@ -152,22 +91,33 @@ class RuleFile:
         self.declared: dict[str, object] | None = None
         self.origins = Origins()
         self.passes: list[tuple[str, list[object], Span]] = []
-        self.globals: dict[str, Any] = {
-            "__name__": "__main__",
-            "__file__": self.path,
-            "_verirules_written": self.origins.written,
-            "_verirules_returned": self.origins.returned,
-        }
+        self.gaps: list[Gap] = []
+        self.reads: set[str] = set()
+        self.likeness = Likeness(frozenset(request["opcode_names"]))
+        self.module_name = "__main__" if request.get("as_main") else "rule_file"
+        module = sys.modules[self.module_name] = types.ModuleType(self.module_name)
+        self.globals = vars(module)
+        self.globals.update(self.origins.hooks, __file__=self.path)
 
     def _type_sizes(self, kind: str) -> list[int]:
         base = kind.rstrip(string.digits)
         sizes = {"bool": self.boolean_sizes, "float": [16, 32, 64]}.get(base, [1, 8, 16, 32, 64])
         return list(sizes) if base == kind else [int(kind[len(base) :])]
 
-    def _algebraic_pass(self, pass_name: str, transforms: Any, *_: object, **__: object) -> object:
-        line = sys._getframe(1).f_lineno
-        self.passes.append((str(pass_name), list(transforms), (line, line, 0)))
-        return types.SimpleNamespace(render=str, render_tests=str)
+    def _algebraic_pass(self) -> type:
+        passes = self.passes
+
+        class AlgebraicPass:
+            def __init__(self, pass_name: str, transforms: Any, *_: object, **__: object) -> None:
+                line = sys._getframe(1).f_lineno
+                passes.append((str(pass_name), list(transforms), (line, line, 0)))
+
+            def render(self) -> str:
+                return ""
+
+            render_tests = render
+
+        return AlgebraicPass
 
     def _opcodes_module(self) -> dict[str, Any]:
         if self.opcodes_path is None:
@@ -183,7 +133,7 @@ class RuleFile:
         modules: dict[str, dict[str, object]] = {
             "nir_opcodes": self._opcodes_module(),
             "nir_algebraic": {
-                "AlgebraicPass": self._algebraic_pass,
+                "AlgebraicPass": self._algebraic_pass(),
                 "TestStatus": TestStatus,
                 "TransformCondExpr": TransformCondExpr,
                 "ignore_exact": _ignore_exact,
@@ -193,28 +143,40 @@ class RuleFile:
             sys.modules[name] = types.ModuleType(name)
             vars(sys.modules[name]).update(contents)
         sys.argv = [self.path]
-        sys.path.append(os.path.dirname(self.path))
         _supply_required_arguments()
+        sys.path.insert(0, os.path.dirname(os.path.realpath(self.path)))
 
-    def _module_lists(self, tree: ast.Module) -> None:
-        lines = {
-            target.id: statement.lineno
-            for statement in tree.body
-            for target in getattr(statement, "targets", [])
-            if isinstance(target, ast.Name)
-        }
+    def _add_pass(self, name: str, rules: list[object], survey: Survey) -> None:
+        line = survey.lines.get(name, 1)
+        self.passes.append((name, rules, (line, line, 0)))
+
+    def _add_module_lists(self, variables: dict[str, Any], survey: Survey) -> None:
         lists = {
             name: (value, set(map(id, value)))
-            for name, value in self.globals.items()
-            if isinstance(value, list | tuple) and any(map(_is_rule, value))
+            for name, value in variables.items()
+            if isinstance(value, list | tuple) and any(map(self.likeness.is_rule, value))
         }
         seen: list[set[int]] = []
         for name, (rules, members) in lists.items():
             # A list that was only copied into another is not a pass of its own.
             if members not in seen and not any(members < others for _, others in lists.values()):
                 seen.append(members)
-                line = lines.get(name, 1)
-                self.passes.append((name, list(rules), (line, line, 0)))
+                self._add_pass(name, list(rules), survey)
+
+    def _add_leftovers(self, held: dict[str, list[Any]], survey: Survey) -> None:
+        """Rules that no pass got may be for one that another command line selects."""
+        used = [rule for _, rules, _ in self.passes for rule in rules]
+        taken = set(map(id, used))
+        # A loop variable holds one rule of many, so containers come first.
+        holders = sorted(held, key=lambda name: has_rule_shape(self.globals[name]) and len(held[name]) == 1)
+        owners = {id(rule): name for name in reversed(holders) for rule in held[name]}
+        every = {id(rule): rule for rules in (*held.values(), self.origins.built) for rule in rules}
+        spare = [x for x in every.values() if id(x) not in taken and self.likeness.is_plainly_rule(x)]
+        groups: dict[str, list[object]] = {}
+        for rule in self.origins.without_templates(spare, used):
+            groups.setdefault(owners.get(id(rule), ""), []).append(rule)
+        for name, rules in groups.items():
+            self._add_pass(name, rules, survey)
 
     def _run_expression(self, source: str) -> None:
         names = {letter: letter for letter in string.ascii_letters}
@@ -225,14 +187,25 @@ class RuleFile:
     def _run_file(self) -> None:
         self._stand_in_for_mesa()
         with open(self.path, "rb") as file:
-            tree = Instrument().visit(ast.parse(file.read(), self.path))
-        try:
-            exec(compile(tree, self.path, "exec"), self.globals)
-        except SystemExit as request:
-            if request.code or not self.passes:
-                raise
+            source = file.read()
+        tree = ast.parse(source, self.path)
+        survey, instrument = Survey(tree, source), Instrument()
+        code = compile(instrument.visit(tree), self.path, "exec")
+        with watching() as self.reads:
+            try:
+                exec(code, self.globals)
+            except SystemExit as request:
+                if request.code or not self.passes:
+                    raise
+            variables = dict(self.globals)
+            collector = Collector(self.likeness, self.module_name)
+            held = {name: collector.rules_in(x) for name, x in variables.items() if not name.startswith("__")}
         if not self.passes:
-            self._module_lists(tree)
+            self._add_module_lists(variables, survey)
+        self._add_leftovers(held, survey)
+        collected = [name for name, rules in held.items() if rules]
+        self.gaps = survey.unbuilt(self.origins, instrument, self.likeness, collected)
+        self.gaps += survey.unsure_passes(self.origins, collected)
 
     def rules(self) -> list[object]:
         if self.source is None:
@@ -301,24 +274,22 @@ def _limit_resources(seconds: int, memory: int) -> None:
 
 
 def main() -> None:
+    sys.dont_write_bytecode = True
     request = json.load(sys.stdin)
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     _limit_resources(request["seconds"], request["memory"])
     rule_file = RuleFile(request)
     try:
-        text = json.dumps({"rules": rule_file.rules(), "declared": rule_file.declared})
+        found = {"rules": rule_file.rules(), "gaps": rule_file.gaps, "reads": sorted(rule_file.reads)}
+        text = json.dumps({**found, "declared": rule_file.declared})
     except OpcodeFileError as error:
         path = request["opcodes"]
         text = json.dumps({**_describe(error.__cause__ or error, path), "file": path})
     except BaseException as error:
         rule_file.globals.clear()  # after a MemoryError, this makes room to say so
-        rule_file.origins.known.clear()
+        rule_file.origins = Origins()
         text = json.dumps(_describe(error, request["path"]))
     answer.write(text)
     answer.close()
     os._exit(0)  # whatever threads or exit hooks the file left behind
-
-
-if __name__ == "__main__":
-    main()

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
 from ..opcodes.forms import opcode_of
 from ..opcodes.opcode import Opcode, Type
-from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS, find_opcode
+from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS, UnmodelledError, find_opcode
 from .conditions import FLOAT_USES
 from .pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
 from .syntax import LANE_COUNTS
@@ -260,6 +260,8 @@ def _check_lanes(node: Node, lanes: int) -> None:
 
 def infer_shape(rule: Rule) -> Shape:
     """Raises InputError for an ill-formed rule; its subclasses tell a missing model and a dead search."""
+    if rule.unchecked:
+        raise UnmodelledError(rule.syntax_error)
     if rule.syntax_error:
         raise InputError(rule.syntax_error)
     for node in expressions(rule.search) + expressions(rule.replace):

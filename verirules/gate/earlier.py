@@ -1,0 +1,83 @@
+"""The rules and extensions of an earlier revision, run from a scratch copy of its files."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import InputError
+from ..opcodes.extensions import Extension
+from ..reads import is_users
+from ..rules.discovery import Candidate, examined, tree_files
+from ..rules.loading import Loader, python_path
+from ..rules.pattern import Rule
+from ..rules.scripts.purpose import stands_alone
+from .git import Revision
+
+
+class EarlierTree:
+    """Paths are those of the working tree. An InputError says why the earlier state cannot be known."""
+
+    def __init__(self, revision: Revision, folder: Path, release: str | None) -> None:
+        self._revision, self._folder = revision, folder.resolve()
+        self._loader = Loader(release, list(map(self._copy_of, python_path())))
+
+    def _copy_of(self, path: Path) -> Path:
+        relative = self._revision.relative(path)
+        return path if relative is None else self._folder / relative
+
+    def _extract(self, paths: Iterable[Path]) -> None:
+        wanted = filter(None, map(self._revision.relative, paths))
+        self._revision.extract([path for path in wanted if not (self._folder / path).exists()], self._folder)
+
+    def _extract_around(self, paths: Iterable[Path]) -> None:
+        """Whatever a program may have read then, if it is made of these files today."""
+        homes = {relative.parent for relative in filter(None, map(self._revision.relative, paths))}
+        wanted = {x for x in self._revision.blobs if x.suffix == ".py" or not homes.isdisjoint(x.parents)}
+        wanted.update(self._revision.deleted)
+        self._revision.extract([x for x in wanted if not (self._folder / x).exists()], self._folder)
+
+    def _require_history(self, reads: Iterable[Path]) -> None:
+        """An absolute path leads out of the copy, to today's contents."""
+        for path in reads:
+            if not path.resolve().is_relative_to(self._folder) and not self._revision.has_same([path]):
+                raise InputError(f"it reads {path}, which git does not have as it is now")
+
+    def former_files(self) -> list[Candidate]:
+        """Rule files that the working tree no longer has. One of them may be a new file's former name."""
+        gone = [self._revision.root / path for path in self._revision.deleted if path.suffix == ".py"]
+        self._extract(gone)
+        return [Candidate(path, found.purpose) for path in gone if (found := examined(self._copy_of(path)))]
+
+    def rules(self, file: Candidate, reads: Iterable[Path] = ()) -> list[Rule]:
+        """`reads` are the files that it reads today."""
+        copy, context = self._copy_of(file.path), tree_files(file.path)
+        self._extract([file.path, *context])
+        if not copy.is_file():
+            return []
+        # What is a rule file today may have been any script then.
+        earlier = Candidate(copy) if file.purpose is None else examined(copy)
+        if earlier is None:
+            return []
+        if not stands_alone(copy.read_bytes()):
+            self._extract_around([file.path, *reads])
+        loaded = self._loader.file(earlier, str(self._revision.relative(file.path)))
+        self._require_history(loaded.reads)
+        return loaded.rules
+
+    def extension(self, today: Extension) -> Extension:
+        files = [Path(today.name), *today.reads]
+        if self._revision.has_same(files):
+            return today
+        if self._revision.relative(files[0]) not in self._revision.blobs:
+            raise InputError("git does not have it")
+        self._extract_around(files)
+        import_path, modules = sys.path[:], dict(sys.modules)
+        sys.path[:] = [str(self._copy_of(Path(x))) if is_users(os.path.join(x, "x")) else x for x in sys.path]
+        try:
+            earlier = Extension.read(self._copy_of(files[0]))
+        finally:
+            sys.path[:] = import_path
+            sys.modules.update(modules)
+        self._require_history(earlier.reads)
+        return earlier
