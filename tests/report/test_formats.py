@@ -71,8 +71,19 @@ def test_github(report):
     assert "if " + MARKUP.replace("\x1b", "\\x1b") in commands[2][3].split("\n")
 
 
+def test_github_counts_what_it_has_no_room_for(project):
+    project.rules(*(f"(('iadd@8', a, {n}), a, 'x ##[error]y')" for n in range(1, 13)))
+    lines = render(verify(load("rules.py"), jobs=1), "github").split("\n")
+    commands = [line for line in lines if line.lstrip().startswith("::")]
+    assert len(commands) == 10
+    assert commands[-1].endswith("::3 more, in full in the log: rules.py:12, rules.py:13, rules.py:14")
+    assert "error: rules.py:14: iadd@8(a, 12) -> a" in lines
+    assert not any("##[" in line for line in lines if line not in commands)
+
+
 def test_sarif(report):
     (run,) = json.loads(render(report, "sarif"))["runs"]
+    assert len({x["partialFingerprints"]["primaryLocationLineHash"] for x in run["results"]}) == 4
     assert [result["level"] for result in run["results"]] == ["error", "error", "warning", "warning"]
     for result in run["results"]:
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]

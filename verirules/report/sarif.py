@@ -44,7 +44,8 @@ def as_sarif(annotations: Sequence[Annotation]) -> str:
             "level": _LEVELS.get(annotation.label, "warning"),
             "message": {"text": _plain(annotation.message)},
             "locations": [_location(annotation)],
-            "partialFingerprints": {"ruleContent/v1": fingerprint},
+            # GitHub reads no other name. Its own hash of the line would merge the findings of one line.
+            "partialFingerprints": {"primaryLocationLineHash": fingerprint, "ruleContent/v1": fingerprint},
         }
         for annotation, fingerprint in zip(annotations, fingerprints(annotations), strict=True)
     ]
