@@ -3,5 +3,5 @@
   description: Prove the rewrite rules that this commit adds or alters.
   language: python
   entry: verirules verify --since HEAD
-  types: [python]
+  always_run: true
   pass_filenames: false
