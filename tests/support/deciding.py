@@ -23,4 +23,4 @@ def rule_from(text, release=None):
 
 def decide(rule, **settings):
     decision = decide_rule(rule, Settings(**{"timeout": 60.0, **settings}))
-    return RuleResult(rule, decision.verdict, decision.instances, decision.reason)
+    return decision and RuleResult(rule, decision.verdict, decision.instances, decision.reason)
