@@ -9,6 +9,12 @@ from pathlib import Path
 from typing import Any
 
 ARITHMETIC_CLASSES = ("Arithmetic", "Bit", "Conversion", "Relational_and_Logical")
+# The instruction sets that mix literals with ids, by the name that imports them. The others have only ids.
+SETS_WITH_LITERALS = {
+    "OpenCL.std": "opencl.std.100",
+    "OpenCL.DebugInfo.100": "opencl.debuginfo.100",
+    "DebugInfo": "debuginfo",
+}
 LAYOUTS = {
     "IdResultType": "type",
     "IdResult": "result",
@@ -27,6 +33,19 @@ def layout_of(operand: dict[str, Any], kinds: dict[str, Any]) -> str:
         return kind["kind"] if kind["category"] == "BitEnum" else "unknown"
     layout = LAYOUTS.get(kind["kind"], "id" if kind["category"] == "Id" else "literal")
     return layout + "*" * (operand.get("quantifier") == "*")
+
+
+def extended_layouts(file: Path, core_kinds: dict[str, Any]) -> dict[str, str]:
+    grammar = json.loads(file.read_text())
+    kinds = core_kinds | {kind["kind"]: kind for kind in grammar.get("operand_kinds", [])}
+    return {
+        str(row["opcode"]): " ".join(layout_of(operand, kinds) for operand in row.get("operands", []))
+        for row in grammar["instructions"]
+    }
+
+
+def names_of(kind: dict[str, Any]) -> dict[str, str]:
+    return {str(value["value"]): value["enumerant"] for value in kind["enumerants"]}
 
 
 def table(folder: Path) -> dict[str, Any]:
@@ -55,6 +74,18 @@ def table(folder: Path) -> dict[str, Any]:
         "instructions": instructions,
         "masks": masks,
         "glsl": {row["opname"]: row["opcode"] for row in glsl["instructions"]},
+        "sets": {
+            name: extended_layouts(folder / f"extinst.{stem}.grammar.json", kinds)
+            for name, stem in SETS_WITH_LITERALS.items()
+        },
+        "capabilities": names_of(kinds["Capability"]),
+        "implied capabilities": {
+            value["enumerant"]: value["capabilities"]
+            for value in kinds["Capability"]["enumerants"]
+            if "capabilities" in value
+        },
+        "execution modes": names_of(kinds["ExecutionMode"]),
+        "decorations": names_of(kinds["Decoration"]),
     }
 
 

@@ -56,13 +56,13 @@ def order_blocks(function: Function) -> None:
         block.last = children[block][-1].last if children[block] else block.first
 
 
-def frontiers(function: Function) -> dict[Block, set[Block]]:
+def frontiers(function: Function) -> dict[Block, list[Block]]:
     """For each block, the joins at which its dominance ends."""
-    found: dict[Block, set[Block]] = {block: set() for block in function.order}
+    found: dict[Block, list[Block]] = {block: [] for block in function.order}
     for join in function.order:
         for predecessor in join.predecessors:
             block = predecessor if predecessor.is_reachable else None
-            while block and block is not join.dominator and join not in found[block]:
-                found[block].add(join)
+            while block and block is not join.dominator and join not in found[block][-1:]:
+                found[block].append(join)
                 block = block.dominator
     return found

@@ -12,7 +12,7 @@ EXACT = NO_CONTRACT | NO_TRANSFORM
 GUARANTEES = KEEPS_SPECIAL_VALUES | EXACT
 
 NO_SIGNED_WRAP, NO_UNSIGNED_WRAP = 32, 64
-# The format promises less than the opcode when an operand is NaN, as with GLSL's min().
+# The format promises less than the opcode about NaN and the sign of zero, as with GLSL's min().
 LOOSE_ON_NAN = 128
 PINNED = 256  # a phi that means more than its operands, and so is not replaced by one
 

@@ -228,6 +228,13 @@ class Target:
         """Whether the instruction can be written with its opcode's full meaning."""
         return new.op not in SCALAR
 
+    def upholds(self, matched: Sequence[Instruction], value: Instruction, new: Sequence[Instruction]) -> bool:
+        """Whether a proof about NIR carries over to the format, for one whole replacement.
+
+        `matched` starts with the root, `value` is to replace it, and `new` is what that adds.
+        """
+        return True
+
 
 @dataclass(eq=False)
 class Function:

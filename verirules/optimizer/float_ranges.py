@@ -130,6 +130,9 @@ class FloatRanges:
             return ANYTHING
         sources = [(x, swizzle[lane]) for x, swizzle in zip(value.operands, value.swizzles, strict=True)]
         square = len(sources) > 1 and sources[0] == sources[1]
-        result = _with_flushed(_transfer(opcode, value.working_size, self.mode, square, *operands))
+        result = 0
+        # A device that must flush results may still read a denormal operand as it is.
+        for mode in {self.mode, self.mode._replace(flush=frozenset())}:
+            result |= _with_flushed(_transfer(opcode, value.working_size, mode, square, *operands))
         either_zero = result & _ZEROS and (not value.flags & KEEPS_ZERO_SIGN or value.flags & LOOSE_ON_NAN)
         return result | _ZEROS if either_zero else result

@@ -132,7 +132,10 @@ class Rewriter:
         if root.op in rules.by_op:
             for entry in rules.candidates(root):
                 match = entry.matcher(root, entry.accept)
-                if match and (value := build_replacement(match, self.function, self.book.strict)):
+                if not match:
+                    continue
+                value = build_replacement(match, self.function, self.book.strict)
+                if value and self.function.target.upholds(match.values, value, unattached(value)):
                     self._count(entry.rule)
                     return self._replace(root, value, block, match)
         return None

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from .grammar import RESULT_AT, Op, Words, instruction
-from .module import GLSL_SET, Module, ValueType
+from .grammar import GLSL_SET, RESULT_AT, Op, Words, instruction
+from .module import Module, ValueType
 
 _ABOUT_AN_ID = frozenset({Op.Name, Op.Decorate, Op.DecorateId, Op.DecorateString})
 # These have ids, but come before the types.
@@ -19,7 +19,9 @@ class Declarations:
         self._types = {kind: name for name, kind in module.types.items()}
         # An undefined value is a constant with no lanes.
         self._constants = {
-            (module.types[module.type_of[name]], v): name for name, v in module.constants.items()
+            (module.types[module.type_of[name]], value): name
+            for name, value in module.constants.items()
+            if module.globals[name] != Op.ConstantNull  # a structure's index, for one, must be an OpConstant
         }
         self._glsl = next((name for name, text in module.imports.items() if text == GLSL_SET), 0)
         self._imports: list[Words] = []
@@ -83,6 +85,8 @@ class Declarations:
             ):
                 yield from decorations
                 decorations = []
-            if opcode not in _ABOUT_AN_ID or words[1] not in self.removed:
+            if opcode == Op.GroupDecorate:
+                yield instruction(opcode, *[name for name in words[1:] if name not in self.removed])
+            elif opcode not in _ABOUT_AN_ID or words[1] not in self.removed:
                 yield words
         yield from self._values

@@ -17,21 +17,27 @@ from ..flags import (
     NO_UNSIGNED_WRAP,
 )
 from ..program import FloatControls
+from .grammar import EXECUTION_MODES, Decoration
 from .module import Module
+from .obstacles import float_obstacles
 
-FAST_MATH_MODE, NO_CONTRACTION = 40, 42
-FLOAT_CONTROLS_2 = 6029  # the capability
-_DECORATION_FLAGS = {NO_CONTRACTION: GUARANTEES, 4469: NO_SIGNED_WRAP, 4470: NO_UNSIGNED_WRAP}
-MODELLED_DECORATIONS = frozenset({FAST_MATH_MODE, *_DECORATION_FLAGS})
+Mode = tuple[str, tuple[int, ...]]  # an execution mode and its operands
 
-_CONTRACTION_OFF, _PRESERVE_SPECIAL_VALUES, _FAST_MATH_DEFAULT = 31, 4461, 6028
-_MODES = (4460, 4459, 4463, 4462)  # in the order of the fields of FloatControls
+_DECORATION_FLAGS = {
+    Decoration.NoContraction: GUARANTEES,
+    Decoration.NoSignedWrap: NO_SIGNED_WRAP,
+    Decoration.NoUnsignedWrap: NO_UNSIGNED_WRAP,
+}
+_MODES = ("DenormFlushToZero", "DenormPreserve", "RoundingModeRTZ", "RoundingModeRTE")  # as in FloatControls
 # The bits of a fast-math mode that together give up each guarantee.
 _GIVEN_UP_BY = {KEEPS_NAN: 1, KEEPS_INF: 2, KEEPS_ZERO_SIGN: 4, NO_CONTRACT: 0x10000, NO_TRANSFORM: 0x70000}
 _FAST = 0x10
+_KNOWN_BITS = 0x7001F
 
 
 def guarantees_of(mode: int) -> int:
+    if mode & ~_KNOWN_BITS:
+        return GUARANTEES
     return 0 if mode & _FAST else sum(flag for flag, bits in _GIVEN_UP_BY.items() if mode & bits != bits)
 
 
@@ -46,37 +52,55 @@ class FloatRules:
     def __init__(self, module: Module, fast_math: bool) -> None:
         self._module = module
         self.by_size = dict.fromkeys(FORMATS, 0)
+        self.preserved_sizes: set[int] = set()  # those under SignedZeroInfNanPreserve
         # Finding what feeds an invariant output would mean following memory, so all floats are kept exact.
-        self._always = GUARANTEES if module.has_invariant else 0
-        modes: dict[int, list[tuple[int, ...]]] = defaultdict(list)
-        for entry, *mode in module.execution_modes:
-            modes[entry].append(tuple(mode))
-        controls = {self._read_entry_point(modes[entry], fast_math) for entry in module.entry_points or [0]}
-        self.controls = controls.pop() if len(controls) == 1 else FloatControls(known=False)
+        self._always = GUARANTEES if Decoration.Invariant in module.all_decorations else 0
+        modes: dict[int, list[Mode]] = defaultdict(list)
+        for entry, mode, *operands in module.execution_modes:
+            modes[entry].append((EXECUTION_MODES[mode], tuple(operands)))
+        controls = {self._read_entry_point(modes[entry], fast_math) for entry in module.entry_points}
+        self.obstacle = next(float_obstacles(module), None)  # why floats are left alone
+        if len(controls) > 1:
+            self.obstacle = "the entry points have different float modes"
+        self.controls = FloatControls(known=False) if self.obstacle else controls.pop()
         self.least_flags = reduce(
             or_, (flags for size, flags in self.by_size.items() if module.supports("float", size))
         )
 
-    def _read_entry_point(self, modes: list[tuple[int, ...]], fast_math: bool) -> FloatControls:
-        module = self._module
+    def _read_entry_point(self, modes: list[Mode], fast_math: bool) -> FloatControls:
+        module, names = self._module, {name for name, _ in modes}
         stated = {
-            module.types[mode[1]].size: guarantees_of(module.constants.get(mode[2], (0,))[0])
-            for mode in modes
-            if mode[0] == _FAST_MATH_DEFAULT and mode[1] in module.types
+            module.types[operands[0]].size: guarantees_of(module.constants.get(operands[1], (0,))[0])
+            for name, operands in modes
+            if name == "FPFastMathDefault" and operands[0] in module.types
         }
         unstated = 0 if fast_math else GUARANTEES & ~NO_CONTRACT
-        if any(mode[0] in (_CONTRACTION_OFF, _FAST_MATH_DEFAULT) for mode in modes):
+        if names & {"ContractionOff", "FPFastMathDefault"}:
             unstated = GUARANTEES
         for size in FORMATS:
-            preserved = KEEPS_SPECIAL_VALUES if (_PRESERVE_SPECIAL_VALUES, size) in modes else 0
-            self.by_size[size] |= stated.get(size, unstated) | preserved | self._always
-        return FloatControls(
-            *(frozenset(size for size in FORMATS if (mode, size) in modes) for mode in _MODES)  # type: ignore[arg-type]
+            self.by_size[size] |= stated.get(size, unstated) | self._always
+            if ("SignedZeroInfNanPreserve", (size,)) in modes:
+                self.by_size[size] |= KEEPS_SPECIAL_VALUES
+                self.preserved_sizes.add(size)
+        flush, keep, toward_zero, to_nearest = (
+            frozenset(size for size in FORMATS if (name, (size,)) in modes) for name in _MODES
+        )
+        return FloatControls(flush, keep, toward_zero, to_nearest)
+
+    def understands(self, result: int, is_float_arithmetic: bool) -> bool:
+        """Whether flags can say all that a decorated instruction's decorations do."""
+        decorations = self._module.decorations[result]
+        if Decoration.FPFastMathMode not in decorations:
+            return decorations.keys() <= _DECORATION_FLAGS.keys()
+        return (
+            is_float_arithmetic
+            and not decorations[Decoration.FPFastMathMode][0] & ~_KNOWN_BITS
+            and decorations.keys() <= {Decoration.FPFastMathMode, *_DECORATION_FLAGS}
         )
 
     def flags(self, result: int, default: int) -> int:
-        """The flags of a decorated instruction, given those that its float sizes have by default."""
+        """The flags of a decorated instruction, given those that it would have without decorations."""
         decorations = self._module.decorations[result]
-        if FAST_MATH_MODE in decorations:
-            default = guarantees_of(decorations[FAST_MATH_MODE][0]) | self._always
+        if Decoration.FPFastMathMode in decorations:
+            default = guarantees_of(decorations[Decoration.FPFastMathMode][0]) | self._always
         return reduce(or_, (_DECORATION_FLAGS.get(decoration, 0) for decoration in decorations), default)

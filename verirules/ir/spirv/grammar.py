@@ -1,6 +1,7 @@
-"""Which words of an instruction are ids, from the table that tools/spirv_grammar.py generates."""
+"""What numbers name and which words are ids, from the table that tools/spirv_grammar.py generates."""
 
 import json
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,8 +9,17 @@ from types import SimpleNamespace
 Words = tuple[int, ...]  # one instruction; the first word holds its length and opcode
 
 _TABLE = json.loads(Path(__file__).with_name("grammar.json").read_bytes())
+
+
+def _named(section: str) -> dict[int, str]:
+    return {int(number): name for number, name in _TABLE[section].items()}
+
+
+CAPABILITIES, EXECUTION_MODES, DECORATIONS = map(_named, ("capabilities", "execution modes", "decorations"))
+Decoration = SimpleNamespace(**{name: number for number, name in DECORATIONS.items()})
 NAMES: dict[int, str] = {int(number): row[0] for number, row in _TABLE["instructions"].items()}
 Op = SimpleNamespace(**{name: number for number, name in NAMES.items()})
+GLSL_SET = "GLSL.std.450"
 GLSL: dict[str, int] = _TABLE["glsl"]
 ARITHMETIC = frozenset(int(number) for number, row in _TABLE["instructions"].items() if row[2])
 
@@ -19,9 +29,9 @@ _LAYOUTS: dict[int, list[str]] = {
 _MASKS: dict[str, dict[str, str]] = _TABLE["masks"]
 # Where the result id is. At 2, its type comes before it.
 RESULT_AT = {opcode: layout.index("result") + 1 for opcode, layout in _LAYOUTS.items() if "result" in layout}
-_DEPENDS_ON_VALUES = frozenset(
-    opcode for opcode, layout in _LAYOUTS.items() if {"string", *_MASKS}.intersection(layout)
-)
+_DEPEND_ON_VALUES = frozenset({"string", *_MASKS})
+_SETS_OF_IDS = (GLSL_SET, "NonSemantic.", "SPV_AMD_")  # all of their operands are ids
+EXTENDED = frozenset({Op.ExtInst, Op.ExtInstWithForwardRefsKHR})
 
 
 def instruction(opcode: int, *operands: int) -> Words:
@@ -32,10 +42,18 @@ def results_of(instructions: list[Words]) -> set[int]:
     return {words[place] for words in instructions if (place := RESULT_AT.get(words[0] & 0xFFFF))}
 
 
-def _walk(opcode: int, words: Words) -> Words | None:
-    if opcode not in _LAYOUTS:
-        return None
-    positions, at, expected = [], 1, _LAYOUTS[opcode][::-1]
+def with_implied(capabilities: Iterable[str]) -> set[str]:
+    """Declaring a capability also declares those that it depends on."""
+    found, waiting = set(), list(capabilities)
+    while waiting:
+        capability = waiting.pop()
+        found.add(capability)
+        waiting += _TABLE["implied capabilities"].get(capability, ())
+    return found
+
+
+def _walk(layout: list[str], words: Words) -> Words | None:
+    positions, at, expected = [], 1, layout[::-1]
     while at < len(words):
         kind = expected.pop() if expected else "unknown"
         if kind.endswith("*"):
@@ -57,12 +75,24 @@ def _walk(opcode: int, words: Words) -> Words | None:
 
 @lru_cache(maxsize=4096)
 def _by_length(first_word: int) -> Words | None:
-    return _walk(first_word & 0xFFFF, (0,) * (first_word >> 16))
+    """The places of the ids, if the opcode and the length are enough to tell."""
+    opcode, length = first_word & 0xFFFF, first_word >> 16
+    if opcode not in _LAYOUTS or opcode in EXTENDED:
+        return None
+    layout = _LAYOUTS[opcode][: length - 1]
+    return None if _DEPEND_ON_VALUES.intersection(layout) else _walk(layout, (0,) * length)
 
 
-def id_positions(words: Words) -> Words | None:
+def _of_extended(words: Words, imported: str) -> Words | None:
+    if imported.startswith(_SETS_OF_IDS):
+        return (3, *range(5, len(words)))
+    layout = _TABLE["sets"].get(imported, {}).get(str(words[4]))
+    return None if layout is None else _walk(["type", "result", "id", "literal", *layout.split()], words)
+
+
+def id_positions(words: Words, imports: dict[int, str]) -> Words | None:
     """The places of the ids that are read, apart from a switch's cases; None if the grammar does not say."""
-    opcode = words[0] & 0xFFFF
-    if opcode == Op.Load and len(words) == 4:
-        return (3,)
-    return _walk(opcode, words) if opcode in _DEPENDS_ON_VALUES else _by_length(words[0])
+    positions, opcode = _by_length(words[0]), words[0] & 0xFFFF
+    if positions is not None or opcode not in _LAYOUTS:
+        return positions
+    return _of_extended(words, imports[words[3]]) if opcode in EXTENDED else _walk(_LAYOUTS[opcode], words)

@@ -1,16 +1,11 @@
-"""SPIR-V instructions and the opcodes that they mean, and which opcodes can be written back.
+"""SPIR-V instructions and the opcodes that they mean."""
 
-Reading defines what SPIR-V leaves undefined, such as a division by zero. Writing must not undo that.
-"""
-
-from collections.abc import Callable
 from functools import cache
 
 from ...opcodes.table import UNSIZED_CONVERSIONS
-from ..flags import NO_CONTRACT
-from ..program import COPIES, SHIFTS, Instruction, Swizzle, Target, pick
+from ..program import Instruction
 from .grammar import GLSL, Op
-from .module import SHADER_CAPABILITIES, Module, ValueType
+from .module import ValueType
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -66,10 +61,13 @@ EITHER_SIGN = frozenset(
     for opcode, op in READ_CORE.items()
     if op not in ("udiv", "umod", "bcsel", "bit_count") and "bitfield" not in op and op[0] != "f"
 )
-# Vulkan leaves these undefined on negative operands, or asks only for the precision of a formula.
-_NEVER_WRITTEN = frozenset({"irem", "imod", "frem", "fmod", "fpow"})
-_WIDEST = {"fsin": 32, "fcos": 32, "fexp2": 32, "flog2": 32}
-_ONLY_32_BITS = ("bit_count", "bitfield", "find_", "pack_snorm", "pack_unorm")
+# The only float instructions that Vulkan's SignedZeroInfNanPreserve binds; b2f is written as a select.
+KEEP_SPECIAL_VALUES = frozenset(
+    {"f2f", "fneg", "fadd", "fsub", "fmul", "fdiv", "frcp", "fdot", "b2f"}
+    | {"feq", "fequ", "fneo", "fneu", "flt", "fltu", "fge", "fgeu"}
+)
+# They hold halves inside integers, which Vulkan flushes and NIR does not.
+PACKED_HALVES = frozenset({"pack_half_2x16", "unpack_half_2x16"})
 
 
 @cache
@@ -90,43 +88,3 @@ def repacking(result: ValueType, operand: Instruction) -> str:
     if result.lanes == 1:
         return f"pack_{result.size}_{operand.lanes}x{operand.size}"
     return f"unpack_{operand.size}_{result.lanes}x{result.size}"
-
-
-def _constant(new: Instruction, index: int) -> tuple[int, ...]:
-    value = new.operands[index].value
-    return pick(value, new.swizzles[index]) if value else ()
-
-
-class SpirvTarget(Target):
-    promises_fusion = False
-
-    def __init__(self, module: Module) -> None:
-        self._module = module
-        self._has_glsl = not SHADER_CAPABILITIES.isdisjoint(module.capabilities)
-
-    def admits(self, new: Instruction, possible_bits: Callable[[Instruction, Swizzle], int]) -> bool:
-        assert new.opcode
-        op, operands = family(new.op), new.operands
-        if max(new.lanes, *map(len, new.swizzles)) > 4:
-            return False
-        if op in COPIES or op == "bcsel":
-            return new.size == 1 or any(self._module.supports(base, new.size) for base in ("int", "float"))
-        typed = list(zip((new.opcode.output, *new.opcode.inputs), (new, *operands), strict=True))
-        if any(value.size == 1 and kind.base != "bool" for kind, value in typed):
-            return op in WRITE_LOGICAL
-        if not all(self._module.supports(kind.base, value.size) for kind, value in typed):
-            return False
-        if op in _NEVER_WRITTEN or not (op in WRITE_CORE or (op in WRITE_EXTENDED and self._has_glsl)):
-            return False
-        if new.size > _WIDEST.get(op, 64) or (operands[0].size != 32 and any(s in op for s in _ONLY_32_BITS)):
-            return False
-        if op in SHIFTS:
-            return possible_bits(operands[1], new.swizzles[1]) < new.size
-        if op in ("udiv", "umod", "idiv"):
-            return all(0 < divisor < (1 << new.size) - 1 for divisor in _constant(new, 1) or [0])
-        if op in ("ubitfield_extract", "ibitfield_extract", "bitfield_insert"):
-            offset, bits = {*_constant(new, -2)}, {*_constant(new, -1)}
-            return self._has_glsl and len(offset) == len(bits) == 1 and max(offset) + max(bits) <= new.size
-        if op == "ffma_weak":
-            return not new.flags & NO_CONTRACT
-        return op not in ("u2u", "i2i", "f2f") or new.size != operands[0].size

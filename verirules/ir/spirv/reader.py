@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache, reduce
-from itertools import pairwise
 from operator import or_
 
 from ...opcodes.table import OPCODES
 from ...terms.formats import FORMATS
 from ..dominance import order_blocks
-from ..flags import LOOSE_ON_NAN, PINNED
-from ..locals import Locals
+from ..flags import EXACT, LOOSE_ON_NAN, PINNED
 from ..program import (
     BRANCH,
     IDENTITY,
@@ -18,7 +16,6 @@ from ..program import (
     PHI,
     SHIFTS,
     UNDEFINED,
-    Block,
     Function,
     Instruction,
     Target,
@@ -27,9 +24,11 @@ from ..program import (
     signature_fits,
 )
 from . import operations
-from .float_rules import MODELLED_DECORATIONS, FloatRules
-from .grammar import ARITHMETIC, NAMES, RESULT_AT, Op, Words, id_positions, results_of
-from .module import GLSL_SET, Module, ValueType
+from .blocks import read_blocks
+from .float_rules import FloatRules
+from .grammar import ARITHMETIC, GLSL_SET, RESULT_AT, Decoration, Op, Words
+from .module import FunctionWords, Module, ValueType
+from .obstacles import check_control
 from .variables import find_locals, is_plain_access
 
 # An instruction's origin is its words and the place of each operand in them. With None for the places,
@@ -37,23 +36,25 @@ from .variables import find_locals, is_plain_access
 Origin = tuple[Words, Words | None]
 Lane = tuple[Instruction, int]
 
-_SETS_OF_IDS = (GLSL_SET, "NonSemantic.", "SPV_AMD_")  # all of their operands are ids
-_NEVER_WRITE = ARITHMETIC | {Op.Load, Op.AccessChain, Op.Line, Op.CompositeExtract, Op.CompositeConstruct}
+_NEVER_WRITE = (
+    ARITHMETIC
+    | {Op.Load, Op.AccessChain, Op.InBoundsAccessChain, Op.CompositeExtract, Op.CompositeConstruct}
+    | {Op.Line, Op.NoLine}
+)
 _NO_VALUE = ValueType("", 0, 0)
 _OPERAND_PLACES = (3, 4, 5, 6, 7)
 _BROADCAST = [(0,) * lanes for lanes in range(5)]
 _ONE = {size: format.one for size, format in FORMATS.items()}
 
 
-class UnknownLayoutError(Exception):
-    """An instruction may read any value, so none can be changed."""
-
-
 class FunctionReader:
-    def __init__(self, module: Module, float_rules: FloatRules) -> None:
+    def __init__(self, module: Module, float_rules: FloatRules, target: Target) -> None:
         self.module = module
         self.float_rules = float_rules
+        self.target = target
         self.default_flags = cache(self._default_flags)
+        # Volatile reaches an access through chains, members, copies and calls, so any at all is enough.
+        self.follows_memory = Decoration.Volatile not in module.all_decorations
         self.builders: dict[int, Callable[[Words, ValueType], Instruction | None]] = {
             **dict.fromkeys(operations.READ_CORE, self._core),
             **dict.fromkeys((Op.Bitcast, Op.CopyObject), self._bitcast),
@@ -65,57 +66,25 @@ class FunctionReader:
             Op.Undef: lambda words, kind: self._add(UNDEFINED, kind, [], words, ()),
         }
 
-    def read(self, name: str, head: list[Words], body: list[Words], target: Target) -> Function:
-        """`body` runs from the first label to the last terminator, and `head` comes before it."""
-        self.parameters = {words[2] for words in head if words[0] & 0xFFFF == Op.FunctionParameter}
+    def read(self, name: str, listed: FunctionWords) -> Function:
+        """Raises NotUnderstoodError if nothing in the function may change."""
+        check_control(listed)
+        self.parameters = {words[2] for words in listed.head if words[0] & 0xFFFF == Op.FunctionParameter}
         self.values: dict[int, Instruction] = {}
         self.outside: list[Instruction] = []  # constants, parameters and the like, as far as they are read
         self.deferred: list[Instruction] = []
-        self.locals = Locals()
-        starts = [index for index, words in enumerate(body) if words[0] & 0xFFFF == Op.Label]
-        contents = {
-            Block(body[start][1]): [(words, self._positions(words)) for words in body[start + 1 : end]]
-            for start, end in pairwise([*starts, len(body)])
-        }
-        used = {words[at] for listed in contents.values() for words, positions in listed for at in positions}
-        for missing in used - self.module.shared_ids - results_of(head + body):
-            if self.module.unknown_opcode is not None:
-                raise UnknownLayoutError(f"opcode {self.module.unknown_opcode}")
-            raise self.module.error(f"function {name} uses id %{missing}, which is not defined for it")
-        rules = self.float_rules
-        function = Function(name, list(contents), rules.controls, target, rules.least_flags)
-        self.labels = {block.name: block for block in contents}
-        for block, listed in contents.items():
-            for label in dict.fromkeys(self._targets(listed[-1][0])):
-                block.branch_to(self.labels[label])
+        contents, rules = read_blocks(self.module, listed, name), self.float_rules
+        function = Function(name, list(contents), rules.controls, self.target, rules.least_flags)
         order_blocks(function)
-        self.pointers = find_locals(self.module, contents)
-        for self.block, listed in contents.items():
-            self._read_block(listed)
+        self.pointers, self.locals = find_locals(self.module, function, contents)
+        for self.block, instructions in contents.items():
+            self._read_block(instructions)
         for instruction in self.deferred:
             words, places = instruction.origin
             instruction.set_operands([self._value(words[place]) for place in places])
         function.blocks[0].prepend(self.outside)
         self.locals.connect(function)
         return function
-
-    def _positions(self, words: Words) -> Words:
-        positions, opcode = id_positions(words), words[0] & 0xFFFF
-        if opcode == Op.ExtInst and not self.module.imports[words[3]].startswith(_SETS_OF_IDS):
-            raise UnknownLayoutError(f"the instruction set {self.module.imports[words[3]]!r}")
-        if positions is None:
-            raise UnknownLayoutError(
-                f"an operand of Op{NAMES[opcode]}" if opcode in NAMES else f"opcode {opcode}"
-            )
-        return positions
-
-    def _targets(self, words: Words) -> Words:
-        opcode = words[0] & 0xFFFF
-        if opcode == Op.Switch:
-            selector = self.module.types.get(self.module.type_of[words[1]])
-            step = 3 if selector and selector.size == 64 else 2
-            return words[2::step]
-        return words[1:2] if opcode == Op.Branch else words[2:4] if opcode == Op.BranchConditional else ()
 
     def _value(self, name: int) -> Instruction:
         value = self.values.get(name)
@@ -153,9 +122,7 @@ class FunctionReader:
                     continue  # a promoted variable, or a pointer to one of its lanes
             elif opcode == phi and reachable:
                 value = self._phi(words, kind)
-            elif reachable and (
-                words[2] not in decorations or decorations[words[2]].keys() <= MODELLED_DECORATIONS
-            ):
+            elif reachable and (words[2] not in decorations or self._understands_decorations(words)):
                 if opcode == load:
                     value = self._load(words)
                 elif opcode in builders and len(places) + (opcode == Op.ExtInst) == len(positions):
@@ -166,6 +133,11 @@ class FunctionReader:
             if kind:
                 values[words[2]] = value
 
+    def _understands_decorations(self, words: Words) -> bool:
+        opcode = words[0] & 0xFFFF
+        is_arithmetic = opcode == Op.ExtInst or (opcode in operations.READ_CORE and opcode != Op.Select)
+        return self.float_rules.understands(words[2], is_arithmetic)
+
     def _add(
         self, op: str, kind: ValueType, operands: list[Instruction], words: Words, places: Words
     ) -> Instruction:
@@ -174,7 +146,7 @@ class FunctionReader:
     def _opaque(self, words: Words, kind: ValueType | None, places: Words, in_order: bool) -> Instruction:
         opcode = words[0] & 0xFFFF
         arithmetic = opcode in ARITHMETIC or (
-            opcode == Op.ExtInst and self.module.imports[words[3]] == GLSL_SET
+            opcode == Op.ExtInst and self.module.imports[words[3]] in (GLSL_SET, "OpenCL.std")
         )
         operands = [self._value(words[place]) for place in places] if in_order else []
         op = OPAQUE_ALU if arithmetic else BRANCH if opcode == Op.BranchConditional else OPAQUE
@@ -184,16 +156,20 @@ class FunctionReader:
         return instruction
 
     def _phi(self, words: Words, kind: ValueType) -> Instruction:
-        place_of = {self.labels[words[place + 1]]: place for place in range(3, len(words), 2)}
-        phi = self._add(PHI, kind, [], words, tuple([place_of[source] for source in self.block.predecessors]))
+        place_of = {words[place + 1]: place for place in range(3, len(words), 2)}
+        places = tuple([place_of[source.name] for source in self.block.predecessors])
+        if 3 + 2 * len(places) != len(words):
+            raise self.module.error(f"phi %{words[2]} needs one operand for each predecessor of its block")
+        phi = self._add(PHI, kind, [], words, places)
         self.deferred.append(phi)
-        if not self.module.decorations.get(words[2], {}).keys() <= MODELLED_DECORATIONS:
+        if words[2] in self.module.decorations and not self._understands_decorations(words):
             phi.flags = PINNED
         return phi
 
     def _load(self, words: Words) -> Instruction | None:
         if words[3] not in self.pointers:
-            return self.in_memory.get(words[3]) if len(words) == 4 else None
+            held = self.in_memory.get(words[3])
+            return held if held and is_plain_access(self.module, words) else None
         local, lane = self.pointers[words[3]]
         whole = self.locals.load(self.block, local)
         return whole if lane is None else self.block.append(move(whole, (lane,)))
@@ -210,15 +186,23 @@ class FunctionReader:
         """In a block, a load sees the last access through the same local pointer, if nothing has written."""
         if opcode not in _NEVER_WRITE:
             self.in_memory.clear()
-        if opcode in (Op.Load, Op.Store) and self.block.is_reachable and is_plain_access(self.module, words):
-            pointer = words[3] if opcode == Op.Load else words[1]
-            held = instruction if opcode == Op.Load else next(iter(instruction.operands), None)
-            if held and held.size and self.module.type_of[pointer] in self.module.local_pointers:
-                self.in_memory[pointer] = held
+        if opcode not in (Op.Load, Op.Store):
+            return
+        module, pointer = self.module, words[3] if opcode == Op.Load else words[1]
+        is_local = module.type_of[pointer] in module.local_pointers
+        if is_local and self.follows_memory and self.block.is_reachable and is_plain_access(module, words):
+            held = words[2]  # the result of a load, or the object of a store
+            if module.type_of[held] in module.types:
+                self.in_memory[pointer] = instruction if opcode == Op.Load else self._value(held)
 
     def _default_flags(self, op: str, *sizes: int) -> int:
         float_sizes = {size for given in sizes for size in OPCODES[op].float_sizes(given)}
-        return reduce(or_, (self.float_rules.by_size.get(size, 0) for size in float_sizes), 0)
+        flags = reduce(or_, (self.float_rules.by_size.get(size, 0) for size in float_sizes), 0)
+        is_bound = operations.family(op) in operations.KEEP_SPECIAL_VALUES
+        if float_sizes & self.float_rules.preserved_sizes and not is_bound:
+            flags |= LOOSE_ON_NAN
+        # Precise calls of fma() must all round alike, and glslang does not mark which ones are precise.
+        return flags | EXACT if op == "ffma_weak" else flags
 
     def _arithmetic(self, stem: str, words: Words, kind: ValueType, places: Words) -> Instruction | None:
         operands = [self._value(words[place]) for place in places]
@@ -245,6 +229,8 @@ class FunctionReader:
     def _extended(self, words: Words, kind: ValueType) -> Instruction | None:
         op, places = operations.READ_EXTENDED.get(words[4]), tuple(range(5, len(words)))
         if op is None or self.module.imports[words[3]] != GLSL_SET:
+            return None
+        if op in operations.PACKED_HALVES and self.float_rules.controls.flush:
             return None
         if op == "fsat":
             bounds = [self.module.constants.get(name) for name in words[6:]]

@@ -7,8 +7,8 @@ from ..flags import NO_CONTRACT
 from ..program import CONSTANT, COPIES, IDENTITY, PHI, UNDEFINED, Function, Instruction
 from . import operations
 from .declarations import Declarations
-from .float_rules import FAST_MATH_MODE, FLOAT_CONTROLS_2, NO_CONTRACTION, fast_math_mode
-from .grammar import Op, Words, instruction
+from .float_rules import fast_math_mode
+from .grammar import Decoration, Op, Words, instruction
 from .module import ValueType
 from .views import Views
 
@@ -23,7 +23,10 @@ class FunctionWriter:
         self.module = declarations.module
         self.views = Views(declarations)
 
-    def write(self) -> Iterator[Words]:
+    def write(self) -> list[Words]:
+        return list(self._listing())
+
+    def _listing(self) -> Iterator[Words]:
         function, views = self.function, self.views
         for block in function.order + [block for block in function.blocks if not block.is_reachable]:
             for value in block.instructions:
@@ -56,11 +59,11 @@ class FunctionWriter:
 
     def _wanted_bases(self, value: Instruction) -> Iterator[str | None]:
         for user in value.users:
-            index = user.operands.index(value)
-            if user.origin and user.origin[1]:
+            if user.origin and user.origin[1] and user.op != PHI:
                 words, places = user.origin
                 if words[0] & 0xFFFF not in operations.EITHER_SIGN:
-                    yield self.module.types[self.module.type_of[words[places[index]]]].base
+                    name = words[places[user.operands.index(value)]]
+                    yield self.module.types[self.module.type_of[name]].base
             elif user.origin:
                 yield self.module.types[user.origin[0][1]].base
         yield from (self.views.base_of(operand) for operand in value.operands if operand.size == value.size)
@@ -72,8 +75,13 @@ class FunctionWriter:
             return "bool" if value.size == 1 else "float"
         if operations.family(value.op) in operations.UNSIGNED_RESULT:
             return "uint"
-        allowed = ["uint", "int"] * self.module.supports("int", value.size) + ["float"] * value.opcode.moves
-        return next((base for base in self._wanted_bases(value) if base in allowed), None) or allowed[0]
+        wanted = [base for base in self._wanted_bases(value) if base]
+        integers = [base for base in wanted if base in ("uint", "int")]
+        # A device may assume that a float is not NaN, so integers are not moved as floats.
+        only_floats = "float" in wanted and not integers
+        if value.opcode.moves and (only_floats or not self.module.supports("int", value.size)):
+            return "float"
+        return integers[0] if integers else "uint"
 
     def _encode(self, value: Instruction) -> Words:
         if value.op in _NEVER_WRITTEN:
@@ -156,7 +164,7 @@ class FunctionWriter:
 
     def _decorate(self, value: Instruction) -> None:
         name = self.views.defined[value][0]
-        if FLOAT_CONTROLS_2 in self.module.capabilities:
-            self.declarations.decorate(name, FAST_MATH_MODE, fast_math_mode(value.flags))
-        elif value.flags & NO_CONTRACT:
-            self.declarations.decorate(name, NO_CONTRACTION)
+        if "FloatControls2" in self.module.capabilities:
+            self.declarations.decorate(name, Decoration.FPFastMathMode, fast_math_mode(value.flags))
+        elif value.flags & NO_CONTRACT and "Shader" in self.module.capabilities:
+            self.declarations.decorate(name, Decoration.NoContraction)  # a kernel has only ContractionOff

@@ -1,0 +1,63 @@
+"""A function's blocks and the edges between them."""
+
+from ..program import Block
+from .grammar import EXTENDED, NAMES, Op, Words, id_positions
+from .module import FunctionWords, Module
+from .obstacles import NotUnderstoodError
+
+Contents = dict[
+    Block, list[tuple[Words, Words]]
+]  # each instruction, with the places of the ids that it reads
+
+_ENDS = """Branch BranchConditional Switch Return ReturnValue Unreachable Kill TerminateInvocation
+    IgnoreIntersectionKHR TerminateRayKHR EmitMeshTasksEXT AbortKHR"""
+_TERMINATORS = frozenset(getattr(Op, name) for name in _ENDS.split())
+_BETWEEN_BLOCKS = frozenset({Op.Line, Op.NoLine, Op.Nop, *EXTENDED})  # debug information
+
+
+def read_blocks(module: Module, listed: FunctionWords, name: str) -> Contents:
+    """Raises NotUnderstoodError if an instruction may read any value, since then none can be changed."""
+    imports = module.imports
+    contents: Contents = {}
+    used, ends = set(), []
+    for label, *body in listed.blocks:
+        placed = contents[Block(label[1])] = []
+        end = None
+        for words in body:
+            positions = id_positions(words, imports)
+            if positions is None:
+                raise NotUnderstoodError(f"{_unknown_part(module, words)} is unknown")
+            placed.append((words, positions))
+            for place in positions:
+                used.add(words[place])
+            if end and words[0] & 0xFFFF not in _BETWEEN_BLOCKS:
+                raise module.error(f"block %{label[1]} goes on after its end")
+            if words[0] & 0xFFFF in _TERMINATORS:
+                end = words
+        if end is None:
+            raise module.error(f"block %{label[1]} does not end in a branch or a return")
+        ends.append(end)
+    for missing in used - listed.ids - module.shared_ids:
+        raise module.error(f"function {name} uses id %{missing}, which is not defined for it")
+    labelled = {block.name: block for block in contents}
+    for block, end in zip(contents, ends, strict=True):
+        for target in dict.fromkeys(_targets(module, end)):
+            block.branch_to(labelled[target])
+    return contents
+
+
+def _unknown_part(module: Module, words: Words) -> str:
+    opcode = words[0] & 0xFFFF
+    if opcode in EXTENDED:
+        return f"instruction {words[4]} of {module.imports[words[3]]!r}"
+    return f"an operand of Op{NAMES[opcode]}" if opcode in NAMES else f"opcode {opcode}"
+
+
+def _targets(module: Module, words: Words) -> Words:
+    opcode = words[0] & 0xFFFF
+    if opcode == Op.Switch:
+        words_in_a_literal = -(-module.integer_sizes[module.type_of[words[1]]] // 32)
+        return words[2 :: 1 + words_in_a_literal]
+    if opcode == Op.BranchConditional:
+        return words[2:4]
+    return words[1:2] if opcode == Op.Branch else ()
