@@ -160,3 +160,14 @@ def test_damaged_dumps_are_refused_or_give_readable_output():
 def test_export_refuses_scalar_rules(run_cli):
     finished = run_cli("export", ROOT / "examples/aco_peephole.py", "-o", "out.py")
     assert finished.returncode == 2 and "knows only NIR" in finished.stderr
+
+
+def test_a_long_copy_may_have_an_undefined_operand():
+    copies = "\tp_parallelcopy\n\t    s1: %90 = 1\n\t    v1: %91 =  v1: undef\n\t    s1: %92 =  s1: undef\n"
+    result = rewritten(SIMPLE.replace("\tp_logical_end", copies + "\tp_logical_end", 1))
+    assert result.fired and copies.encode() in result.data
+
+
+def test_an_unknown_mark_keeps_its_instruction():
+    text = rewritten(SIMPLE.replace("%30,", "(novel)%30,", 1)).data.decode()
+    assert re.search(r"\(novel\)%30, .* = s_and_b(32|64) %21, %22", text)

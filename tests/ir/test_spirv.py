@@ -9,60 +9,18 @@ from pathlib import Path
 
 import pytest
 from support.shader_tools import DATA, assembled, built_in, compiled, compiled_file, optimizer_for, validated
+from support.spirv_modules import (
+    FLOAT_CONTROLS,
+    MULTIPLY_ADD,
+    PLUS_ZERO,
+    TEMPLATE,
+    module,
+    opcodes_of,
+    operations,
+)
 
 import verirules
 from verirules.ir.spirv import grammar
-
-TEMPLATE = """OpCapability Shader
-{capabilities}
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main"
-OpExecutionMode %main LocalSize 1 1 1
-{modes}
-OpName %a "a"
-OpName %b "b"
-OpName %x "x"
-OpName %y "y"
-{decorations}
-%void = OpTypeVoid
-%signature = OpTypeFunction %void
-%uint = OpTypeInt 32 0
-%int = OpTypeInt 32 1
-%float = OpTypeFloat 32
-%uint_pointer = OpTypePointer Workgroup %uint
-%float_pointer = OpTypePointer Workgroup %float
-%u = OpVariable %uint_pointer Workgroup
-%f = OpVariable %float_pointer Workgroup
-%one = OpConstant %float 1
-%zero = OpConstant %float 0
-%8 = OpConstant %uint 8
-%31 = OpConstant %uint 31
-{declarations}
-%main = OpFunction %void None %signature
-%entry = OpLabel
-%a = OpLoad %uint %u
-%b = OpLoad %uint %u
-%x = OpLoad %float %f
-%y = OpLoad %float %f
-{body}
-OpReturn
-OpFunctionEnd
-"""
-MULTIPLY_ADD = "%p = OpFMul %float %x %y; %r = OpFAdd %float %p %x; OpStore %f %r"
-PLUS_ZERO = "%r = OpFAdd %float %x %zero; OpStore %f %r"
-FLOAT_CONTROLS = '; OpExtension "SPV_KHR_float_controls"'
-
-
-def module(body, **sections):
-    parts = dict.fromkeys(("capabilities", "modes", "decorations", "declarations"), "") | sections
-    return assembled(TEMPLATE.format(body=body, **parts).replace(";", "\n"))
-
-
-def operations(data):
-    """The names of the arithmetic instructions of a valid module."""
-    names = {grammar.NAMES[opcode] for opcode in grammar.ARITHMETIC}
-    found = re.findall(r"= Op(?:ExtInst %\w+ %\w+ (\w+)|(\w+))", validated(data))
-    return [extended or core for extended, core in found if extended or core in names]
 
 
 def glsl(body, head=""):
@@ -185,14 +143,6 @@ def test_flushing_keeps_a_multiplication_by_one():
     assert built_in(fast_math=True).run(data).data == data
 
 
-def opcodes_of(data):
-    words, at, found = array("I", data), 5, []
-    while at < len(words):
-        found.append(tuple(words[at : at + (words[at] >> 16)]))
-        at += words[at] >> 16
-    return found
-
-
 def test_fast_math_decorations_give_and_take_licences():
     # Older tools do not know SPV_KHR_float_controls2, so its capability and masks are raw words.
     def optimized(body, mask, **settings):
@@ -262,6 +212,13 @@ def test_the_table_agrees_with_the_installed_grammar():
         ours, theirs = (rows["instructions"][number][1].split() for rows in (table, fresh))
         assert ours[: len(theirs)] == theirs[: len(ours)], number
     assert table["glsl"] == fresh["glsl"]
+    assert table["sets"]["OpenCL.std"] == fresh["sets"]["OpenCL.std"]
+
+
+def test_a_new_grammar_needs_a_review():
+    # What the table names counts as harmless unless obstacles.py lists it. Read what a revision adds first.
+    counts = [len(names) for names in (grammar.CAPABILITIES, grammar.EXECUTION_MODES, grammar.DECORATIONS)]
+    assert counts == [303, 99, 152]
 
 
 def test_corpus():

@@ -5,7 +5,8 @@ import random
 import numpy as np
 import pytest
 from support.lavapipe import INVOCATIONS, Device
-from support.shader_tools import built_in, compiled, compiled_file, run_tool, validated
+from support.shader_tools import assembled, built_in, compiled, compiled_file, run_tool, validated
+from support.spirv_layouts import LAYOUTS
 
 EDGES = [0, 1, 2, 31, 32, 255, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF]
 
@@ -116,3 +117,37 @@ def test_random_shaders(device, seed):
     validated(result.data)
     assert result.fired
     assert device.run(result.data, inputs(seed)) == device.run(module, inputs(seed))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_legal_layout_gives_the_same_result(device, seed):
+    names = ["control_flow", "sizes", "precise"]
+    module = compiled_file(names[seed // 2]) if seed < 6 else compiled(RandomShader(seed).text)
+    if seed % 2:  # this one has phis
+        module = run_tool("spirv-opt", "--ssa-rewrite", "IN", "-o", "OUT", data=module)
+    text = run_tool("spirv-dis", "--raw-id", "--no-header", "--no-indent", "IN", data=module)
+    lines, generator = text.splitlines(), random.Random(seed)
+    for layout in LAYOUTS:
+        lines = layout(lines, generator)
+    laid_out = assembled("\n".join(lines))
+    validated(laid_out)
+    plain, result = (built_in(strict=True).run(data) for data in (module, laid_out))
+    validated(result.data)
+    assert not result.notes
+    assert result.shaders[0].before == plain.shaders[0].before
+    assert result.shaders[0].after.cost < result.shaders[0].before.cost
+    assert device.run(result.data, inputs(seed)) == device.run(module, inputs(seed))
+
+
+def test_precise_multiply_adds_of_equal_inputs_stay_equal(device):
+    # 4097 * 4097 is 16785409, which rounds to 16785408: the result is 1 if fused, and 0 if not.
+    module = compiled("""#version 450
+        layout(std430, binding = 0) buffer B { float x, known, loaded; };
+        void main() {
+            float u = 4097.0, m = -16785408.0;
+            precise float p = fma(u, u, m), q = fma(x, x, m);
+            known = p; loaded = q;
+        }""")
+    contents = np.array([4097, 5, 7], np.float32).tobytes()
+    _, known, loaded = np.frombuffer(device.run(built_in().run(module).data, contents), np.float32)
+    assert known == loaded

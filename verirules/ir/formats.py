@@ -26,14 +26,15 @@ def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
     if "ACO shader stage:" in text or "/* logical preds:" in text:
         from .aco.document import AcoDocument
 
-        document = AcoDocument(text, name)
+        document = AcoDocument(data, text, name)
         if document.shaders:
-            document.notes += [f"{name}: only the ACO text is optimized, not the NIR beside it"] * is_nir
+            if is_nir:
+                document.notes.append(f"{name}: only the ACO text is optimized, not the NIR beside it")
             return document
         if not is_nir:
             document.refuse_later_stages()
     if is_nir:
-        return NirDocument(text, name, fast_math)
+        return NirDocument(data, text, name, fast_math)
     raise InputError(
         f"{name}: " + ("neither a SPIR-V binary nor NIR text nor ACO text" if data else "the file is empty")
     )

@@ -152,6 +152,7 @@ def move(source: Instruction, swizzle: Swizzle) -> Instruction:
 
 
 COPIES = frozenset({"mov", *(f"vec{lanes}" for lanes in range(2, MAX_LANES + 1))})
+_SIZES, _FLOAT_SIZES = (1, 8, 16, 32, 64), (16, 32, 64)
 
 
 @cache
@@ -160,7 +161,7 @@ def signature_fits(opcode: Opcode, size: int, lanes: int, *operand_sizes: int) -
         return False
     typed = list(zip((opcode.output, *opcode.inputs), (size, *operand_sizes), strict=True))
     return len({actual for kind, actual in typed if not kind.size}) <= 1 and all(
-        actual == kind.size if kind.size else actual in (1, 8, 16, 32, 64)[2 * kind.is_float :]
+        actual == kind.size if kind.size else actual in (_FLOAT_SIZES if kind.is_float else _SIZES)
         for kind, actual in typed
     )
 
@@ -255,6 +256,10 @@ class Function:
 class Shader:
     name: str
     functions: list[Function]
+
+
+class NotUnderstoodError(Exception):
+    """A reader met something that could bear on any rewrite, so the code around it is left as it is."""
 
 
 class Document(Protocol):

@@ -1,12 +1,13 @@
 """What the text formats share: a dump is written by putting new bodies between the lines that were read."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from .program import Instruction, Shader
 
 
 class TextDocument:
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, data: bytes, text: str, name: str) -> None:
+        self.data = data
         self.name = name
         self.lines = text.split("\n")
         self.shaders: list[Shader] = []
@@ -15,8 +16,10 @@ class TextDocument:
     def locate(self, instruction: Instruction) -> str:
         return f"{self.name}:{instruction.origin.number + 1}" if instruction.origin else self.name
 
-    def spliced(self, bodies: Iterable[tuple[range, list[str]]]) -> bytes:
+    def spliced(self, bodies: Sequence[tuple[range, list[str]]]) -> bytes:
         """The text with each span of lines replaced. The spans come in order."""
+        if not bodies:
+            return self.data
         written: list[str] = []
         copied = 0
         for span, body in bodies:

@@ -14,8 +14,8 @@ _WHICH_DUMP = "take the one titled 'After Instruction Selection', which RADV_DEB
 
 
 class AcoDocument(TextDocument):
-    def __init__(self, text: str, name: str) -> None:
-        super().__init__(text, name)
+    def __init__(self, data: bytes, text: str, name: str) -> None:
+        super().__init__(data, text, name)
         self._bodies: list[tuple[Function, range, int]] = []
         self._later: list[range] = []
         spans: list[range] = []
@@ -47,7 +47,9 @@ class AcoDocument(TextDocument):
 
     def write(self) -> bytes:
         return self.spliced(
-            (span, ProgramWriter(function, self.lines, last_temporary).write())
-            for function, span, last_temporary in self._bodies
-            if function.changed
+            [
+                (span, ProgramWriter(function, self.lines, last_temporary).write())
+                for function, span, last_temporary in self._bodies
+                if function.changed
+            ]
         )

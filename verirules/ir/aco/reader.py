@@ -21,6 +21,7 @@ from .listing import BlockText
 from .syntax import (
     EXEC_HIGH,
     EXEC_REGISTERS,
+    HARMLESS_MARKS,
     OPERAND,
     SIZES,
     TEMPORARY,
@@ -144,7 +145,8 @@ class ProgramReader:
         """Each read is a value of its own, since later passes of ACO change exec between statements."""
         value = Instruction(OPAQUE, size, 1, [], origin=Exec(line.number, f"%0:{register}"))
         is_whole = register not in EXEC_HIGH and not (size == 32 and self._is_wave64)
-        value.facts = KNOWN | NOT_ZERO * (is_whole and self._in_logical_code and not self._writes_exec)
+        has_a_lane = is_whole and self._in_logical_code and not self._writes_exec
+        value.facts = KNOWN | NOT_ZERO if has_a_lane else KNOWN
         return value
 
     def _read_scalar(self, line: Line, block: Block) -> bool:
@@ -152,7 +154,7 @@ class ProgramReader:
         if op not in SCALAR or op in RESULT_OF or not block.is_reachable:
             return False
         ops, texts, inputs = (
-            [op, *[SCC_OF.get(op, op)] * (op in SCC_OF)],
+            [op, SCC_OF[op]] if op in SCC_OF else [op],
             line.statement.operands,
             OPCODES[op].inputs,
         )
@@ -173,7 +175,7 @@ class ProgramReader:
         for operand in operands:
             if not operand.block:
                 block.append(operand)
-        flags = NO_UNSIGNED_WRAP * ("(nuw)" in definitions[0].marks)
+        flags = NO_UNSIGNED_WRAP if "(nuw)" in definitions[0].marks else 0
         for definition, name in zip(definitions, ops, strict=True):
             size, swizzles = OPCODES[name].output.size, [IDENTITY[1]] * len(operands)
             value = block.append(Instruction(name, size, 1, list(operands), swizzles, flags, line))
@@ -184,7 +186,9 @@ class ProgramReader:
         """A plain copy of a scalar becomes a second name for it."""
         definitions, op, rest = line.statement
         use = op in _COPIES and len(definitions) == 1 and OPERAND.fullmatch(rest)
-        found = use and not use[2] and not definitions[0].register and self._available(int(use[1]), block)
+        if not use or use[2] or definitions[0].register or not HARMLESS_MARKS.fullmatch(definitions[0].marks):
+            return False
+        found = self._available(int(use[1]), block)
         if not (found and found.value and found.value.size == SIZES.get(definitions[0].register_class)):
             return False
         self._define(line, definitions[0], found._replace(block=block))
@@ -215,7 +219,8 @@ class ProgramReader:
                 value = block.append(
                     Instruction(OPAQUE, size, 1, [], origin=Named(line.number, definition.number))
                 )
-                value.facts = KNOWN | ZERO_OR_ONE * (definition.register == "scc" and op.startswith("s_"))
+                is_scc = definition.register == "scc" and op.startswith("s_")
+                value.facts = KNOWN | ZERO_OR_ONE if is_scc else KNOWN
                 if op in _COPIES and len(definitions) == 1 and not definition.register:
                     bits = parse_constant(rest, size)
             self._define(line, definition, _Temporary(value, block, bits))
@@ -245,7 +250,7 @@ def _is_plain_result(definition: Definition, op: str) -> bool:
         SIZES.get(definition.register_class) == OPCODES[op].output.size
         and definition.register == ("scc" if op in SETS_SCC else None)
         and definition.number > 0
-        and "(noCSE)" not in definition.marks
+        and HARMLESS_MARKS.fullmatch(definition.marks) is not None
     )
 
 

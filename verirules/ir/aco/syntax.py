@@ -8,14 +8,19 @@ LABEL = re.compile(r"\s*BB(\d{1,9})\s*")
 PREDECESSORS = re.compile(r"\s*/\* logical preds:([^/]*)/ linear preds:([^/]*)/ kind:.*\*/\s*")
 TEMPORARY = re.compile(r"%(\d+)(?::(\w+))?")
 # A use of a temporary, with marks such as (is16bit) before it and a fixed register after it.
-OPERAND = re.compile(r"(?:\([\w-]+\))*%(\d{1,9})(?::(\w+))?")
+OPERAND = re.compile(r"(?:\((?:is16bit|is24bit|kill|late[kK]ill)\))*%(\d{1,9})(?::(\w+))?")
+# The marks of a definition that say nothing against changing a scalar instruction, unlike (noCSE).
+HARMLESS_MARKS = re.compile(
+    r"(?:\((?:nuw|kill|precise|no-contract|no-reassoc|(?:Sz)?(?:Inf)?(?:NaN)?Preserve)\))*"
+)
 EXEC_HIGH = ("exec_hi", "s[127]")  # Mesa 22 has no name for it
 EXEC_REGISTERS = ("exec", "exec_lo", *EXEC_HIGH)
 SIZES = {"s1": 32, "s2": 64}  # of the register classes whose values are followed
 
 _DEFINITION = re.compile(r"(l?[sv]\d+b?):\s*((?:\([\w-]+\))*)%(\d{1,9})(?::([\w\[\]:-]+))?")
 _OPERATION = re.compile(r"([a-z][a-z0-9]*_\w+|exp)(?:\s+(.*))?")
-_COPIED = re.compile(r"[-(%\d]\S*")  # a long p_parallelcopy has a line for each copy, without an opcode
+# A long p_parallelcopy has a line for each copy, without an opcode.
+_COPIED = re.compile(r"[-(%\d]\S*|l?[sv]\d+b?:\s*undef")
 _INTEGER = re.compile(r"-?\d{1,2}|0x[0-9a-f]{1,8}")
 _INLINE = range(-16, 65)
 
@@ -52,8 +57,8 @@ def parse_statement(line: str) -> Statement:
         if not (found := _DEFINITION.fullmatch(text.strip())):
             raise ValueError(f"{text.strip()[:40]!r} is not a definition such as 's1: %5'")
         definitions.append(Definition(found[1], found[2], int(found[3]), found[4]))
-    if len(definitions) == 1 and _COPIED.fullmatch(right):
-        return Statement(definitions, "", right)
+    if len(definitions) == 1 and _COPIED.fullmatch(right.strip()):
+        return Statement(definitions, "", right.strip())
     if not (found := _OPERATION.fullmatch(right.strip())):
         raise ValueError(f"{right.strip()[:40]!r} is not an ACO instruction")
     return Statement(definitions, found[1], found[2] or "")

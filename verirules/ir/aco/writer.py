@@ -55,7 +55,8 @@ class ProgramWriter:
                 taken.add(value.origin)
                 self._definitions[value] = value.origin.statement.definitions if is_read else self._new(value)
         for value in (*self._definitions, *seconds):
-            self._numbers[value] = self._definitions[seconds.get(value, value)][value.op in RESULT_OF].number
+            definitions = self._definitions[seconds.get(value, value)]
+            self._numbers[value] = definitions[1 if value.op in RESULT_OF else 0].number
 
     def _new(self, value: Instruction) -> list[Definition]:
         op = RESULT_OF.get(value.op, value.op)

@@ -7,19 +7,25 @@ from dataclasses import dataclass
 from ...terms.formats import FORMATS
 from ..flags import KEEPS_INF, KEEPS_NAN, KEEPS_SPECIAL_VALUES, KEEPS_ZERO_SIGN
 from ..program import FloatControls, Instruction, Swizzle, Target
+from .syntax import ANY_DEFINITION
 
 PRESERVE_NAMES = {"sz": KEEPS_ZERO_SIGN, "inf": KEEPS_INF, "nan": KEEPS_NAN}
 _SINCE_26 = re.compile(
     r"fcanonicalize|fmadz?|fmul_rtz|f2f16_r[ud]|f2[iu]\d+_(?:rtne|sat)|umul_16x16|f(?:ltu|geu|equ|neo|ord|unord)|.*_2_pi"
 )
-_FLAG_COMMENT = re.compile(r" // (?:exact|no-(?:contract|reassoc|transform)|preserve:)|= (?:ffma_weak|fmad) ")
+# The comment of an intrinsic or a deref names a variable, which could be called `exact`.
+_FLAG_COMMENT = re.compile(
+    r" = (?:(?:ffma_weak|fmad) |[a-z][\w.]* (?:%|ssa_)[^/\n]{0,2000}// "
+    r"(?:exact|no-(?:contract|reassoc|transform)|preserve:))"
+)
 _EXACT_MARK = re.compile(r" = \w+!")
-_FLOAT_CONTROLS = re.compile(r"^[ \t]*float_controls_execution_mode: (0x[0-9a-f]{1,8})?", re.MULTILINE)
+_FLOAT_CONTROLS = re.compile(r"float_controls_execution_mode:\s*(0x[0-9a-f]{1,8}\b)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Dialect(Target):
-    prefix: str  # of a value's name: "ssa_", or "%" in the later syntax
+    prefix: str  # of a value's name: "ssa_" or "%"
+    has_old_syntax: bool  # as in "vec1 32 ssa_1", before 23.2; later ones print ssa_1 only for debuggers
     flags_in_comments: bool  # from 26.0; before it, only `!` is printed
     controls: FloatControls
     preserved: dict[int, int]  # for each float size, the guarantees that the whole shader asks for
@@ -42,26 +48,30 @@ def _modes(bits: int) -> FloatControls:
     return FloatControls(flush, keep, toward_zero, nearest, known=bits < 1 << 12)
 
 
-def dialect_of(text: str, fast_math: bool) -> Dialect:
-    """`text` is one shader."""
-    nothing = dict.fromkeys(FORMATS, 0)
-    if re.search(r"\bssa_\d+ = ", text):
-        # These releases do not print their float controls, so the shader may have asked for any guarantee.
+def dialect_of(text: str, fast_math: bool, shows_controls: bool = True) -> Dialect:
+    """`text` is one shader, or an excerpt, which may have left its float controls behind."""
+    first = ANY_DEFINITION.search(text)
+    prefix = "ssa_" if first and first["name"].startswith("ssa_") else "%"
+    stated = {int(digits or "-1", 16) for digits in _FLOAT_CONTROLS.findall(text)} or {0}
+    bits = stated.pop() if len(stated) == 1 else -1
+    if not (bits or shows_controls or fast_math):
+        bits = -1
+    nothing, unknown = dict.fromkeys(FORMATS, 0), FloatControls(known=False)
+    if first and first["old_size"]:
+        # Up to 22.3 the float controls are not printed, so the shader may have asked for any guarantee.
         unseen = dict.fromkeys(FORMATS, 0 if fast_math else KEEPS_SPECIAL_VALUES)
-        return Dialect("ssa_", False, FloatControls(), unseen)
-    line = _FLOAT_CONTROLS.search(text)
-    bits = int(line[1] or "-1", 16) if line else 0
-    unknown = FloatControls(known=False)
+        return Dialect(prefix, True, False, unknown if bits else FloatControls(), unseen)
     if _FLAG_COMMENT.search(text):
-        return Dialect("%", True, _modes(bits) if bits >= 0 else unknown, nothing)
+        return Dialect(prefix, False, True, _modes(bits) if bits >= 0 else unknown, nothing)
     may_be_26 = "max_subgroup_size:" in text and not _EXACT_MARK.search(text)
-    if bits and (bits < 0 or may_be_26 or "source_sha1:" in text):
+    has_header = "shader: " in text
+    if bits and (bits < 0 or may_be_26 or "source_sha1:" in text or not has_header):
         # The bits were renumbered in 2023, in 2024 and for Mesa 26, and nothing tells which these are.
-        return Dialect("%", may_be_26, unknown, nothing)
+        return Dialect(prefix, False, may_be_26, unknown, nothing)
     preserved = {
         size: sum(
             flag for index, flag in enumerate(PRESERVE_NAMES.values()) if size in _sizes(bits >> 3 * index)
         )
         for size in FORMATS
     }
-    return Dialect("%", may_be_26, _modes(bits >> 9), preserved)
+    return Dialect(prefix, False, may_be_26, _modes(bits >> 9), preserved)

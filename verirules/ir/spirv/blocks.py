@@ -1,9 +1,8 @@
 """A function's blocks and the edges between them."""
 
-from ..program import Block
+from ..program import Block, NotUnderstoodError
 from .grammar import EXTENDED, NAMES, Op, Words, id_positions
 from .module import FunctionWords, Module
-from .obstacles import NotUnderstoodError
 
 Contents = dict[
     Block, list[tuple[Words, Words]]

@@ -4,13 +4,13 @@ from array import array
 from itertools import chain
 
 from ...errors import InputError
-from ..program import Function, Instruction, Shader
+from ..program import Function, Instruction, NotUnderstoodError, Shader
 from ..validate import validate
 from .declarations import Declarations
 from .float_rules import FloatRules
 from .grammar import Op, Words, instruction, results_of
 from .module import MAX_BOUND, Module
-from .obstacles import NotUnderstoodError, module_obstacles
+from .obstacles import module_obstacles
 from .reader import FunctionReader
 from .target import SpirvTarget
 from .writer import FunctionWriter

@@ -5,6 +5,7 @@ The lists cover the revision of the grammar that grammar.json names. A number ou
 
 from collections.abc import Iterator
 
+from ..program import NotUnderstoodError
 from .grammar import CAPABILITIES, DECORATIONS, EXECUTION_MODES, NAMES, Op
 from .module import FunctionWords, Module
 
@@ -26,10 +27,6 @@ _HARMLESS_ON_A_FUNCTION = frozenset(
 )
 _HINTS = 0xF  # of a function's control mask: Inline, DontInline, Pure and Const
 _OPT_NONE = 0x10000
-
-
-class NotUnderstoodError(Exception):
-    """A function is left as it is, for this reason."""
 
 
 def module_obstacles(module: Module) -> Iterator[str]:

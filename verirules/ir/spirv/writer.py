@@ -120,7 +120,8 @@ class FunctionWriter:
         if len(sources) <= 2 and all(source.lanes > 1 for source in sources):
             first, last = sources[0], sources[-1]
             wholes = [get(x, IDENTITY[x.lanes], kind._replace(lanes=x.lanes)) for x in (first, last)]
-            return [Op.VectorShuffle, *wholes, *(lane + first.lanes * (x is not first) for x, lane in lanes)]
+            picked = [lane if x is first else first.lanes + lane for x, lane in lanes]
+            return [Op.VectorShuffle, *wholes, *picked]
         for source in sources:
             others = [index for index, lane in enumerate(lanes) if lane != (source, index)]
             if source.lanes == kind.lanes and len(others) == 1:
