@@ -163,7 +163,9 @@ def test_export_refuses_scalar_rules(run_cli):
 
 
 def test_a_long_copy_may_have_an_undefined_operand():
-    copies = "\tp_parallelcopy\n\t    s1: %90 = 1\n\t    v1: %91 =  v1: undef\n\t    s1: %92 =  s1: undef\n"
+    copies = (
+        "\tp_parallelcopy\n\t    s1: %800 = 1\n\t    v1: %801 =  v1: undef\n\t    s1: %802 =  s1: undef\n"
+    )
     result = rewritten(SIMPLE.replace("\tp_logical_end", copies + "\tp_logical_end", 1))
     assert result.fired and copies.encode() in result.data
 

@@ -84,7 +84,7 @@ def test_a_select_that_assumes_no_nan_does_not_stand_in_for_one_that_does_not():
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("%l = OpLoad %uint %u !0x400000", "an operand of OpLoad is unknown"),
+        ("%l = OpLoad %uint %u !0x400000 !1", "an operand of OpLoad is unknown"),
         ("%l = OpExtInst %uint %other 1 %a", "instruction 1 of 'FromAVendor.X' is unknown"),
     ],
 )

@@ -13,7 +13,7 @@ from ...opcodes.opcode import Opcode
 from ..dominance import order_blocks
 from ..program import OPAQUE, Block, Function, Instruction, constant, signature_fits
 from .instructions import InstructionReader, Line, lanes_in
-from .syntax import DEFINITION, EFFECT, REMARK
+from .syntax import ANY_INSTRUCTION, DEFINITION, EFFECT, REMARK
 
 
 def _is_straight(text: str) -> bool:
@@ -40,9 +40,7 @@ class ExcerptReader(InstructionReader):
         all_uses = Counter(name for names in uses.values() for name in names)
         for is_straight, group in groupby(span, lambda number: _is_straight(texts[number])):
             numbers = list(group)
-            if is_straight and any(
-                number in definitions or EFFECT.match(texts[number]) for number in numbers
-            ):
+            if is_straight and any(ANY_INSTRUCTION.match(texts[number]) for number in numbers):
                 function = self._read_run(numbers, texts)
                 own_uses = Counter(name for number in numbers for name in uses[number])
                 for name, value in self.values.items():
