@@ -36,6 +36,7 @@ class WrongProof(NamedTuple):
         before, after = instructions_in(self.difference.before), instructions_in(self.difference.after)
         conditions = {getattr(x, "condition", None) for rule in self.rules for x in nodes(rule.search)}
         features = {
+            "inherited flags": self.difference.inherited,
             "vectors": self.difference.before.lanes > 1 and any(map(_mixes_lanes, self.rules)),
             "equal subpatterns": any(len(uses_of(x, self.difference.before)) > 1 for x in before),
             "mediump": any(x.opcode.unnarrowed and x.new for x in after),
@@ -80,6 +81,8 @@ class Campaign:
         if claim.is_made:
             check = Check(rule, generator, claim.mode_names, claim)
             difference = check.difference(chosen)
+            if not difference and claim.needs_no_marker:
+                difference = check.inherited_difference(chosen)
             self.tally[group, "proved"] += 1
             self.tally[group, "matched"] += check.programs > 0
             self.tally[group, "programs"] += check.programs

@@ -8,7 +8,7 @@ from verirules.opcodes.context import FloatMode
 from verirules.rules.pattern import Constant, Expression, Variable, expressions, nodes
 
 from .building import Layout, build, has_range_test, random_sizing, size_choices
-from .program import FLOAT_SIZES, instructions_in, why_invalid
+from .program import FLOAT_SIZES, can_keep, instructions_in, why_invalid
 from .refinement import Comparison, Difference
 from .rewriting import match
 from .sizes import opcode_for, written_sizes
@@ -105,6 +105,17 @@ class Check:
             opcode_for(x.opcode) for x in expressions(rule.replace) if opcode_for(x.opcode).unnarrowed
         ]
         self.widenings = _WIDENINGS[narrowing[0].output.base] if narrowing else []
+
+    def inherited_difference(self, sizings):
+        """With only the flags that Mesa gives new instructions. Almost any regrouping can overflow, so
+        relaxed rules are left out.
+        """
+        if any(node.flags & {"~", "contract"} for node in expressions(self.rule.search)):
+            return None
+        if not any(can_keep(opcode_for(node.opcode)) for node in expressions(self.rule.replace)):
+            return None
+        cases = (self.case(sizing, self.mode_names[0], Layout(), inherit=True) for sizing in sizings)
+        return next(filter(None, cases), None)
 
     def difference(self, sizings):
         """Each sizing is tried in each mode on scalars, and each other layout once or more."""

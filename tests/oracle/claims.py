@@ -15,6 +15,10 @@ class Claim:
     def passes(self):
         return self.result.verdict == "proved" and self.result.severity in (None, "note")
 
+    @property
+    def needs_no_marker(self):
+        return self.passes and not any(instance.missing_marker for instance in self.result.instances)
+
     def __call__(self, found, mode_name):
         per_lane = not found.root.opcode.output.lanes
         if per_lane and found.root.lanes > 1 and not self.passes:

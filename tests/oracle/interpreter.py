@@ -64,6 +64,30 @@ def _outside_domain(opcode, operand):
     return False
 
 
+def _is_waived(floats, waives):
+    """Whether a NaN or an infinity occurs that the instruction need not keep."""
+    found = False
+    for lane in floats:
+        if NAN in waives:
+            found |= is_nan(lane.bits, lane.size)
+        if INFINITY in waives:
+            found |= magnitude(lane.bits, lane.size) == infinity(lane.size)
+    return found
+
+
+def _spread_poison(opcode, operands):
+    poison = np.any([lane.poison for lane in operands], 0)
+    if opcode.name in ("iand", "ior") and operands[0].size == 1:
+        settling = 0 if opcode.name == "iand" else 1  # as the guard does in isnan(a) || ...
+        poison &= ~np.any([~lane.poison & (lane.bits == settling) for lane in operands], 0)
+    return poison
+
+
+def _reads_open_nan(opcode, typed):
+    reads_bits = opcode.name in ("fcopysign_pco", "f2bf")
+    return np.any([lane.any_nan for lane, kind in typed if reads_bits or not kind.is_float], 0)
+
+
 class Run:
     """One execution. With `random`, open choices are made at random; without, as Mesa's folder makes them.
 
@@ -156,33 +180,22 @@ class Run:
             ]
         typed = [(lane, kind) for lanes, kind in zip(operands, opcode.inputs, strict=True) for lane in lanes]
         results, undefined, takes_first, shows_nan = self.compute(instruction, opcode, operands)
-
         floats = [lane for lane, kind in typed if kind.is_float]
-        for lane in floats + results if opcode.output.is_float else floats:
-            if NAN in waives:
-                undefined = undefined | is_nan(lane.bits, lane.size)
-            if INFINITY in waives:
-                undefined = undefined | (magnitude(lane.bits, lane.size) == infinity(lane.size))
+        undefined |= _is_waived(floats + results if opcode.output.is_float else floats, waives)
+        undefined |= self.has_stray_boolean(opcode, typed)
         if ROUNDING in waives and not self.after:
-            undefined = undefined | _outside_domain(opcode, operands[0][0])
+            undefined |= _outside_domain(opcode, operands[0][0])
         for flag in instruction.no_wrap:
-            undefined = undefined | _wraps(opcode, flag, [lane for lane, _ in typed])
-        for index, (lane, kind) in enumerate(typed):
-            if lane.size > 1 and (kind.base == "bool" or (opcode.name, index) == ("bcsel_pan", 0)):
-                stray = (lane.bits != 0) & (lane.bits != ones(lane.size))
-                self.ill_formed, undefined = self.ill_formed | stray, undefined | stray
+            undefined |= _wraps(opcode, flag, [lane for lane, _ in typed])
 
         passed_nan = self.never
-        if opcode.selector:
+        if opcode.selector:  # only the arm that is taken counts from here on
             arm = _either(takes_first, operands[1][0], operands[2][0])
             typed, passed_nan = [typed[0], (arm._replace(any_nan=self.never), typed[1][1])], arm.any_nan
-        poison, loose = self.never, self.never | (ROUNDING in waives)
-        for lane, kind in typed:
-            poison, loose = poison | lane.poison, loose | lane.loose
-            if not kind.is_float or opcode.name in ("fcopysign_pco", "f2bf"):
-                shows_nan = shows_nan | lane.any_nan
-        if not self.after:
-            poison = poison | shows_nan  # too many bit patterns to try, so the sample says nothing
+        poison = _spread_poison(opcode, [lane for lane, _ in typed])
+        if not self.after:  # a NaN has too many bit patterns to try, so such a sample says nothing
+            poison |= shows_nan | _reads_open_nan(opcode, typed)
+        loose = np.any([lane.loose for lane, _ in typed], 0) | (ROUNDING in waives)
 
         results = [lane._replace(poison=poison, loose=loose, any_nan=passed_nan) for lane in results]
         if opcode.output.is_float:
@@ -190,6 +203,14 @@ class Run:
             if ZERO_SIGN in waives:
                 results = [self.with_either_zero(lane) for lane in results]
         return [self.undefined_if(undefined, lane) for lane in results]
+
+    def has_stray_boolean(self, opcode, typed):
+        stray = self.never
+        for index, (lane, kind) in enumerate(typed):
+            if lane.size > 1 and (kind.base == "bool" or (opcode.name, index) == ("bcsel_pan", 0)):
+                stray = stray | ((lane.bits != 0) & (lane.bits != ones(lane.size)))
+        self.ill_formed = self.ill_formed | stray
+        return stray
 
     def compute(self, instruction, opcode, operands):
         """The results, and the samples in which they are undefined, take the first arm, and show a NaN."""

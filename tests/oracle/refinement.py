@@ -37,6 +37,7 @@ class Difference(NamedTuple):
     after: object
     mode: object
     reason: str
+    inherited: bool = False  # it shows only with the flags that new instructions inherit
 
     def __str__(self):
         mode = f"flushing {sorted(self.mode.flush)}, rounding toward zero {sorted(self.mode.toward_zero)}"
@@ -57,6 +58,7 @@ def _shown(bits, size):
 class Comparison:
     def __init__(self, before, after, guards, mode, random, inherit=False):
         self.before, self.after, self.mode, self.random = before, after, mode, random
+        self.inherit = inherit
         self.inputs, self.count = draw([before, after], guards, mode, SAMPLES, random)
         self.first = Run(self.inputs, self.count, mode)
         self.old = self.first.result_of(before)
@@ -171,7 +173,7 @@ class Comparison:
         ]
         old, new = (_shown([side[lane].bits[sample]], self.before.size) for side in (self.old, self.new))
         reason = "\n    ".join([f"lane {lane} was {old} and is {new}", *lines])
-        return Difference(self.before, self.after, self.mode, reason)
+        return Difference(self.before, self.after, self.mode, reason, self.inherit)
 
 
 ANYTHING, ANY_NAN = ("anything", None), ("NaN", None)

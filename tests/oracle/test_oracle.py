@@ -22,6 +22,10 @@ PAIRS = {
         "('bcsel', ('fneu', 'b@32', b), ('~fmul', 'a@32', 1.0), c), c",
         "('~bcsel', ('fneu', 'b@32', b), ('fmul', 'a@32', 1.0), c), c",
     ),
+    "a guard that is joined by ior": (
+        "('ior', ('fneu', 'a@32', a), ('flt', ('~fadd', a, b), c)), ('flt', ('fadd', a, b), c)",
+        "('iand', ('feq', 'a@32', a), ('flt', ('~fadd', a, b), c)), ('flt', ('fadd', a, b), c)",
+    ),
     "an infinity beside ~": (
         "('bcsel', c, ('fmin', 'a@32', float('inf')), ('~fadd', a, b)), ('bcsel', c, 42.0, ('fadd', a, b))",
         "('bcsel', c, ('fmin', 'a@32', float('inf')), ('~fadd', a, b)), "
@@ -167,6 +171,19 @@ def test_a_right_rule_makes_none(name):
     difference, programs = checked(PAIRS[name][1])
     assert not difference, str(difference)
     assert programs
+
+
+@pytest.mark.parametrize(
+    ("text", "is_wrong"),
+    [
+        ("('bcsel@32', ('flt', 'a@32', b), 1.0, 0.0), ('slt', a, b)", True),
+        ("('bcsel@32', ('flt', 'a@32', b), 1.0, 0.0), ('slt(preserve_sz)', a, b)", False),
+        ("('fadd(ninf)', 'a@32', a), ('fmin', ('fmul', a, 2.0), ('fmul', ('fabs', a), 4.0))", True),
+    ],
+)
+def test_inherited_flags(text, is_wrong):
+    rule, random = rule_from(text), np.random.default_rng(1)
+    assert bool(Check(rule, random).inherited_difference(sizings(rule, 1, random))) == is_wrong
 
 
 @pytest.mark.parametrize(
