@@ -5,5 +5,9 @@ class InputError(Exception):
     """Input that cannot be used. The message names the file and line where there is one."""
 
 
+class ClashError(Exception):
+    """An output would replace another file of the command. Code that outlives bad input must not catch it."""
+
+
 class WorkerError(RuntimeError):
     """A fault in verirules itself, or workers that cannot run at all. It holds the worker's traceback."""

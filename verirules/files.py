@@ -1,10 +1,30 @@
-"""Writing files so that a crash, a kill or a full disk never leaves half of one."""
+"""Writing files so that a crash, a kill or a full disk never leaves half of one, and no input is lost."""
 
 import os
-import shutil
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import InputError
+
+_guards: list[Callable[[Path], None]] = []
+
+
+@contextmanager
+def guarding_inputs(guard: Callable[[Path], None]) -> Iterator[None]:
+    """Meanwhile `guard` is told of the inputs that only running a user's Python reveals, and may raise."""
+    _guards.append(guard)
+    try:
+        yield
+    finally:
+        _guards.remove(guard)
+
+
+def note_inputs(paths: Iterable[str | Path]) -> None:
+    for path in paths:
+        for guard in _guards:
+            guard(Path(path))
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
@@ -22,7 +42,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None
                 if target.exists():  # only then could a power cut lose something
                     file.flush()
                     os.fsync(file.fileno())
-                    shutil.copymode(target, scratch)
+                    scratch.chmod(stat.S_IMODE(target.stat().st_mode))
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

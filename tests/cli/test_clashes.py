@@ -103,6 +103,27 @@ def test_file_may_be_optimized_onto_itself(command):
     assert stored(Path("t/a.nir").read_bytes()) == ["ishl(a, 0x3)"]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "export user.py -o clash_helper.py",
+        "optimize t/a.nir --rules user.py -o clash_helper.py",
+        "verify user.py --report json=clash_helper.py",
+        "lint user.py --report json=clash_helper.py",
+        "verify rules --extend reader.py --report json=clash_helper.py",
+    ],
+)
+def test_what_the_rules_import_or_read_is_an_input(project, command):
+    project.write("clash_helper.py", "ZERO = 0\n")
+    project.write("user.py", "from clash_helper import ZERO\n" + RULES.replace("0", "ZERO"))
+    project.write("reader.py", EXTENSION + "import pathlib\npathlib.Path('clash_helper.py').read_text()\n")
+    before = contents()
+    finished = run(command)
+    assert finished.exit_code == 2
+    assert "would replace a file that the rules need" in finished.stderr
+    assert contents() == before
+
+
 def test_earlier_outputs_and_devices_may_be_written_again():
     command = (
         f"verify rules --report json=new --emit-smt t --report html={os.devnull} --report text={os.devnull}"

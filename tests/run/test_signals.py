@@ -61,6 +61,13 @@ def test_while_an_earlier_revision_runs(start, project):
     end(*start("--since", "HEAD"), signal.SIGTERM)
 
 
+def test_rule_file_ends_with_a_killed_run(start):
+    process, children = start()
+    process.kill()
+    process.communicate(timeout=60)
+    wait_for(lambda: not any(map(state_of, children)))
+
+
 def test_nohup_is_respected(start):
     process, children = start(ignored=[signal.SIGHUP])
     process.send_signal(signal.SIGHUP)

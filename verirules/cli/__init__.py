@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..errors import InputError, WorkerError
+from ..errors import ClashError, InputError, WorkerError
 from ..prove.results import EXIT_BAD_INPUT
 from .signals import unwinding_on_signals
 
@@ -45,7 +45,7 @@ class _Commands(click.Group):
             ctx.exit(EXIT_INTERRUPTED)
         except BrokenPipeError:
             raise  # click ends quietly
-        except (InputError, WorkerError, OSError) as error:
+        except (ClashError, InputError, WorkerError, OSError) as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(EXIT_BAD_INPUT)
 

@@ -7,7 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InputError
+import click
+
+from ..errors import ClashError, InputError
+from ..files import guarding_inputs
 from ..rules.discovery import candidates, opcode_file, shipped
 from ..rules.loading import split_line
 
@@ -59,25 +62,33 @@ def _upwards(folder: str) -> list[str]:
 
 
 def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[Input]) -> None:
-    """`inputs` is walked only if an output exists already."""
+    """`inputs` is walked only if an output exists already.
+
+    What rule files and extensions import or read is checked later, as they are loaded.
+    """
     written: dict[Identity, tuple[Output, Identity | None]] = {}
     for output in outputs:
         source = identity(output.source) if output.source else None
         if (file := identity(output.path)) is None:
             continue
         if file in written and (source is None or source != written[file][1]):
-            raise InputError(f"{output.path}: {written[file][0].role} and {output.role} would both go here")
+            raise ClashError(f"{output.path}: {written[file][0].role} and {output.role} would both go here")
         written[file] = output, source
     new_files = [file for file in written if isinstance(file, str)]
     for folder in {folder for parent in set(map(os.path.dirname, new_files)) for folder in _upwards(parent)}:
         if folder in written:
             output = written[folder][0]
-            raise InputError(f"{output.path}: {output.role} would go where another output needs a folder")
+            raise ClashError(f"{output.path}: {output.role} would go where another output needs a folder")
     if len(new_files) == len(written):
         return
-    for path, role, is_shader in inputs:
-        if (file := identity(path)) and file in written:
+
+    def check(given: Input) -> None:
+        if (file := identity(given.path)) and file in written:
             output, source = written[file]
-            if file == source and is_shader:
-                continue
-            raise InputError(f"{output.path}: {output.role} would replace {role} {path}")
+            if not (given.is_shader and file == source):
+                raise ClashError(f"{output.path}: {output.role} would replace {given.role} {given.path}")
+
+    for given in inputs:
+        check(given)
+    guard = guarding_inputs(lambda path: check(Input(path, "a file that the rules need,")))
+    click.get_current_context().with_resource(guard)

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import InputError
+from ..files import note_inputs
 from ..reads import is_users, package_folders, watching
 from ..terms.formats import FORMATS
 from ..terms.graph import TRUE, Term, var
@@ -156,6 +157,7 @@ class Extension:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         names, reads = _execute(str(path), source)
+        note_inputs(reads)
         surroundings = _surroundings([source, *map(Path.read_bytes, reads)])
         extension = Extension(str(path), source, reads, _texts_digest(source, reads), surroundings)
         _definitions.setdefault(extension, names)

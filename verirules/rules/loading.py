@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..files import note_inputs
 from ..opcodes.forms import Declaration
 from ..opcodes.releases import Release, release_named
 from ..processes import run_as_group
@@ -67,7 +68,7 @@ def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
 
 def _run(name: str, release: Release, import_path: Sequence[Path], **request: Any) -> Loaded:
     request.update(boolean_sizes=release.boolean_sizes, opcode_names=sorted(LIKENESS.opcodes))
-    request.update(seconds=CPU_SECONDS, memory=MEMORY_BYTES)
+    request.update(seconds=CPU_SECONDS, memory=MEMORY_BYTES, parent=os.getpid())
     flags = ["-P", "-S"] if "source" in request else ["-P"]
     command = [sys.executable, *flags, "-c", _START, str(Path(__file__).parent.parent)]
     environment = {
@@ -103,6 +104,7 @@ def _run(name: str, release: Release, import_path: Sequence[Path], **request: An
         opcode: Declaration(signature, None if flags is None else tuple(flags))
         for opcode, (signature, flags) in answer["declared"].items()
     }
+    note_inputs(answer["reads"])
     unchecked = [_unchecked(Gap(*gap), name, release) for gap in answer["gaps"]]
     return Loaded(as_declared(list(rules), release, tree) + unchecked, list(map(Path, answer["reads"])))
 

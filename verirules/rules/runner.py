@@ -13,6 +13,7 @@ import types
 from enum import Enum
 from typing import Any
 
+from ..processes import end_with_parent
 from ..reads import watching
 from .scripts.leftovers import MAX_RULES, Collector, Survey
 from .scripts.likeness import Likeness
@@ -278,6 +279,7 @@ def main() -> None:
     request = json.load(sys.stdin)
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    end_with_parent(request["parent"])
     _limit_resources(request["seconds"], request["memory"])
     rule_file = RuleFile(request)
     try:

@@ -11,13 +11,12 @@ import pickle
 import signal
 import struct
 import sys
-import threading
-import time
 from collections.abc import Callable, Collection, Sequence
 from io import BufferedReader, BufferedWriter
 from typing import NamedTuple, TypeVar
 
 from ..garbage import collect_rarely
+from ..processes import end_with_parent
 
 Result = TypeVar("Result")
 # Takes the steps to leave out, and a function to call as each step starts.
@@ -25,7 +24,6 @@ Job = Callable[[Collection[int], Callable[[int], None]], Result]
 
 STEP = struct.Struct("q")
 NO_STEP = -1
-_PARENT_POLL_SECONDS = 0.2
 
 
 class Request(NamedTuple):
@@ -40,12 +38,6 @@ class Failure(NamedTuple):
     step: int
     traceback: str
     crashed: bool
-
-
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_PARENT_POLL_SECONDS)
-    os._exit(1)
 
 
 def _answer(job: Job[object], request: Request, record: mmap.mmap) -> bytes:
@@ -70,7 +62,7 @@ def _answer(job: Job[object], request: Request, record: mmap.mmap) -> bytes:
 def serve(
     parent: int, requests: BufferedReader, replies: BufferedWriter, inherited: Sequence[Job[object]] = ()
 ) -> None:
-    threading.Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
+    end_with_parent(parent)
     record, last_words = mmap.mmap(2, STEP.size), os.dup(2)
     faulthandler.enable(last_words, all_threads=False)
     nowhere = os.open(os.devnull, os.O_WRONLY)
