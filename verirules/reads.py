@@ -35,7 +35,9 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
     path, _, flags = arguments
     if not isinstance(path, int) and not flags & os.O_WRONLY and os.path.isfile(path):
         path = os.path.abspath(os.fsdecode(path))
-        if is_users(path):
+        # PYTHONPYCACHEPREFIX puts the bytecode of installed modules anywhere. A user's is never read.
+        is_bytecode = bool(sys.pycache_prefix) and path.endswith(f".{sys.implementation.cache_tag}.pyc")
+        if is_users(path) and not is_bytecode:
             _watches[-1].add(path)
 
 

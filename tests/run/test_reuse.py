@@ -18,7 +18,8 @@ RULES = """[
     (('fsat', ('fneg(nnan)', a)), ('fmin', ('fmax', ('fneg', a), 0.0), 1.0)),
     (('fdiv', a, b), ('fmul', a, ('frcp', b)), 'options->lower_fdiv'),
     (('fneg@64', ('fneg', a)), a, 'nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, 64)'),
-    (('iadd', a), a),
+    (('iadd@8', 'a@8', 'b(no_such_condition)'), a),
+    (('iand', ('b2i32', a), 1), ('b2i32', a), 'false'),
 ]"""
 SUBSETS = [{"modes": ["ieee"]}, {"modes": ["ftz", "rtz"], "sizes": [16]}, {"sizes": [32, 64]}]
 

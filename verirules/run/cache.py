@@ -147,6 +147,8 @@ class Cache:
         instances = decision.instances if decision else []
         if any(instance.method == "crashed" for instance in instances):
             return
+        if decision and decision.verdict == "invalid":
+            return  # the cause may pass, as when an extension is edited during the run
         scopes = _scopes(settings)
         is_final = instances and all(map(_is_settled, instances))
         self._write(_digest(rule) + (scopes.final if is_final else scopes.within_budget), decision)
