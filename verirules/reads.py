@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import SourceFileLoader
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 _watches: list[set[str]] = []
@@ -29,6 +29,18 @@ def is_users(path: str) -> bool:
     return not os.path.realpath(path).startswith(_installed_folders())
 
 
+def _is_importing_a_package() -> bool:
+    """What an installed package reads as it starts, it reads only once in a process, and for itself."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        code, frame = frame.f_code, frame.f_back
+        if not code.co_filename.startswith("<") and (
+            code.co_name == "<module>" or is_users(code.co_filename)
+        ):
+            return not is_users(code.co_filename)
+    return False
+
+
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
     if event != "open" or not _watches:
         return
@@ -37,7 +49,7 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
         path = os.path.abspath(os.fsdecode(path))
         # PYTHONPYCACHEPREFIX puts the bytecode of installed modules anywhere. A user's is never read.
         is_bytecode = bool(sys.pycache_prefix) and path.endswith(f".{sys.implementation.cache_tag}.pyc")
-        if is_users(path) and not is_bytecode:
+        if is_users(path) and not is_bytecode and not _is_importing_a_package():
             _watches[-1].add(path)
 
 

@@ -286,3 +286,11 @@ def test_xfail_excuses_only_a_rule_that_was_there_before(project):
     assert severities(since="HEAD") == ["error"] * 2
     project.write("VERSION", "26.2.0\n")
     assert severities(since="HEAD") == ["error", "note", "error"]
+
+
+def test_a_rule_counts_when_a_pass_first_gets_it(project):
+    text = f"from nir_algebraic import AlgebraicPass\na = 'a'\nlate = [{MUL}]\nAlgebraicPass('p', [{ADD}])\n"
+    project.write("rules.py", text)
+    project.commit()
+    project.write("rules.py", text + "AlgebraicPass('late', late)\n")
+    assert changed() == [(3, "imul(a, 1) -> a")]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,3 +62,31 @@ def test_bad_extension_is_refused_with_its_line(tmp_path, text, message):
         (tmp_path / "bad.py").write_text("from verirules.extend import *\n" + text)
     with pytest.raises(verirules.InputError, match=message):
         verirules.verify([], extensions=[tmp_path / "bad.py"])
+
+
+@pytest.mark.parametrize("place", ["data file", "environment", "namespace package", "import in the meaning"])
+def test_the_cache_follows_what_an_extension_reads(tmp_path, monkeypatch, place):
+    name = "acme_" + place.replace(" ", "_")
+    start, value = {
+        "data file": (
+            "import pathlib",
+            f"int(pathlib.Path(__file__).with_name('{name}.py').read_text()[4:])",
+        ),
+        "environment": ("import os", "int(os.environ['ACME_N'])"),
+        "namespace package": (f"from acme_space import {name}", f"{name}.N"),
+        "import in the meaning": ("", f"__import__('{name}').N"),
+    }[place]
+    folder = tmp_path / "acme_space" if place == "namespace package" else tmp_path
+    folder.mkdir(exist_ok=True)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    (tmp_path / "acme.py").write_text(
+        f"import sys\nsys.path.insert(0, {str(tmp_path)!r})\n{start}\nfrom verirules.extend import opcode\n"
+        f"@opcode('uint -> uint')\ndef step_acme(o, a): return a + {value}"
+    )
+    rules = verirules.parse("(('step_acme@8', a), a)")
+    for number, verdict in enumerate(["proved", "refuted"]):
+        if place == "environment":
+            monkeypatch.setenv("ACME_N", str(number))
+        else:
+            (folder / f"{name}.py").write_text(f"N = {number}")
+        assert verirules.verify(rules, extensions=[tmp_path / "acme.py"], jobs=1).summary[verdict] == 1

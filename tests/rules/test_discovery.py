@@ -155,6 +155,7 @@ def test_the_pytest_plugin_fails_on_what_it_may_not_run(folder):
     folder.write("bench.py", f"from pathlib import Path\nSAMPLES = [{WRONG}]\n{MARK}\n")
     command = [sys.executable, "-m", "pytest", "-q", "--verirules=."]
     finished = subprocess.run(command, capture_output=True, text=True)
+    assert "verirules: ran rules.py\n" in finished.stdout
     assert "1 failed, 1 passed" in finished.stdout
     assert "not checked: this file does more than build rules" in finished.stdout
     assert not (folder.root / "was-run").exists()

@@ -15,6 +15,7 @@ from ..gate.selection import select
 from ..gate.storage import read_baseline
 from ..prove.settings import Settings
 from ..report.cases import Case, case_names, case_of
+from ..report.findings import printable, run_lines
 from ..rules.pattern import Rule
 from ..run.verify import verify
 from ..solve.budget import DEFAULT_TIMEOUT
@@ -55,6 +56,7 @@ class RuleTests:
         self._config = config
         self._cases: dict[Rule, Case] = {}
         self._entries: dict[Rule, Entry] = {}
+        self._remarks: list[str] = []
         config.addinivalue_line("markers", "verirules: a rewrite rule, checked by verirules")
         try:
             self._timeout = float(self._option("timeout") or DEFAULT_TIMEOUT)
@@ -70,6 +72,7 @@ class RuleTests:
         config = self._config
         paths = config.getoption("verirules") or config.getini("verirules")
         chosen = select(paths, release=self._option("release"), since=self._option("since"))
+        self._remarks = run_lines(chosen.files_run) + chosen.notes
         if (file := self._option("baseline")) is not None:
             from_ini = config.inipath is not None and config.getoption("verirules_baseline") is None
             baseline = read_baseline(config.inipath.parent / file if config.inipath and from_ini else file)
@@ -89,6 +92,9 @@ class RuleTests:
             items += session.genitems(
                 RuleFile.from_parent(session, path=path, nodeid=name, rules=rules, tests=self)
             )
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        return [printable(f"verirules: {line}") for line in self._remarks]
 
     def case_for(self, item: RuleItem) -> Case:
         """Starting the prover costs more than most proofs, so the selected rules are proved together."""

@@ -17,7 +17,6 @@ from ..opcodes.extensions import Extension
 from ..rules.discovery import Candidate, candidates, tree_files
 from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
-from ..rules.scripts.purpose import stands_alone
 from ..rules.vocabulary import extended
 from ..run.cache import rule_key
 from .earlier import EarlierTree
@@ -39,7 +38,7 @@ def _occurrences(
     files: RulesByFile, extensions: Sequence[Extension], key: Callable[[Rule], Hashable]
 ) -> list[Occurrence]:
     return [
-        Occurrence((key(rule), rule.expected_to_fail), str(path), rule.pass_name)
+        Occurrence((key(rule), rule.expected_to_fail, rule.in_no_pass), str(path), rule.pass_name)
         for path, rules in files.items()
         for rule in extended(rules, extensions)
     ]
@@ -59,8 +58,7 @@ class _Repository:
         return [
             file
             for file in files
-            if not same.issuperset([file.path, *tree_files(file.path)])
-            or not stands_alone(file.path.read_bytes())
+            if not same.issuperset([file.path, *tree_files(file.path)]) or not file.stands_alone
         ]
 
     def _earlier_extensions(self, extensions: Sequence[Extension]) -> list[Extension]:

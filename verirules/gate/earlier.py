@@ -11,7 +11,6 @@ from ..reads import is_users
 from ..rules.discovery import Candidate, examined, tree_files
 from ..rules.loading import Loader, python_path
 from ..rules.pattern import Rule
-from ..rules.scripts.purpose import stands_alone
 from .git import Revision
 
 
@@ -59,7 +58,7 @@ class EarlierTree:
         earlier = Candidate(copy) if file.purpose is None else examined(copy)
         if earlier is None:
             return []
-        if not stands_alone(copy.read_bytes()):
+        if not earlier.stands_alone:
             self._extract_around([file.path, *reads])
         loaded = self._loader.file(earlier, str(self._revision.relative(file.path)))
         self._require_history(loaded.reads)
@@ -73,7 +72,9 @@ class EarlierTree:
             raise InputError("git does not have it")
         self._extract_around(files)
         import_path, modules = sys.path[:], dict(sys.modules)
-        sys.path[:] = [str(self._copy_of(Path(x))) if is_users(os.path.join(x, "x")) else x for x in sys.path]
+        sys.path[:] = [
+            str(self._copy_of(Path(x))) if is_users(os.path.join(x, "__init__.py")) else x for x in sys.path
+        ]
         try:
             earlier = Extension.read(self._copy_of(files[0]))
         finally:

@@ -81,15 +81,15 @@ _imported: set[ModuleType] = set()  # by extensions
 _definitions: dict["Extension", dict[str, Any]] = {}
 
 
+def _is_users_module(module: ModuleType) -> bool:
+    names = getattr(module, "__dict__", {})
+    if file := names.get("__file__"):
+        return file.endswith(".py") and is_users(file)
+    return any(is_users(os.path.join(folder, "__init__.py")) for folder in names.get("__path__") or ())
+
+
 def _users_modules() -> dict[str, ModuleType]:
-    return {
-        name: module
-        for name, module in list(sys.modules.items())
-        if name != "__main__"
-        and (file := getattr(module, "__dict__", {}).get("__file__"))
-        and file.endswith(".py")
-        and is_users(file)
-    }
+    return {name: x for name, x in list(sys.modules.items()) if name != "__main__" and _is_users_module(x)}
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
 from ..opcodes.unmodelled import UNMODELLED
 from .scripts.likeness import Likeness
-from .scripts.purpose import Gap, Purpose, purpose_of
+from .scripts.purpose import Gap, Purpose, judge, stands_alone
 
 _PACKAGE = Path(__file__).parent.parent
 _OPCODE_FILE = "src/compiler/nir/nir_opcodes.py"
@@ -77,7 +77,13 @@ class Candidate(NamedTuple):
 
     path: Path
     purpose: Purpose | None = None  # None if the user named it, which is leave to run it
+    judged_alone: bool | None = None
     gaps: tuple[Gap, ...] = ()  # the rules of a file that is not run
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its rules follow from its own text."""
+        return stands_alone(self.path.read_bytes()) if self.judged_alone is None else self.judged_alone
 
     @property
     def runs_as_main(self) -> bool:
@@ -86,8 +92,8 @@ class Candidate(NamedTuple):
 
 def examined(file: Path) -> Candidate | None:
     """A file that the user did not name, if it has rules."""
-    purpose, gaps = purpose_of(file.read_bytes(), LIKENESS)
-    return None if purpose is Purpose.OTHER else Candidate(file, purpose, tuple(gaps))
+    judgement = judge(file.read_bytes(), LIKENESS)
+    return Candidate(file, *judgement) if judgement else None
 
 
 def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:

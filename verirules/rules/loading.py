@@ -27,6 +27,7 @@ WALL_SECONDS = 120
 MEMORY_BYTES = 2 << 30
 MAX_FILE_BYTES = 16 << 20
 COMMAND_LINE = "<rule>"
+_PLACE = ("pass_name", "line", "end_line", "column")
 
 
 # The child imports the runner without running the package's __init__, which needs installed packages.
@@ -97,8 +98,14 @@ def _run(name: str, release: Release, import_path: Sequence[Path], **request: An
         line = f":{answer['line']}" if answer["line"] else ""
         raise InputError(f"{answer.get('file', name)}{line}: {answer['error']}")
     rules = (
-        parse_rule(raw, release, file=name, line=line, end_line=end_line, column=column, pass_name=pass_name)
-        for pass_name, line, end_line, column, raw in answer["rules"]
+        parse_rule(
+            raw,
+            release,
+            file=name,
+            in_no_pass=index >= answer["given"],
+            **dict(zip(_PLACE, place, strict=True)),
+        )
+        for index, (*place, raw) in enumerate(answer["rules"])
     )
     tree = answer["declared"] and {
         opcode: Declaration(signature, None if flags is None else tuple(flags))

@@ -111,6 +111,7 @@ class Rule:
     # For a tuple that is not a rule: what is wrong. `replace` is then empty and `search` holds its text.
     syntax_error: str | None = None
     unchecked: bool = False  # it stands for rules that loading could not give; `syntax_error` says why
+    in_no_pass: bool = False  # its file calls AlgebraicPass, but never with this rule
     is_new: bool = False  # added or edited since the revision that is compared with, so XFAIL is no excuse
     own_conditions: tuple[tuple[str, Extension], ...] = ()  # those that an extension defines
 

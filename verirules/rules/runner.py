@@ -13,6 +13,7 @@ import types
 from enum import Enum
 from typing import Any
 
+from ..garbage import collect_rarely
 from ..processes import end_with_parent
 from ..reads import watching
 from .scripts.leftovers import MAX_RULES, Collector, Survey
@@ -92,6 +93,7 @@ class RuleFile:
         self.declared: dict[str, object] | None = None
         self.origins = Origins()
         self.passes: list[tuple[str, list[object], Span]] = []
+        self.given = MAX_RULES  # how many rules, from the first, AlgebraicPass got if it was called
         self.gaps: list[Gap] = []
         self.reads: set[str] = set()
         self.likeness = Likeness(frozenset(request["opcode_names"]))
@@ -201,7 +203,9 @@ class RuleFile:
             variables = dict(self.globals)
             collector = Collector(self.likeness, self.module_name)
             held = {name: collector.rules_in(x) for name, x in variables.items() if not name.startswith("__")}
-        if not self.passes:
+        if self.passes:
+            self.given = sum(len(rules) for _, rules, _ in self.passes)
+        else:
             self._add_module_lists(variables, survey)
         self._add_leftovers(held, survey)
         collected = [name for name, rules in held.items() if rules]
@@ -274,6 +278,7 @@ def _limit_resources(seconds: int, memory: int) -> None:
                 resource.setrlimit(kind, wanted)
 
 
+@collect_rarely()
 def main() -> None:
     sys.dont_write_bytecode = True
     request = json.load(sys.stdin)
@@ -284,7 +289,7 @@ def main() -> None:
     rule_file = RuleFile(request)
     try:
         found = {"rules": rule_file.rules(), "gaps": rule_file.gaps, "reads": sorted(rule_file.reads)}
-        text = json.dumps({**found, "declared": rule_file.declared})
+        text = json.dumps({**found, "given": rule_file.given, "declared": rule_file.declared})
     except OpcodeFileError as error:
         path = request["opcodes"]
         text = json.dumps({**_describe(error.__cause__ or error, path), "file": path})

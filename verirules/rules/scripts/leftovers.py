@@ -85,7 +85,7 @@ class Survey:
             for target in getattr(statement, "targets", [getattr(statement, "target", None)])
             if isinstance(target, ast.Name)
         }
-        self._calls = list(map(self._describe, pass_calls(module)))
+        self._calls = list(map(self._describe, pass_calls(module, source)))
 
     def _describe(self, call: ast.Call) -> _PassCall:
         given = [*call.args[1:2], *(x.value for x in call.keywords if x.arg == "transforms")]

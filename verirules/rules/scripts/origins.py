@@ -66,7 +66,7 @@ class Origins:
 
     def _calling(self, span: Span) -> int:
         self.reached.add(span)
-        self._argument(None)  # so that a call without arguments has a count too
+        self._arguments.append((None, len(self.built)))  # for a call without arguments
         return len(self._arguments) - 1
 
     def _argument(self, value: object) -> object:
@@ -112,6 +112,7 @@ class Origins:
 
     def without_templates(self, candidates: list[Any], used: list[Any]) -> Iterator[Any]:
         """Those that no other rule was made from. `used` are the rules of the passes."""
+        candidates = [rule for rule in candidates if id(rule) not in self._materials]
         if not candidates:
             return
         every = [rule for rule in {id(x): x for x in self.built + used}.values() if has_rule_shape(rule)]
@@ -129,7 +130,7 @@ class Origins:
             )
             is_rebuilt = last_with_sides.get(tuple(map(id, rule[:2])), rule) is not rule
             is_operands = id(rule) not in self._own_search and nested.issuperset(map(id, rule))
-            if not (id(rule) in self._materials or search_is_reused or is_rebuilt or is_operands):
+            if not (search_is_reused or is_rebuilt or is_operands):
                 yield rule
 
 
@@ -174,7 +175,9 @@ class Instrument(ast.NodeTransformer):
         start = _hook("calling", tree, span_of(tree))
         return _hook("returned", tree, span_of(literal or tree), literal is not None, start, tree)
 
-    def visit_Call(self, tree: ast.Call) -> ast.expr:
+    def visit_Call(self, tree: ast.Call) -> ast.AST:
+        if getattr(tree.func, "id", None) in ("isinstance", "len", "range"):  # common, and never give rules
+            return self.generic_visit(tree)
         match tree.func:
             case ast.Name() | ast.Attribute(value=ast.Name()):
                 self.callees[span_of(tree)] = ast.unparse(tree.func)

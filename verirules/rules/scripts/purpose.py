@@ -26,16 +26,17 @@ _BUILDING_CALLS = frozenset(
     {"add", "append", "extend", "insert", "pop", "print", "remove", "reverse", "setdefault", "sort", "update"}
 )
 _PASS_NAME = re.compile(r"(\w+_)?optimizations", re.IGNORECASE)
+_LIST_NAME = re.compile(rb"optimizations *=|OPTIMIZATIONS *=")
 _QUOTED_WORD = re.compile(rb"""['"][~!]?([a-z]\w+)['"@(]""")
-_LETTER = re.compile(rb"""['"]#?[a-z]['"@(]|['"]ab[c-h]*['"]|[(,]\s*a\s*[,)]""")
-_NESTED_TUPLE = re.compile(rb"[(\[]\s*(#[^\n]*\n\s*)?\([^\n]{1,80},")
+_NESTING = rb"[(\[]\s*(#[^\n]*\n\s*)?\([^\n]{1,120}?,\s*"
+_NESTED_TUPLE = re.compile(_NESTING)
+_NESTED_VARIABLE = re.compile(_NESTING + rb"""(['"]#?[a-z]['"@(]|a\s*[,)])""")
 
 
 class Purpose(Enum):
     GENERATOR = "it gives rules to AlgebraicPass"
     RULES = "it builds rules, and does nothing else"
     MIXED = "it has rules among other work"
-    OTHER = "it has no rules"
 
 
 class Gap(NamedTuple):
@@ -65,10 +66,21 @@ def _last_name(tree: ast.AST) -> str | None:
     return None
 
 
-def pass_calls(module: ast.Module) -> Iterator[ast.Call]:
+def _mentioning(words: bytes, module: ast.Module, source: bytes) -> list[ast.stmt]:
+    """The statements whose text matches. Most of a large file's do not, and need no search."""
+    lines = source.splitlines()
+    return [
+        statement
+        for statement in module.body
+        if getattr(statement, "decorator_list", None)
+        or re.search(words, b"\n".join(lines[statement.lineno - 1 : statement.end_lineno]))
+    ]
+
+
+def pass_calls(module: ast.Module, source: bytes) -> Iterator[ast.Call]:
     """The calls of AlgebraicPass, under any name that the file gives it."""
     names: set[str | None] = {"AlgebraicPass"}
-    for part in parts(statement for statement in module.body if not _is_literal_list(statement)):
+    for part in parts(_mentioning(b"AlgebraicPass", module, source)):
         match part:
             case ast.ImportFrom(names=aliases):
                 names |= {alias.asname or alias.name for alias in aliases if alias.name in names}
@@ -76,19 +88,9 @@ def pass_calls(module: ast.Module) -> Iterator[ast.Call]:
                 names.add(name)
             case ast.Assign(targets=[ast.Name(id=name)], value=value) if _last_name(value) in names:
                 names.add(name)
-            case ast.Call(func=function) if _last_name(function) in names:
-                yield part
-
-
-def _is_literal_list(statement: ast.stmt) -> bool:
-    """These are most of a large file, and need no search for calls."""
-    match statement:
-        case (
-            ast.Assign(value=ast.List(elts=[ast.Tuple(elts=[ast.Tuple(), *_]), *_]))
-            | ast.Expr(value=ast.Call(args=[ast.List(elts=[ast.Tuple(elts=[ast.Tuple(), *_]), *_])]))
-        ):
-            return True
-    return False
+    for part in parts(_mentioning("|".join(map(str, names)).encode(), module, source)):
+        if isinstance(part, ast.Call) and _last_name(part.func) in names:
+            yield part
 
 
 def written_rules(sketcher: Sketcher, likeness: Likeness) -> list[ast.expr]:
@@ -161,42 +163,14 @@ def _only_builds(module: ast.Module) -> bool:
     return True
 
 
-def _may_have_rules(source: bytes, likeness: Likeness) -> bool:
-    """A quick test that spares most files of a large tree from being parsed."""
-    if b"AlgebraicPass" in source or b"optimizations" in source.lower():
-        return True
-    if any(word.decode() in likeness.opcodes for word in _QUOTED_WORD.findall(source)):
-        return True
-    return bool(_LETTER.search(source) and _NESTED_TUPLE.search(source))
+def _names_opcode(source: bytes, likeness: Likeness) -> bool:
+    return any(word.decode() in likeness.opcodes for word in _QUOTED_WORD.findall(source))
 
 
-def purpose_of(source: bytes, likeness: Likeness) -> tuple[Purpose, list[Gap]]:
-    """For a MIXED file, also what goes unchecked if it is not run."""
-    if not _may_have_rules(source, likeness):
-        return Purpose.OTHER, []
-    if (module := _parse(source)) is None:
-        # It cannot run, and loading it gives the message.
-        has_opcode = any(word.decode() in likeness.opcodes for word in _QUOTED_WORD.findall(source))
-        is_broken = b"AlgebraicPass" in source or (has_opcode and _NESTED_TUPLE.search(source))
-        return (Purpose.RULES if is_broken else Purpose.OTHER), []
-    if any(isinstance(x, ast.ClassDef) and x.name == "AlgebraicPass" for x in module.body):
-        return Purpose.OTHER, []
-    if b"AlgebraicPass" in source and any(pass_calls(module)):
-        return Purpose.GENERATOR, []
-    if not (signs := _signs_of_rules(module, likeness)):
-        return Purpose.OTHER, []
-    if _only_builds(module):
-        return Purpose.RULES, []
-    reason = "this file does more than build rules, so it is run only if it is named"
-    return Purpose.MIXED, [gap_at(sign, reason) for sign in signs]
-
-
-def stands_alone(source: bytes) -> bool:
-    """Whether the file's rules follow from its own text, with no helper module or data file."""
-    if (module := _parse(source)) is None:
-        return False
+def _stands_alone(module: ast.Module, source: bytes) -> bool:
     outputs: set[ast.AST] = set()
-    for part in ast.walk(module):
+    statements = _mentioning(rb"import|\b(open|exec|eval)\b", module, source)
+    for part in (part for statement in statements for part in ast.walk(statement)):
         match part:
             case ast.Import(names=names) if not _INERT_MODULES.issuperset(alias.name for alias in names):
                 return False
@@ -207,3 +181,34 @@ def stands_alone(source: bytes) -> bool:
             case ast.Name(id="open" | "exec" | "eval" | "__import__") if part not in outputs:
                 return False
     return True
+
+
+def stands_alone(source: bytes) -> bool:
+    """Whether the file's rules follow from its own text, with no helper module or data file."""
+    module = _parse(source)
+    return module is not None and _stands_alone(module, source)
+
+
+class Judgement(NamedTuple):
+    purpose: Purpose
+    stands_alone: bool
+    gaps: tuple[Gap, ...] = ()  # for a MIXED file, what goes unchecked while it is not run
+
+
+def judge(source: bytes, likeness: Likeness) -> Judgement | None:
+    """None for a file without rules."""
+    names_pass, names_opcode = b"AlgebraicPass" in source, _names_opcode(source, likeness)
+    if not (names_pass or names_opcode or _LIST_NAME.search(source) or _NESTED_VARIABLE.search(source)):
+        return None  # this spares most files of a large tree from being parsed
+    if (module := _parse(source)) is None:
+        # It cannot run, and loading it gives the message.
+        is_broken = names_pass or (names_opcode and _NESTED_TUPLE.search(source))
+        return Judgement(Purpose.RULES, False) if is_broken else None
+    if names_pass and any(pass_calls(module, source)):
+        return Judgement(Purpose.GENERATOR, _stands_alone(module, source))
+    if not (signs := _signs_of_rules(module, likeness)):
+        return None
+    if _only_builds(module):
+        return Judgement(Purpose.RULES, _stands_alone(module, source))
+    reason = "this file does more than build rules, so it is run only if it is named"
+    return Judgement(Purpose.MIXED, _stands_alone(module, source), tuple(gap_at(x, reason) for x in signs))
