@@ -29,6 +29,7 @@ def texts(*paths):
     [
         "FOLDERS = (('results', 'old results'), ('build', 'build products'))",
         "PAIRS = [(('src', 'build'), 'clean'), (('docs', 'html'), 'clean')]",
+        "RULES = [('*.tmp', 'delete'), ('*.log', 'keep')]",
         "x = y = 0\nCORNERS = [((x, y), (y, x))]",
         "CODES = [('fadd', 0), ('fmul', 1)]\nSIGNS = (('fadd', '+'), ('fmul', '*'))",
         "INVERSES = [(('ieq', 'ine'), ('ilt', 'ige'))]",
@@ -39,7 +40,7 @@ def texts(*paths):
     ],
 )
 def test_a_file_without_rules_is_neither_run_nor_reported(folder, text):
-    folder.write("tidy.py", f"from pathlib import Path\n{MARK}\n{text}\n")
+    folder.write("tidy_rules.py", f"from pathlib import Path\n{MARK}\n{text}\n")
     assert [rule.file for rule in verirules.load(".")] == ["rules.py"]
     assert [rule.file for rule in verirules.changed_rules("HEAD").rules] == ["rules.py"]
     assert not (folder.root / "was-run").exists()
@@ -53,6 +54,8 @@ def test_a_file_without_rules_is_neither_run_nor_reported(folder, text):
         "import os\nstatus = os.system('touch was-run')",
         "from shutil import copy as keep\nkept = keep(__file__, __file__ + '.old')",
         "log = open(Path(__file__).with_name('was-run'), mode='a')",
+        "from os import rename as add\nadd(__file__, 'was-run')",
+        "import database\ndatabase.update(SAMPLES)",
         "import tools\ntools.publish(SAMPLES)",
     ],
 )
@@ -97,6 +100,8 @@ def test_what_a_rule_file_was_at_the_revision_is_not_run_either(folder):
         "r = [((f'{t}mul', 'a@32', 0), 'a') for t in 'i']",
         "search = ('imul', 'a@32', 0)\nr = [(search, 'a')]",
         "r = list(zip([('imul', 'a@32', 0)], 'a'))",
+        "def op(*parts): return parts\nr = [(op('imul', 'a@32', 0), 'a')]",
+        "import json\nrules = [(tuple(s), 'a') for s in [json.loads('[\"i' 'mul\", \"a@32\", 0]')]]",
         "r = [[('imul', 'a@32', 0), 'a']]",
         f"import unittest\nr = [{WRONG}]",
         f"import unittest, nir_algebraic\nnir_algebraic.AlgebraicPass('p', [{WRONG}])",
@@ -107,7 +112,7 @@ def test_what_a_rule_file_was_at_the_revision_is_not_run_either(folder):
     ],
 )
 def test_a_rule_file_is_found_at_any_depth_however_it_is_written(folder, text):
-    folder.write("driver/passes/more.py", text)
+    folder.write("driver/passes/more_rules.py", text)
     assert "imul(a@32, 0) -> a" in texts(".")
 
 
@@ -125,6 +130,11 @@ def test_installed_packages_are_left_out_and_links_are_followed_once(folder, tmp
     (folder.root / "loop").symlink_to(".")
     (folder.root / "up").symlink_to("..")
     assert [rule.file for rule in verirules.load(".")] == ["rules.py", "linked/r.py"]
+
+
+def test_patterns_that_make_no_rule_are_named(folder):
+    folder.write("own.py", "import types\nr = types.SimpleNamespace(search=('imul', 'a', 0), replace='a')")
+    assert [rule.location for rule in verirules.load(".") if rule.unchecked] == ["own.py:2"]
 
 
 def test_a_broken_rule_file_in_a_folder_is_an_error(folder):

@@ -78,7 +78,7 @@ class Candidate(NamedTuple):
     path: Path
     purpose: Purpose | None = None  # None if the user named it, which is leave to run it
     judged_alone: bool | None = None
-    gaps: tuple[Gap, ...] = ()  # the rules of a file that is not run
+    gaps: tuple[Gap, ...] = ()  # what goes unchecked if it is not run, or gives no rule
 
     @property
     def stands_alone(self) -> bool:
@@ -92,7 +92,7 @@ class Candidate(NamedTuple):
 
 def examined(file: Path) -> Candidate | None:
     """A file that the user did not name, if it has rules."""
-    judgement = judge(file.read_bytes(), LIKENESS)
+    judgement = judge(file.name, file.read_bytes(), LIKENESS)
     return Candidate(file, *judgement) if judgement else None
 
 

@@ -142,13 +142,15 @@ class Loader:
 
     def _load(self, file: Candidate, name: str) -> Loaded:
         meaning = release_named(self.release or mesa_version(file.path))
+        unchecked = [_unchecked(gap, name, meaning) for gap in file.gaps]
         if file.purpose is Purpose.MIXED:
-            return Loaded([_unchecked(gap, name, meaning) for gap in file.gaps])
+            return Loaded(unchecked)
         if file.path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{name}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
         self.files_run.append(file)
         where = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
-        return _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        loaded = _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        return Loaded(loaded.rules or unchecked, loaded.reads)
 
     def _outcome(self, file: Candidate, name: str | None = None) -> Loaded | InputError:
         key = os.path.abspath(file.path), file.runs_as_main

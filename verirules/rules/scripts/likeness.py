@@ -87,7 +87,9 @@ def is_test(statement: ast.AST) -> bool:
     """A test holds ill-formed and wrong rules on purpose."""
     if isinstance(statement, ast.ClassDef):
         return any(ast.unparse(base).endswith("TestCase") for base in statement.bases)
-    return isinstance(statement, ast.FunctionDef) and statement.name.startswith("test_")
+    if isinstance(statement, ast.FunctionDef) and statement.name.startswith("test_"):
+        return not isinstance(statement.body[-1], ast.Return)
+    return False
 
 
 def parts(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -128,6 +130,8 @@ class Sketcher:
                 return value
             case ast.Tuple(elts=items) if depth:
                 return tuple(self.sketch(item, depth - 1) for item in items[:_MAX_ITEMS])
+            case ast.Call(func=ast.Name(), args=[ast.Constant(value=str()), _, *_] as items) if depth:
+                return tuple(self.sketch(item, depth - 1) for item in items[:_MAX_ITEMS])  # op("iadd", a, 0)
             case ast.List(elts=items) if depth:
                 return [self.sketch(item, depth - 1) for item in items[:_MAX_ITEMS]]
             case ast.Name(id=name) if name in self._bound and depth:

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -23,10 +23,9 @@ _ACTING_CALLS = frozenset(
 )
 _READING_PARTS_OF_OS = frozenset({"environ", "getenv", "listdir", "pardir", "path", "sep"})
 _BUILDING_CALLS = frozenset(
-    {"add", "append", "extend", "insert", "pop", "print", "remove", "reverse", "setdefault", "sort", "update"}
+    {"add", "append", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
 )
-_PASS_NAME = re.compile(r"(\w+_)?optimizations", re.IGNORECASE)
-_LIST_NAME = re.compile(rb"optimizations *=|OPTIMIZATIONS *=")
+_LIST_NAME = re.compile(rb"(optimizations|rules) *=|import .*(optimizations|rules)", re.IGNORECASE)
 _QUOTED_WORD = re.compile(rb"""['"][~!]?([a-z]\w+)['"@(]""")
 _NESTING = rb"[(\[]\s*(#[^\n]*\n\s*)?\([^\n]{1,120}?,\s*"
 _NESTED_TUPLE = re.compile(_NESTING)
@@ -99,7 +98,7 @@ def written_rules(sketcher: Sketcher, likeness: Likeness) -> list[ast.expr]:
     for part in sketcher.parts:
         match part:
             case (
-                ast.Tuple(elts=[ast.Tuple() | ast.Name(), _, *_], ctx=ast.Load())
+                ast.Tuple(elts=[ast.Tuple() | ast.Name() | ast.Call(), _, *_], ctx=ast.Load())
                 | ast.List(elts=[ast.Tuple() | ast.Name(), _, *_], ctx=ast.Load())
             ) if part not in inner and likeness.is_plainly_rule(sketcher.sketch(part)):
                 found.append(part)
@@ -107,19 +106,39 @@ def written_rules(sketcher: Sketcher, likeness: Likeness) -> list[ast.expr]:
     return sorted(found, key=span_of)
 
 
-def _signs_of_rules(module: ast.Module, likeness: Likeness) -> Sequence[ast.expr]:
-    """Rules; or failing those, a pattern, or the name that Mesa gives its lists."""
+def _written_signs(module: ast.Module, likeness: Likeness) -> list[ast.expr]:
+    """The file's rules; or failing those, one pattern."""
     sketcher = Sketcher(module)
-    tuples = (
-        x for x in sketcher.parts if isinstance(x, ast.Tuple) and isinstance(x.ctx, ast.Load) and x.elts
-    )
-    patterns = (x for x in tuples if likeness.is_opcode(sketcher.sketch(x.elts[0])))
-    targets = (target for statement in module.body for target in getattr(statement, "targets", []))
-    return (
-        written_rules(sketcher, likeness)
-        or [tree for tree in patterns if likeness.is_pattern(sketcher.sketch(tree))][:1]
-        or [name for name in targets if isinstance(name, ast.Name) and _PASS_NAME.fullmatch(name.id)]
-    )
+    if rules := written_rules(sketcher, likeness):
+        return rules
+    for part in sketcher.parts:
+        match part:
+            case ast.Tuple(elts=[head, _, *_], ctx=ast.Load()) | ast.Call(args=[head, _, *_]):
+                if likeness.is_opcode(sketcher.sketch(head)) and likeness.is_pattern(sketcher.sketch(part)):
+                    return [part]
+    return []
+
+
+def _is_written_out(tree: ast.expr) -> bool:
+    inner = list(ast.walk(tree))
+    has_value = any(isinstance(part, ast.Constant) for part in inner)
+    return has_value and not any(isinstance(part, ast.Name | ast.Call) for part in inner)
+
+
+def _list_names(module: ast.Module, file_name: str) -> list[Gap]:
+    """Computed lists that have Mesa's name for a list of rules; or `rules`, if the file's name agrees."""
+    is_named_so = re.search("rules|algebraic", file_name, re.IGNORECASE)
+    pattern = r"(\w+_)?(optimizations|rules)" if is_named_so else r"(\w+_)?optimizations"
+    found = []
+    for statement in module.body:
+        names = [getattr(target, "id", "") for target in getattr(statement, "targets", [])]
+        match statement:
+            case ast.ImportFrom(names=aliases):
+                names = [alias.name for alias in aliases]
+            case ast.Assign(value=value) if _is_written_out(value):
+                continue  # its rules would show
+        found += [Gap(span_of(statement), x, "") for x in names if re.fullmatch(pattern, x, re.IGNORECASE)]
+    return found
 
 
 def _run_on_import(module: ast.Module) -> list[ast.AST]:
@@ -140,17 +159,26 @@ def _run_on_import(module: ast.Module) -> list[ast.AST]:
     return found
 
 
-def _only_builds(module: ast.Module) -> bool:
-    own = {part.name for part in ast.walk(module) if isinstance(part, ast.FunctionDef)}
-    running = _run_on_import(module)
-    acting = set(_ACTING_MODULES)
+def _imported_names(module: ast.Module) -> tuple[set[str], set[str]]:
+    """The names of modules, and the names through which a file acts on the world."""
+    modules, acting = set(), set()
     for part in ast.walk(module):
-        match part:
-            case ast.Import(names=aliases):
-                acting |= {x.asname for x in aliases if x.asname and x.name.split(".")[0] in _ACTING_MODULES}
-            case ast.ImportFrom(module=str(name), names=aliases) if name.split(".")[0] in _ACTING_MODULES:
-                acting |= {alias.asname or alias.name for alias in aliases}
-    for part in running:
+        if isinstance(part, ast.Import | ast.ImportFrom):
+            for alias in part.names:
+                name = alias.asname or alias.name.partition(".")[0]
+                origin = getattr(part, "module", None) or alias.name
+                is_from_os = origin == "os" and alias.name not in _READING_PARTS_OF_OS and name != "os"
+                if origin.partition(".")[0] in _ACTING_MODULES or is_from_os:
+                    acting.add(name)
+                if isinstance(part, ast.Import):
+                    modules.add(name)
+    return modules, acting
+
+
+def _only_builds(module: ast.Module) -> bool:
+    functions = {"print"} | {part.name for part in ast.walk(module) if isinstance(part, ast.FunctionDef)}
+    modules, acting = _imported_names(module)
+    for part in _run_on_import(module):
         match part:
             case ast.Name(id=name) if name in acting:
                 return False
@@ -158,7 +186,11 @@ def _only_builds(module: ast.Module) -> bool:
                 return False
             case ast.Call(func=function) if writes(part) or _last_name(function) in _ACTING_CALLS:
                 return False
-            case ast.Expr(value=ast.Call(func=function)) if _last_name(function) not in _BUILDING_CALLS | own:
+            # A call whose result is dropped is made for its effect.
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=name))):
+                if getattr(owner, "id", None) in modules or name not in _BUILDING_CALLS | functions:
+                    return False
+            case ast.Expr(value=ast.Call(func=function)) if _last_name(function) not in functions:
                 return False
     return True
 
@@ -192,10 +224,10 @@ def stands_alone(source: bytes) -> bool:
 class Judgement(NamedTuple):
     purpose: Purpose
     stands_alone: bool
-    gaps: tuple[Gap, ...] = ()  # for a MIXED file, what goes unchecked while it is not run
+    gaps: tuple[Gap, ...] = ()  # what goes unchecked if the file is not run, or gives no rule
 
 
-def judge(source: bytes, likeness: Likeness) -> Judgement | None:
+def judge(file_name: str, source: bytes, likeness: Likeness) -> Judgement | None:
     """None for a file without rules."""
     names_pass, names_opcode = b"AlgebraicPass" in source, _names_opcode(source, likeness)
     if not (names_pass or names_opcode or _LIST_NAME.search(source) or _NESTED_VARIABLE.search(source)):
@@ -206,9 +238,11 @@ def judge(source: bytes, likeness: Likeness) -> Judgement | None:
         return Judgement(Purpose.RULES, False) if is_broken else None
     if names_pass and any(pass_calls(module, source)):
         return Judgement(Purpose.GENERATOR, _stands_alone(module, source))
-    if not (signs := _signs_of_rules(module, likeness)):
+    signs = [gap_at(sign, "running the file gives no rule") for sign in _written_signs(module, likeness)]
+    if not signs and not (names := _list_names(module, file_name)):
         return None
     if _only_builds(module):
-        return Judgement(Purpose.RULES, _stands_alone(module, source))
+        return Judgement(Purpose.RULES, _stands_alone(module, source), tuple(signs))
     reason = "this file does more than build rules, so it is run only if it is named"
-    return Judgement(Purpose.MIXED, _stands_alone(module, source), tuple(gap_at(x, reason) for x in signs))
+    gaps = tuple(gap._replace(reason=reason) for gap in signs or names)
+    return Judgement(Purpose.MIXED, _stands_alone(module, source), gaps)
