@@ -43,7 +43,7 @@ def _float_styles(size):
     )
     styles = [
         [*float_bits([0, 0, 0, 1, 1, np.inf, np.inf, np.nan], size), top + 1 + normal // 2],
-        [0, 1, normal // 2, normal - 1, normal, normal + 1, top - 1, top - normal, top + 1],
+        [0, 1, normal // 2, normal - 1, normal, normal + 1, top - 1, top - normal, top - 2 * normal, top + 1],
         float_bits([0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 7, 255, 65504], size),
         [limit + step for limit in limits.tolist() for step in (-1, 0, 1)],
         float_bits(random.uniform(0, 4, POOL), size),

@@ -178,7 +178,7 @@ def test_a_right_rule_makes_none(name):
     [
         ("('bcsel@32', ('flt', 'a@32', b), 1.0, 0.0), ('slt', a, b)", True),
         ("('bcsel@32', ('flt', 'a@32', b), 1.0, 0.0), ('slt(preserve_sz)', a, b)", False),
-        ("('fadd(ninf)', 'a@32', a), ('fmin', ('fmul', a, 2.0), ('fmul', ('fabs', a), 4.0))", True),
+        ("('fadd(ninf)', 'a@32', a), ('fmin', ('fmul', a, 2.0), ('fmul', ('fabs', a), 1e30))", True),
     ],
 )
 def test_inherited_flags(text, is_wrong):
