@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, Protocol
 
 from ..opcodes.context import FloatMode
@@ -79,7 +80,7 @@ class Instruction:
         self.value: tuple[int, ...] = ()  # a constant's bit patterns
         self.users: dict[Instruction, int] = {}  # and how many of its operands each one is
         self.block: Block | None = None  # None before it is attached and after it is removed
-        self.pending = 1  # the rewriter's worklist marks
+        self.pending = 0 if op in FIXED else 1  # the rewriter's worklist marks
         self.seen = 0
         self._places: dict[Instruction, list[int]] | None = None
 
@@ -249,7 +250,15 @@ class Function:
     changed: bool = False  # if not, the writer returns what was read
 
     def instructions(self) -> Iterator[Instruction]:
-        return (instruction for block in self.blocks for instruction in block.instructions)
+        return chain.from_iterable([block.instructions for block in self.blocks])
+
+    def dismantle(self) -> None:
+        """Cut the cycles of a function that is done with, so that it is freed without the cycle collector."""
+        for block in self.blocks:
+            for instruction in block.instructions:
+                instruction.users.clear()
+                instruction.operands.clear()
+            block.instructions, block.successors, block.predecessors = [], [], []
 
 
 @dataclass(eq=False)

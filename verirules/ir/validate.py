@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 
 from ..errors import InputError
-from .program import PHI, Block, Function, Instruction, signature_fits
+from ..opcodes.opcode import Opcode
+from .program import PHI, Block, Function, Instruction, Swizzle, signature_fits
 
 
-def _opcode_fault(instruction: Instruction) -> str | None:
-    opcode, lanes = instruction.opcode, instruction.lanes
-    assert opcode
-    if not signature_fits(opcode, instruction.size, lanes, *[x.size for x in instruction.operands]):
+@lru_cache(maxsize=4096)
+def _shape_fault(opcode: Opcode, size: int, lanes: int, *operands: tuple[int, int, Swizzle]) -> str | None:
+    if not signature_fits(opcode, size, lanes, *[operand_size for operand_size, _, _ in operands]):
         return f"the number or sizes of the operands and result do not fit {opcode.name}"
-    for kind, operand, swizzle in zip(opcode.inputs, instruction.operands, instruction.swizzles, strict=True):
-        if len(swizzle) != (kind.lanes or lanes) or max(swizzle) >= operand.lanes:
+    for kind, (_, offered, swizzle) in zip(opcode.inputs, operands, strict=True):
+        if len(swizzle) != (kind.lanes or lanes) or max(swizzle) >= offered:
             return f"an operand of {opcode.name} does not have the components that are read"
     return None
 
@@ -38,7 +39,12 @@ def validate(function: Function, locate: Callable[[Instruction], str] = repr) ->
             if instruction.op == PHI:
                 fault = _phi_fault(instruction, block)
             else:
-                fault = _opcode_fault(instruction) if instruction.opcode else None
+                fault = None
+                if instruction.opcode:
+                    reads = []
+                    for index, operand in enumerate(instruction.operands):
+                        reads.append((operand.size, operand.lanes, instruction.swizzles[index]))
+                    fault = _shape_fault(instruction.opcode, instruction.size, instruction.lanes, *reads)
                 for operand in instruction.operands:
                     if not (operand in defined and operand.block and position <= operand.block.last):
                         fault = "an operand is not defined on every path to its use"

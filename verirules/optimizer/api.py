@@ -131,8 +131,12 @@ class Optimizer:
             except RewriteError as error:
                 error.args = (f"{shader.name}: {error}",)
                 raise
-            result.shaders.append(ShaderResult(shader.name, before, measure(shader.functions)))
+            after = measure(shader.functions) if any(x.changed for x in shader.functions) else before
+            result.shaders.append(ShaderResult(shader.name, before, after))
         result.data = document.write()
+        for shader in document.shaders:
+            for function in shader.functions:
+                function.dismantle()
         if self.check:
             read_document(result.data, f"{name} (optimized)")  # reading validates
         return result

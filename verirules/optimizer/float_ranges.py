@@ -30,6 +30,8 @@ _CONVERSIONS = [f"{stem}{size}" for stem in ("i2f", "u2f", "b2f") for size in FO
 MAKES_WHOLE = frozenset({"ffloor", "fceil", "ftrunc", "fround_even", *_CONVERSIONS})
 KEEPS_WHOLE = frozenset({"fadd", "fsub", "fmul", "fmin", "fmax", "fneg", "fabs", "fsat", "fcanonicalize"})
 MONOTONIC = MAKES_WHOLE | KEEPS_WHOLE | {"fsqrt", "f2f16", "f2f32", "f2f64"}
+# Little is known of these if nothing is of one operand, and making their tables takes longer than a shader.
+_UNBOUNDED = frozenset({"fadd", "fsub", "fmul"})
 
 
 @cache
@@ -125,11 +127,16 @@ class FloatRanges:
             return operand(0) if value.op == "mov" else operand(lane, 0)
         if value.op not in MONOTONIC:
             return ANYTHING
-        operands = [operand(index) if kind.is_float else ANYTHING for index, kind in enumerate(opcode.inputs)]
-        if value.flags & LOOSE_ON_NAN and any(mask >> NAN & 1 for mask in operands):
-            return ANYTHING
         sources = [(x, swizzle[lane]) for x, swizzle in zip(value.operands, value.swizzles, strict=True)]
         square = len(sources) > 1 and sources[0] == sources[1]
+        unbounded = value.op in _UNBOUNDED and not square
+        if unbounded and any(x.opcode is None and x.op != CONSTANT for x in value.operands):
+            return ANYTHING
+        operands = [operand(index) if kind.is_float else ANYTHING for index, kind in enumerate(opcode.inputs)]
+        if unbounded and ANYTHING in operands:
+            return ANYTHING
+        if value.flags & LOOSE_ON_NAN and any(mask >> NAN & 1 for mask in operands):
+            return ANYTHING
         result = 0
         # A device that must flush results may still read a denormal operand as it is.
         for mode in {self.mode, self.mode._replace(flush=frozenset())}:

@@ -37,9 +37,10 @@ class CycleError(RewriteError):
 
 def remove_dead(function: Function) -> None:
     """Drop all that nothing fixed depends on, cycles of phis included."""
-    live = {
-        x for block in function.blocks for x in block.instructions if x.op in FIXED or not block.is_reachable
-    }
+    live = {x for x in function.instructions() if x.op in FIXED}
+    for block in function.blocks:
+        if not block.is_reachable:
+            live.update(block.instructions)
     stack = list(live)
     while stack:
         for operand in stack.pop().operands:
@@ -47,6 +48,8 @@ def remove_dead(function: Function) -> None:
                 live.add(operand)
                 stack.append(operand)
     for block in function.order:
+        if live.issuperset(block.instructions):
+            continue
         for instruction in block.instructions:
             if instruction.block and instruction not in live:
                 function.changed |= instruction.opcode is not None and instruction.op not in COPIES
@@ -157,7 +160,7 @@ class Rewriter:
         if root.value:
             return self._earlier_twin(root, block, (root.size, root.value))
         if opcode is None:
-            others = {operand for operand in root.operands if operand is not root} if root.op == PHI else ()
+            others = set(root.operands) - {root} if root.op == PHI else set()
             return others.pop() if len(others) == 1 and not root.flags & PINNED else None
         operands = root.operands
         for operand in operands:

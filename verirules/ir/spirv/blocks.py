@@ -1,7 +1,7 @@
 """A function's blocks and the edges between them."""
 
 from ..program import Block, NotUnderstoodError
-from .grammar import EXTENDED, NAMES, Op, Words, id_positions
+from .grammar import EXTENDED, NAMES, Op, Words, id_positions, positions_by_length
 from .module import FunctionWords, Module
 
 Contents = dict[
@@ -16,16 +16,15 @@ _BETWEEN_BLOCKS = frozenset({Op.Line, Op.NoLine, Op.Nop, *EXTENDED})  # debug in
 
 def read_blocks(module: Module, listed: FunctionWords, name: str) -> Contents:
     """Raises NotUnderstoodError if an instruction may read any value, since then none can be changed."""
-    imports = module.imports
     contents: Contents = {}
     used, ends = set(), []
     for label, *body in listed.blocks:
         placed = contents[Block(label[1])] = []
         end = None
         for words in body:
-            positions = id_positions(words, imports)
+            positions = positions_by_length(words[0])
             if positions is None:
-                raise NotUnderstoodError(f"{_unknown_part(module, words)} is unknown")
+                positions = _positions_by_content(module, words)
             placed.append((words, positions))
             for place in positions:
                 used.add(words[place])
@@ -45,11 +44,14 @@ def read_blocks(module: Module, listed: FunctionWords, name: str) -> Contents:
     return contents
 
 
-def _unknown_part(module: Module, words: Words) -> str:
-    opcode = words[0] & 0xFFFF
+def _positions_by_content(module: Module, words: Words) -> Words:
+    positions, opcode = id_positions(words, module.imports), words[0] & 0xFFFF
+    if positions is not None:
+        return positions
     if opcode in EXTENDED:
-        return f"instruction {words[4]} of {module.imports[words[3]]!r}"
-    return f"an operand of Op{NAMES[opcode]}" if opcode in NAMES else f"opcode {opcode}"
+        raise NotUnderstoodError(f"instruction {words[4]} of {module.imports[words[3]]!r} is unknown")
+    part = f"an operand of Op{NAMES[opcode]}" if opcode in NAMES else f"opcode {opcode}"
+    raise NotUnderstoodError(f"{part} is unknown")
 
 
 def _targets(module: Module, words: Words) -> Words:

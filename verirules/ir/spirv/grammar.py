@@ -74,7 +74,7 @@ def _walk(layout: list[str], words: Words) -> Words | None:
 
 
 @lru_cache(maxsize=4096)
-def _by_length(first_word: int) -> Words | None:
+def positions_by_length(first_word: int) -> Words | None:
     """The places of the ids, if the opcode and the length are enough to tell."""
     opcode, length = first_word & 0xFFFF, first_word >> 16
     if opcode not in _LAYOUTS or opcode in EXTENDED:
@@ -92,7 +92,7 @@ def _of_extended(words: Words, imported: str) -> Words | None:
 
 def id_positions(words: Words, imports: dict[int, str]) -> Words | None:
     """The places of the ids that are read, apart from a switch's cases; None if the grammar does not say."""
-    positions, opcode = _by_length(words[0]), words[0] & 0xFFFF
-    if positions is not None or opcode not in _LAYOUTS:
-        return positions
+    opcode = words[0] & 0xFFFF
+    if opcode not in _LAYOUTS:
+        return None
     return _of_extended(words, imports[words[3]]) if opcode in EXTENDED else _walk(_LAYOUTS[opcode], words)

@@ -196,9 +196,11 @@ class Module:
                 self.types[words[1]] = self.types[words[2]]._replace(lanes=words[3])
 
     def _declare_constant(self, opcode: int, kind: ValueType, words: Words) -> None:
-        if opcode == Op.Constant:
-            value = [(words[3] | (words[4] << 32 if kind.size > 32 else 0)) & ((1 << kind.size) - 1)]
-        elif opcode in (Op.ConstantTrue, Op.ConstantFalse, Op.ConstantNull):
+        if opcode == Op.Constant and kind.lanes == 1:
+            bits = words[3] | words[4] << 32 if kind.size > 32 else words[3]
+            self.constants[words[2]] = (bits & ((1 << kind.size) - 1),)
+            return
+        if opcode in (Op.ConstantTrue, Op.ConstantFalse, Op.ConstantNull):
             value = [int(opcode == Op.ConstantTrue)] * kind.lanes
         elif opcode == Op.ConstantComposite and all(part in self.constants for part in words[3:]):
             value = [self.constants[part][0] for part in words[3:]]

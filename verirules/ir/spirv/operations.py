@@ -77,7 +77,7 @@ def family(op: str) -> str:
     return stem if stem in UNSIZED_CONVERSIONS or stem == "fdot" else op
 
 
-def opcode_name(stem: str, result: ValueType, operand: Instruction) -> str:
+def opcode_name(stem: str, result: ValueType, operand: ValueType) -> str:
     if stem == "fdot":
         return f"fdot{operand.lanes}"
     return stem + str(result.size) if stem in UNSIZED_CONVERSIONS else stem

@@ -1,16 +1,12 @@
 """Reading one function. Only ids of scalar and vector type become operands; other ids never change."""
 
 from collections.abc import Callable
-from functools import cache, reduce
-from operator import or_
 
-from ...opcodes.table import OPCODES
 from ...terms.formats import FORMATS
 from ..dominance import order_blocks
-from ..flags import EXACT, LOOSE_ON_NAN, PINNED
+from ..flags import LOOSE_ON_NAN, PINNED
 from ..program import (
     BRANCH,
-    IDENTITY,
     OPAQUE,
     OPAQUE_ALU,
     PHI,
@@ -21,9 +17,9 @@ from ..program import (
     Target,
     constant,
     move,
-    signature_fits,
 )
 from . import operations
+from .arithmetic import Arithmetic, arithmetic_of
 from .blocks import read_blocks
 from .float_rules import FloatRules
 from .grammar import ARITHMETIC, GLSL_SET, RESULT_AT, Decoration, Op, Words
@@ -41,9 +37,11 @@ _NEVER_WRITE = (
     | {Op.Load, Op.AccessChain, Op.InBoundsAccessChain, Op.CompositeExtract, Op.CompositeConstruct}
     | {Op.Line, Op.NoLine}
 )
+_OPAQUE_KINDS = {**dict.fromkeys(ARITHMETIC, OPAQUE_ALU), Op.BranchConditional: BRANCH}
+_ARITHMETIC_SETS = (GLSL_SET, "OpenCL.std")
+_POINTER_AT = {Op.Load: 3, Op.Store: 1}
 _NO_VALUE = ValueType("", 0, 0)
 _OPERAND_PLACES = (3, 4, 5, 6, 7)
-_BROADCAST = [(0,) * lanes for lanes in range(5)]
 _ONE = {size: format.one for size, format in FORMATS.items()}
 
 
@@ -52,24 +50,16 @@ class FunctionReader:
         self.module = module
         self.float_rules = float_rules
         self.target = target
-        self.default_flags = cache(self._default_flags)
+        self.forms: dict[tuple[object, ...], Arithmetic | None] = {}
+        self.modelled = {name for name, type_id in module.type_of.items() if type_id in module.types}
         # Volatile reaches an access through chains, members, copies and calls, so any at all is enough.
         self.follows_memory = Decoration.Volatile not in module.all_decorations
-        self.builders: dict[int, Callable[[Words, ValueType], Instruction | None]] = {
-            **dict.fromkeys(operations.READ_CORE, self._core),
-            **dict.fromkeys((Op.Bitcast, Op.CopyObject), self._bitcast),
-            Op.ExtInst: self._extended,
-            Op.CompositeExtract: self._extract,
-            Op.CompositeInsert: self._insert,
-            Op.CompositeConstruct: self._construct,
-            Op.VectorShuffle: self._shuffle,
-            Op.Undef: lambda words, kind: self._add(UNDEFINED, kind, [], words, ()),
-        }
 
     def read(self, name: str, listed: FunctionWords) -> Function:
         """Raises NotUnderstoodError if nothing in the function may change."""
         check_control(listed)
         self.parameters = {words[2] for words in listed.head if words[0] & 0xFFFF == Op.FunctionParameter}
+        self.replaceable = listed.ids & self.modelled  # constants and other globals are never replaced
         self.values: dict[int, Instruction] = {}
         self.outside: list[Instruction] = []  # constants, parameters and the like, as far as they are read
         self.deferred: list[Instruction] = []
@@ -104,69 +94,67 @@ class FunctionReader:
         return value
 
     def _read_block(self, listed: list[tuple[Words, Words]]) -> None:
-        module, values, builders, pointers = self.module, self.values, self.builders, self.pointers
-        types, type_of, decorations = module.types, module.type_of, module.decorations
-        reachable, load, store, phi = self.block.is_reachable, Op.Load, Op.Store, Op.Phi
+        modelled, pointers, types = self.modelled, self.pointers, self.module.types
+        reachable, decorations = self.block.is_reachable, self.module.decorations
         self.in_memory: dict[int, Instruction] = {}  # what other function-local pointers are known to hold
         for words, positions in listed:
             opcode = words[0] & 0xFFFF
-            has_value = RESULT_AT.get(opcode) == 2
-            kind = types.get(words[1]) if has_value else None
-            places = tuple([place for place in positions if type_of[words[place]] in types])
-            value = None
-            if opcode == store and words[1] in pointers:
-                self._store(words[1], self._value(words[2]))
-                continue
-            if kind is None:
-                if has_value and words[2] in pointers:
-                    continue  # a promoted variable, or a pointer to one of its lanes
-            elif opcode == phi and reachable:
-                value = self._phi(words, kind)
-            elif reachable and (words[2] not in decorations or self._understands_decorations(words)):
-                if opcode == load:
-                    value = self._load(words)
-                elif opcode in builders and len(places) + (opcode == Op.ExtInst) == len(positions):
-                    value = builders[opcode](words, kind)
-            if value is None:
-                value = self._opaque(words, kind, places, reachable)
-                self._track_memory(opcode, words, value)
-            if kind:
-                values[words[2]] = value
+            if RESULT_AT.get(opcode) != 2:
+                if opcode == Op.Store and words[1] in pointers:
+                    self._store(words[1], self._value(words[2]))
+                else:
+                    self._opaque(words, _NO_VALUE, positions)
+            elif words[2] in modelled:
+                kind, value = types[words[1]], None
+                is_understood = words[2] not in decorations or self._understands_decorations(words)
+                if reachable and opcode == Op.Phi:
+                    value = self._phi(words, kind, 0 if is_understood else PINNED)
+                elif reachable and is_understood and opcode in _BUILDERS:
+                    value = _BUILDERS[opcode](self, words, kind)
+                self.values[words[2]] = value or self._opaque(words, kind, positions)
+            elif words[2] not in pointers:  # else a promoted variable, or a pointer to one of its lanes
+                self._opaque(words, _NO_VALUE, positions)
 
     def _understands_decorations(self, words: Words) -> bool:
         opcode = words[0] & 0xFFFF
         is_arithmetic = opcode == Op.ExtInst or (opcode in operations.READ_CORE and opcode != Op.Select)
         return self.float_rules.understands(words[2], is_arithmetic)
 
-    def _add(
-        self, op: str, kind: ValueType, operands: list[Instruction], words: Words, places: Words
-    ) -> Instruction:
-        return self.block.append(Instruction(op, kind.size, kind.lanes, operands, (), 0, (words, places)))
-
-    def _opaque(self, words: Words, kind: ValueType | None, places: Words, in_order: bool) -> Instruction:
-        opcode = words[0] & 0xFFFF
-        arithmetic = opcode in ARITHMETIC or (
-            opcode == Op.ExtInst and self.module.imports[words[3]] in (GLSL_SET, "OpenCL.std")
+    def _opaque(self, words: Words, kind: ValueType, positions: Words) -> Instruction:
+        opcode, block, replaceable = words[0] & 0xFFFF, self.block, self.replaceable
+        op = _OPAQUE_KINDS.get(opcode, OPAQUE)
+        if opcode == Op.ExtInst and self.module.imports[words[3]] in _ARITHMETIC_SETS:
+            op = OPAQUE_ALU
+        places, operands = [], []
+        for place in positions:
+            if words[place] in replaceable:
+                places.append(place)
+                if block.is_reachable:
+                    operands.append(self._value(words[place]))
+        instruction = block.append(
+            Instruction(op, kind.size, kind.lanes, operands, (), 0, (words, tuple(places)))
         )
-        operands = [self._value(words[place]) for place in places] if in_order else []
-        op = OPAQUE_ALU if arithmetic else BRANCH if opcode == Op.BranchConditional else OPAQUE
-        instruction = self._add(op, kind or _NO_VALUE, operands, words, places)
-        if not in_order:
+        if len(operands) < len(places):
             self.deferred.append(instruction)
+        if self.in_memory and opcode not in _NEVER_WRITE:
+            self.in_memory.clear()
+        if opcode in _POINTER_AT:
+            self._remember_access(words, words[_POINTER_AT[opcode]], instruction)
         return instruction
 
-    def _phi(self, words: Words, kind: ValueType) -> Instruction:
+    def _undefined(self, words: Words, kind: ValueType) -> Instruction:
+        return self.block.append(Instruction(UNDEFINED, kind.size, kind.lanes, [], (), 0, (words, ())))
+
+    def _phi(self, words: Words, kind: ValueType, flags: int) -> Instruction:
         place_of = {words[place + 1]: place for place in range(3, len(words), 2)}
         places = tuple([place_of[source.name] for source in self.block.predecessors])
         if 3 + 2 * len(places) != len(words):
             raise self.module.error(f"phi %{words[2]} needs one operand for each predecessor of its block")
-        phi = self._add(PHI, kind, [], words, places)
+        phi = self.block.append(Instruction(PHI, kind.size, kind.lanes, [], (), flags, (words, places)))
         self.deferred.append(phi)
-        if words[2] in self.module.decorations and not self._understands_decorations(words):
-            phi.flags = PINNED
         return phi
 
-    def _load(self, words: Words) -> Instruction | None:
+    def _load(self, words: Words, kind: ValueType) -> Instruction | None:
         if words[3] not in self.pointers:
             held = self.in_memory.get(words[3])
             return held if held and is_plain_access(self.module, words) else None
@@ -182,44 +170,44 @@ class FunctionReader:
             value = self._vector(lanes, local.phi_origin)
         self.locals.store(self.block, local, value)
 
-    def _track_memory(self, opcode: int, words: Words, instruction: Instruction) -> None:
+    def _remember_access(self, words: Words, pointer: int, access: Instruction) -> None:
         """In a block, a load sees the last access through the same local pointer, if nothing has written."""
-        if opcode not in _NEVER_WRITE:
-            self.in_memory.clear()
-        if opcode not in (Op.Load, Op.Store):
-            return
-        module, pointer = self.module, words[3] if opcode == Op.Load else words[1]
-        is_local = module.type_of[pointer] in module.local_pointers
-        if is_local and self.follows_memory and self.block.is_reachable and is_plain_access(module, words):
-            held = words[2]  # the result of a load, or the object of a store
-            if module.type_of[held] in module.types:
-                self.in_memory[pointer] = instruction if opcode == Op.Load else self._value(held)
-
-    def _default_flags(self, op: str, *sizes: int) -> int:
-        float_sizes = {size for given in sizes for size in OPCODES[op].float_sizes(given)}
-        flags = reduce(or_, (self.float_rules.by_size.get(size, 0) for size in float_sizes), 0)
-        is_bound = operations.family(op) in operations.KEEP_SPECIAL_VALUES
-        if float_sizes & self.float_rules.preserved_sizes and not is_bound:
-            flags |= LOOSE_ON_NAN
-        # Precise calls of fma() must all round alike, and glslang does not mark which ones are precise.
-        return flags | EXACT if op == "ffma_weak" else flags
+        module, held = self.module, words[2]  # the result of a load, or the object of a store
+        is_followed = module.type_of[pointer] in module.local_pointers and self.follows_memory
+        if (
+            is_followed
+            and held in self.modelled
+            and self.block.is_reachable
+            and is_plain_access(module, words)
+        ):
+            self.in_memory[pointer] = access if access.size else self._value(held)
 
     def _arithmetic(self, stem: str, words: Words, kind: ValueType, places: Words) -> Instruction | None:
-        operands = [self._value(words[place]) for place in places]
-        op, (_, size, lanes) = operations.opcode_name(stem, kind, operands[0]), kind
-        if op in SHIFTS and operands[-1].size != 32 and 0 <= max(operands[-1].value, default=-1) < size:
+        module, operands, key = self.module, [], [stem, words[1]]
+        for place in places:
+            if words[place] not in self.modelled:
+                return None
+            operands.append(self._value(words[place]))
+            key += operands[-1].size, operands[-1].lanes
+        if (
+            stem in SHIFTS
+            and operands[-1].size != 32
+            and 0 <= max(operands[-1].value, default=-1) < kind.size
+        ):
             operands[-1] = self.block.append(constant(32, operands[-1].value))
-        opcode = OPCODES.get(op)
-        if opcode is None or not signature_fits(opcode, size, lanes, *[operand.size for operand in operands]):
-            return None
-        swizzles = [
-            IDENTITY[operand.lanes] if operand.lanes > 1 or read.lanes else _BROADCAST[lanes]
-            for operand, read in zip(operands, opcode.inputs, strict=True)
-        ]
-        flags = self.default_flags(op, size, operands[0].size) if opcode.carries else 0
-        if words[2] in self.module.decorations:
+            key[-2] = 32
+        form = self.forms.get(tuple(key))
+        if form is None:
+            shapes = [ValueType("", operand.size, operand.lanes) for operand in operands]
+            form = self.forms[tuple(key)] = arithmetic_of(stem, kind, shapes, self.float_rules)
+            if form is None:
+                return None
+        op, swizzles, flags = form
+        if words[2] in module.decorations:
             flags = self.float_rules.flags(words[2], flags)
-        return self.block.append(Instruction(op, size, lanes, operands, swizzles, flags, (words, places)))
+        return self.block.append(
+            Instruction(op, kind.size, kind.lanes, operands, swizzles, flags, (words, places))
+        )
 
     def _core(self, words: Words, kind: ValueType) -> Instruction | None:
         opcode = words[0] & 0xFFFF
@@ -243,6 +231,8 @@ class FunctionReader:
         return instruction
 
     def _bitcast(self, words: Words, kind: ValueType) -> Instruction | None:
+        if words[3] not in self.modelled:
+            return None
         source = self._value(words[3])
         if (source.size, source.lanes) == kind[1:]:
             return source  # values have no types here; the writer casts where it must
@@ -262,7 +252,9 @@ class FunctionReader:
             return self.block.append(move(lanes[0][0], (lanes[0][1],)))
         return self._vector(lanes, (words, None))
 
-    def _extract(self, words: Words, kind: ValueType) -> Instruction:
+    def _extract(self, words: Words, kind: ValueType) -> Instruction | None:
+        if words[3] not in self.modelled:
+            return None
         return self._gather([(self._value(words[3]), words[4])], words, kind)
 
     def _insert(self, words: Words, kind: ValueType) -> Instruction:
@@ -276,11 +268,25 @@ class FunctionReader:
         )
 
     def _shuffle(self, words: Words, kind: ValueType) -> Instruction | None:
-        offered = _lanes_of(self._value(words[3])) + _lanes_of(self._value(words[4]))
-        if 0xFFFFFFFF in words[5:]:
+        if not self.modelled.issuperset(words[3:5]) or 0xFFFFFFFF in words[5:]:
             return None
+        offered = _lanes_of(self._value(words[3])) + _lanes_of(self._value(words[4]))
         return self._gather([offered[index] for index in words[5:]], words, kind)
 
 
 def _lanes_of(value: Instruction) -> list[Lane]:
     return [(value, lane) for lane in range(value.lanes)]
+
+
+# Each returns None if the instruction has to stay opaque.
+_BUILDERS: dict[int, Callable[[FunctionReader, Words, ValueType], Instruction | None]] = {
+    **dict.fromkeys(operations.READ_CORE, FunctionReader._core),
+    **dict.fromkeys((Op.Bitcast, Op.CopyObject), FunctionReader._bitcast),
+    Op.ExtInst: FunctionReader._extended,
+    Op.Load: FunctionReader._load,
+    Op.CompositeExtract: FunctionReader._extract,
+    Op.CompositeInsert: FunctionReader._insert,
+    Op.CompositeConstruct: FunctionReader._construct,
+    Op.VectorShuffle: FunctionReader._shuffle,
+    Op.Undef: FunctionReader._undefined,
+}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...terms.formats import FORMATS
 from ..flags import NO_CONTRACT
-from ..program import CONSTANT, COPIES, IDENTITY, PHI, UNDEFINED, Function, Instruction
+from ..program import CONSTANT, COPIES, IDENTITY, PHI, UNDEFINED, Block, Function, Instruction
 from . import operations
 from .declarations import Declarations
 from .float_rules import fast_math_mode
@@ -24,38 +24,34 @@ class FunctionWriter:
         self.views = Views(declarations)
 
     def write(self) -> list[Words]:
-        return list(self._listing())
-
-    def _listing(self) -> Iterator[Words]:
-        function, views = self.function, self.views
+        function, defined, types = self.function, self.views.defined, self.module.types
         for block in function.order + [block for block in function.blocks if not block.is_reachable]:
             for value in block.instructions:
-                if value.size and value.op not in _NEVER_WRITTEN:
-                    views.defined[value] = self._identify(value)
-        encoded = [
-            [(value, self._encode(value)) for value in block.instructions] for block in function.blocks
-        ]
+                if not value.size or value.op in _NEVER_WRITTEN:
+                    continue
+                if value.origin is None:
+                    defined[value] = self.declarations.new_id(), self._choose_base(value)
+                else:
+                    words = value.origin[0]
+                    defined[value] = words[2] or self.declarations.new_id(), types[words[1]].base
+        encoded = [list(map(self._encode, block.instructions)) for block in function.blocks]
+        written: list[Words] = []
         for block, listed in zip(function.blocks, encoded, strict=True):
-            yield instruction(Op.Label, block.name)
-            # Nothing may come between the phis or the variables that start a block.
-            start = max(
-                (at for at, (_, w) in enumerate(listed) if w and w[0] & 0xFFFF in _AT_BLOCK_START), default=0
-            )
-            waiting: list[Words] = []
-            for at, (value, words) in enumerate(listed):
-                if words:
-                    yield words
-                if value in views.following:
-                    waiting += views.following[value]
-                if waiting and at >= start:
-                    yield from waiting
-                    waiting = []
+            written.append(instruction(Op.Label, block.name))
+            has_views = not self.views.following.keys().isdisjoint(block.instructions)
+            written += filter(None, self._with_views(block, listed) if has_views else listed)
+        return written
 
-    def _identify(self, value: Instruction) -> tuple[int, str]:
-        if value.origin is None:
-            return self.declarations.new_id(), self._choose_base(value)
-        _, type_id, name = value.origin[0][:3]
-        return name or self.declarations.new_id(), self.module.types[type_id].base
+    def _with_views(self, block: Block, listed: list[Words]) -> Iterator[Words]:
+        # Nothing may come between the phis or the variables that start a block.
+        start = max((at for at, w in enumerate(listed) if w and w[0] & 0xFFFF in _AT_BLOCK_START), default=0)
+        waiting: list[Words] = []
+        for at, (value, words) in enumerate(zip(block.instructions, listed, strict=True)):
+            yield words
+            waiting += self.views.following.get(value, ())
+            if waiting and at >= start:
+                yield from waiting
+                waiting = []
 
     def _wanted_bases(self, value: Instruction) -> Iterator[str | None]:
         for user in value.users:
@@ -97,15 +93,17 @@ class FunctionWriter:
         return instruction(opcode, self.declarations.type(kind), name, *operands)
 
     def _patched(self, value: Instruction, words: Words, places: Words) -> Words:
-        module, patched, either_sign = self.module, list(words), words[0] & 0xFFFF in operations.EITHER_SIGN
-        for index, (operand, place) in enumerate(zip(value.operands, places, strict=True)):
-            origin, name = operand.origin, words[place]
-            swizzle = value.swizzles[index] if value.opcode else IDENTITY[operand.lanes]
+        patched = None
+        for index, operand in enumerate(value.operands):
+            origin, name = operand.origin, words[places[index]]
             if origin and origin[0][2] == name and operand.lanes == 1 and operand.op != UNDEFINED:
                 continue
-            kind = module.types[module.type_of[name]]
-            patched[place] = self.views.get(operand, swizzle[: kind.lanes], kind, either_sign)
-        return tuple(patched)
+            swizzle = value.swizzles[index] if value.opcode else IDENTITY[operand.lanes]
+            kind = self.module.types[self.module.type_of[name]]
+            either_sign = words[0] & 0xFFFF in operations.EITHER_SIGN
+            patched = patched or list(words)
+            patched[places[index]] = self.views.get(operand, swizzle[: kind.lanes], kind, either_sign)
+        return tuple(patched) if patched else words
 
     def _phi(self, phi: Instruction, kind: ValueType) -> list[int]:
         assert phi.block
