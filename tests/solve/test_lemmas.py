@@ -1,155 +1,153 @@
-"""Every fact that abstraction assumes is true of the real operations."""
+"""Every lemma is proved in every case that it lists, and the prover gets facts in no other way."""
 
-import os
-from itertools import combinations_with_replacement, product
+import re
+from pathlib import Path
 
 import pytest
+from support.proofs.floats import FloatReading
+from support.proofs.integers import IntegerReading
+from support.proofs.lemmas import claims_of, every_lemma
+from support.proofs.prover import proof_of
+from support.proofs.twin import Twin, source_of
+from support.random_terms import Terms
 
+import verirules
 from verirules.solve import sampling
-from verirules.solve.budget import Budget
-from verirules.solve.lemmas import floats as lemmas
-from verirules.solve.lemmas import integers as integer_lemmas
-from verirules.solve.lemmas import reals as real_lemmas
+from verirules.solve.bits.abstraction import abstract
+from verirules.solve.lemmas import floats as float_lemmas
 from verirules.solve.lemmas import rounding as rounding_lemmas
-from verirules.solve.reals.values import real_values
-from verirules.solve.smt.bits import query_for
-from verirules.solve.smt.solvers import solve
+from verirules.solve.lemmas.cases import float_operation
+from verirules.solve.lemmas.schema import Lemma
 from verirules.terms import floats as f
-from verirules.terms.formats import FORMATS
-from verirules.terms.graph import all_of, node, resize, var
-from verirules.terms.walk import conjuncts, subterms, variables
+from verirules.terms import graph as g
+from verirules.terms.walk import subterms
 
-ROUNDINGS = ("RNE", "RTZ")
-# Proving a fact about a half-precision product can take minutes, so that is left to a longer run.
-SOLVER_SECONDS = float(os.environ.get("VERIRULES_LEMMA_SECONDS", "0"))
+LEMMAS = every_lemma()
 
 
-def operations(width, rounding, names="abc"):
-    a, b, c = (var(name, width) for name in names)
-    for op, operands in (
-        ("fadd", (a, b)),
-        ("fmul", (a, b)),
-        ("fdiv", (a, b)),
-        ("ffma", (a, b, c)),
-        ("fsqrt", (a,)),
-    ):
-        yield node(op, width, operands, rounding)
-    yield node("fdiv", width, (f.number(1, width), b), rounding)
-    for op in sorted(f.FUNCTIONS):
-        yield node(op, width, (a, b) if op == "pow" else (a,), rounding)
-    for source in FORMATS.keys() - {width}:
-        for direction in (rounding, "RTP" if rounding == "RNE" else "RTN"):
-            yield node("fconvert", width, (var(names[0], source),), direction)
-    for op, source in product(("from_int", "from_uint"), (1, 8, 64)):
-        yield node(op, width, (var(names[0], source),), rounding)
+@pytest.mark.parametrize("name", LEMMAS)
+def test_lemma_is_proved(name):
+    lemma, twin = LEMMAS[name], Twin()
+    for case in lemma.cases:
+        claims = list(claims_of(lemma, case, twin))
+        assert claims, case
+        for widths, claim in claims:
+            assert proof_of(widths, claim, lemma.over_reals), (case, claim)
 
 
-def assert_always(facts):
-    """Exhaustively where that is possible. Otherwise on many samples, and in a longer run by the solver."""
-    claim = all_of(facts)
-    if sampling.input_bits(claim) <= 16:
-        assert sampling.exhaust(claim, Budget(600)).proved, claim
-        return
-    for outcome in (sampling.test(claim, 4096), sampling.test_thoroughly(claim, 4096)):
-        assert not outcome.refuted, (outcome.model, claim)
-    is_half = max(x.width for x in variables(claim)) <= 32 and any(x.width == 16 for x in subterms(claim))
-    if SOLVER_SECONDS and is_half and not any(term.op in f.FUNCTIONS for term in subterms(claim)):
-        for fact in conjuncts(claim):
-            outcome = solve(query_for(fact), Budget(SOLVER_SECONDS))
-            print(outcome.status, repr(fact)[:100])
-            assert not outcome.refuted, fact
+def test_only_a_lemma_makes_a_fact():
+    """With this, mypy refuses any other term where a fact is expected."""
+    files = Path(verirules.__file__).parent.rglob("*.py")
+    makers = [file.name for file in files if re.search(r"\b(Fact|Lemma)\(|cast\(\W*Fact", file.read_text())]
+    assert makers == ["schema.py"]
 
 
-@pytest.mark.parametrize("rounding", ROUNDINGS)
-@pytest.mark.parametrize("width", FORMATS)
-def test_facts_about_one_operation(width, rounding):
-    for term in operations(width, rounding):
-        facts = list(lemmas.facts_about(term))
-        assert facts
-        assert_always(facts)
+def some_operations(seed):
+    terms = Terms(seed)
+    roots = [terms.any(3) for _ in range(6)]
+    goal = g.all_of(g.eq(root, g.var(f"is{index}", root.width)) for index, root in enumerate(roots))
+    costly = f.ROUNDING - {"fscale"} | {"mul", "udiv", "urem"}
+    return goal, [term for term in subterms(goal) if term.op in costly]
 
 
-@pytest.mark.parametrize("rounding", ROUNDINGS)
-@pytest.mark.parametrize("width", FORMATS)
-def test_facts_between_two_operations(width, rounding):
-    related = 0
-    for r, s in product(operations(width, rounding), operations(width, rounding, "def")):
-        if facts := list(lemmas.facts_between(r, s)):
-            related += 1
-            assert_always(facts)
-            # Random operands are seldom equal, so also with shared ones, swapped and negated.
-            if r.args[0].width == width and len(s.args) > 1:
-                a, b = var("a", width), var("b", width)
-                for operands in ((b, a), (f.fneg(a), b), (f.fneg(b), f.fneg(a))):
-                    for rest in ([var("c", width)], [f.fneg(var("c", width))])[: len(s.args) - 1]:
-                        other = node(s.op, width, (*operands, *rest)[: len(s.args)], rounding)
-                        assert_always(lemmas.facts_between(r, other))
-    assert related > 15
+def test_abstraction_assumes_nothing_but_lemmas(monkeypatch):
+    monkeypatch.setattr(Lemma, "__call__", lambda *arguments: [])
+    hidden = 0
+    for seed in range(50):
+        goal, operations = some_operations(seed)
+        assert abstract(goal, lambda term: False, operations.__contains__) is goal
+        for term in operations:
+            test = g.eq(term, g.var("other", term.width))
+            abstracted = abstract(test, lambda part, term=term: part is term)
+            assert sum(part.op != "var" for part in subterms(abstracted)) <= 2  # only the equation
+            hidden += 1
+    assert hidden > 100
 
 
-@pytest.mark.parametrize(("narrow", "wide"), [(16, 32), (16, 64), (32, 64)])
-def test_rounding_twice(narrow, wide):
-    operands = (var("a", narrow), var("b", narrow))
-    widened = tuple(f.fconvert(x, wide, "RNE") for x in operands)
-    for op, first, second in product(("fadd", "fmul"), ROUNDINGS, ROUNDINGS):
-        assert_always(
-            lemmas.facts_between(node(op, narrow, operands, second), node(op, wide, widened, first))
-        )
+def test_facts_about_real_operands_are_true():
+    """The proofs are about variables. This checks the substitution, with the evaluator."""
+    count = 0
+    for seed in range(150):
+        _, operations = some_operations(seed)
+        facts = [fact for r in operations for fact in float_lemmas.facts_about(r)]
+        facts += [fact for r in operations for fact in rounding_lemmas.facts_about(r)]
+        facts += [fact for r in operations for s in operations for fact in float_lemmas.facts_between(r, s)]
+        assert not sampling.test(g.all_of(facts), 128).refuted, seed
+        count += len(facts)
+    assert count > 2000
 
 
-@pytest.mark.parametrize("rounding", ROUNDINGS)
-@pytest.mark.parametrize("width", FORMATS)
-def test_facts_about_fractions_and_scaling(width, rounding):
-    x = var("x", width)
-    floor = f.fround(x, "RTN")
-    fraction = f.fadd(x, f.fneg(floor), rounding)
-    terms = [fraction, f.fadd(floor, f.number(1, width), rounding)]
-    terms += [f.fmul(x, f.number(factor, width), rounding) for factor in (0.5, 2, 2**-14, 2**15)]
-    if rounding == "RNE":
-        terms += [f.fadd(x, f.fneg(fraction), rounding), f.fadd(f.fneg(x), f.flush(fraction), rounding)]
-    for term in terms:
-        facts = list(rounding_lemmas.facts_about(term))
-        assert facts
-        assert_always(facts)
-        if SOLVER_SECONDS:
-            assert solve(query_for(all_of(facts)), Budget(600)).proved
+def test_a_lemma_says_nothing_of_a_case_that_it_does_not_list():
+    def never_nan(r):
+        yield ~f.is_nan(r) | f.is_nan(r.args[0]) | g.sign_bit(r.args[0])
+
+    lemma = Lemma(never_nan, [(float_operation("fsqrt", 16, "RNE"),)], over_reals=False)
+    half, single = g.var("a", 16), g.var("a", 32)
+    assert lemma(f.fsqrt(half, "RNE"))
+    assert not lemma(f.fsqrt(single, "RNE")) and not lemma(f.fsqrt(half, "RTZ"))
+    assert not lemma(f.fround(half, "RNE"))
 
 
-@pytest.mark.parametrize("width", [2, 4, 64])
-def test_integer_facts(width):
-    def terms(names):
-        a, b = (var(name, width) for name in names)
-        for op in sorted(integer_lemmas.OPERATIONS):
-            yield node(op, width, (a, b))
-            for signed in (False, True):
-                yield node(op, 2 * width, (resize(a, 2 * width, signed), resize(b, 2 * width, signed)))
+@pytest.mark.parametrize("name", [name for name, lemma in LEMMAS.items() if not lemma.over_reals])
+def test_what_a_proof_assumes_can_hold(name):
+    lemma = LEMMAS[name]
+    reading = IntegerReading if name.split(".")[-2] == "integers" else FloatReading
+    answers = []
+    for _, claim in claims_of(lemma, next(iter(lemma.cases)), Twin()):
+        if any(term.op in ("add", "lshr") for term in subterms(claim.conclusion)) and reading is FloatReading:
+            return  # bit-blasted, without axioms
+        read = reading(claim)
+        answers.append(read.script.check(read.read()))
+        if answers[-1] == "sat":
+            break
+    assert answers[-1] == "sat"
 
-    for term in terms("ab"):
-        assert_always(integer_lemmas.facts_about(term))
-    for r, s in combinations_with_replacement([*terms("ab"), *terms("cd")], 2):
-        assert_always(integer_lemmas.facts_between(r, s))
+
+FALSE_LEMMAS = [
+    (
+        "floats._sum",
+        "implies(_at_most(_one(x), x), ~is_denormal(r))",
+        "implies(~is_denormal(x), ~is_denormal(r))",
+    ),
+    ("floats._sum", "sign_bit(a) & sign_bit(b)))", "sign_bit(a) | sign_bit(b)))"),
+    (
+        "floats._product",
+        "valid & _at_most(y, _one(y)), _at_most(r, x)",
+        "valid & ~_at_most(_one(y), y), ~_at_most(x, r) | is_zero(x) | is_inf(x)",
+    ),
+    ("floats._reciprocal", "magnitude(b), form.smallest_normal)", "magnitude(b), 1)"),
+    ("floats._fused", "valid & ~no_product & is_zero(c)", "valid & is_zero(c)"),
+    ("floats._conversion", "if r.width > a.width else implies", "if True else implies"),
+    ("floats._from_integer", "_at_most(r, r.like(FORMATS[r.width].infinity))", "~is_inf(r)"),
+    ("floats._exponential", "implies(~is_nan(a), ~sign_bit(r))", "implies(is_finite(a), ~is_zero(r))"),
+    ("floats._monotonic", " and r.param not in (UP, DOWN)", ""),
+    ("floats._fused_pair", " & ~(flipped & is_zero(r))", ""),
+    ("floats._through_wider", ", narrow.width, narrow.param), narrow)", ', narrow.width, "RTZ"), narrow)'),
+    ("rounding._scaling", " & eq(sign_bit(moved), sign_bit(x))", ""),
+    ("rounding._fraction", "fle(r, number(1, r.width))", "flt(r, number(1, r.width))"),
+    ("integers._division", "eq(b, 0) | ult(r, b)", "ult(r, b)"),
+    ("integers._by_power_of_two", "~eq(b, 0) & eq(b, b.like", "eq(b, b.like"),
+    ("integers._whole_product", "yield eq(r, 0) | eq(sign_bit(r)", "yield eq(sign_bit(r)"),
+    ("integers._divisions", "if r.width <= s.width:\n        widened", "if True:\n        widened"),
+    ("integers._dividing_a_product", " & ~eq(y, 0)", ""),
+    ("reals._function", "fle(number(overflow, r.width), x)", "fle(number(overflow - 1, r.width), x)"),
+    ("reals._functions", "defined = ~(undefined_at(r) | undefined_at(s))", "defined = ~undefined_at(r)"),
+    ("reals._two_wholes", "one = number(1, a.width)", "one = number(2, a.width)"),
+    ("reals._rounding_keeps_sign", "exact), fle(r, rounded))", "exact), flt(r, rounded))"),
+]
 
 
-@pytest.mark.parametrize("width", FORMATS)
-def test_facts_about_real_functions(width):
-    a, b = var("a", width), var("b", width)
-    unary = [
-        f.function(name, x, rounding="real")
-        for name in ("exp2", "log2", "sin", "tanh")
-        for x in (a, f.fneg(b))
-    ]
-    others = [
-        f.function("pow", a, b, rounding="real"),
-        f.fsqrt(a, "real"),
-        f.fadd(a, b, "RNE"),
-        f.fmul(a, b, "RNE"),
-    ]
-    wholes = [f.fround(a, "RTN"), f.fround(f.fadd(a, b, "real"), "RNE")]
-    facts = conjuncts(real_lemmas.facts(all_of(f.flt(term, b) for term in unary + others + wholes)))
-    columns = sampling.samples(f.flt(a, b), 150)
-    confirmed = set()
-    for row in range(150):
-        values = real_values(facts, {name.param: int(bits[row]) for name, bits in columns.items()})
-        assert 0 not in values, facts[values.index(0)]
-        confirmed.update(fact for fact, value in zip(facts, values, strict=True) if value)
-    assert confirmed == set(facts)
+@pytest.mark.parametrize(("name", "old", "new"), FALSE_LEMMAS)
+def test_a_false_lemma_is_not_proved(name, old, new, monkeypatch):
+    monkeypatch.setattr("verirules.solve.lemmas.schema.LEMMAS", [])
+    module, _, function = f"verirules.solve.lemmas.{name}".rpartition(".")
+    source = source_of(module)
+    assert source.count(old) == 1
+    source, namespace = (
+        source.replace(old, new),
+        {"__name__": module, "__package__": "verirules.solve.lemmas"},
+    )
+    exec(source, namespace)
+    lemma, twin = namespace[function], Twin({module: source})
+    claims = (claim for case in lemma.cases for claim in claims_of(lemma, case, twin))
+    assert not all(proof_of(widths, claim, lemma.over_reals) for widths, claim in claims)

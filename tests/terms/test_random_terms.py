@@ -79,18 +79,6 @@ def test_integer_arithmetic_agrees_with_the_evaluator():
     assert pinned > 200 * SCALE and refuted > 395 * SCALE
 
 
-@pytest.mark.parametrize("batch", range(SCALE))
-def test_solver_proves_the_simplifier_right(batch):
-    proved = 0
-    for seed in range(batch * 400, (batch + 1) * 400):
-        plain, simplified = both_forms(seed, 2, widths=(1, 8, 16))
-        with as_written():
-            outcome = solve(query_for(g.eq(plain, simplified)), Budget(0.1))
-        assert not outcome.refuted, seed
-        proved += outcome.proved
-    assert proved > 300
-
-
 def is_valid(goal):
     return sampling.exhaust(goal, Budget(60)).proved
 

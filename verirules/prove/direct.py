@@ -12,6 +12,7 @@ from ..solve.bits.stages import is_function
 from ..solve.budget import Budget
 from ..solve.lemmas import reals as real_lemmas
 from ..solve.outcome import UNKNOWN, Outcome
+from ..solve.reals.identities import identities
 from ..solve.smt.bits import Query, query_for
 from ..solve.smt.reals import real_query_for
 from ..solve.smt.solvers import solve
@@ -30,7 +31,7 @@ def encode(obligation: Obligation, with_identities: bool = False) -> Direct:
     if obligation.over_reals:
         goal = real_lemmas.without_scaling(obligation.goal)
         facts = real_lemmas.facts(goal)
-        facts = facts & real_lemmas.identities(goal) if with_identities else facts
+        facts = facts & identities(goal) if with_identities else facts
         return Direct(real_query_for(implies(facts, goal)), obligation)
     with as_written():
         plain = obligation.replayed(None)

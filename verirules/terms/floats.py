@@ -1,15 +1,15 @@
 """Float constructors that fold and simplify as they build.
 
 No float operation looks at the sign or payload of a NaN operand, and each returns the one canonical NaN.
-Every rewrite here must also hold when terms are read as real numbers.
+The tests prove every rewrite here, for IEEE 754 and over the reals (docs/trust.md).
 """
 
-import math
 from collections.abc import Callable
+from functools import lru_cache
 
 from .evaluate import value_of
 from .formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
-from .graph import CONSTRUCTORS, FALSE, Term, const, ite, node, ordered, selects_constants
+from .graph import CONSTRUCTORS, FALSE, Term, const, ite, node, ordered, selects_constants, sign_bit
 from .rewriting import simplifies
 
 # Operations that round; the parameter is the rounding mode.
@@ -58,19 +58,24 @@ def _plain_rounding(op: str) -> Callable[..., Term]:
     return lambda *args: node(op, args[0].width, args[:-1], args[-1])
 
 
+@lru_cache(maxsize=4096)
+def _evaluated(term: Term) -> Term:
+    return const(value_of(term, {}), term.width)
+
+
 def _fold(op: str, width: int, args: tuple[Term, ...], param: str | int = 0) -> Term:
+    if param == REAL:
+        return node(op, width, args, param)
     varying = [arg for arg in args if arg.value is None]
-    if param != REAL and len(varying) == 1 and selects_constants(choice := varying[0]):
-        arms = [
-            _fold(op, width, tuple(arm if arg is choice else arg for arg in args), param)
+    if not varying:
+        return _evaluated(node(op, width, args, param))
+    if len(varying) == 1 and selects_constants(choice := varying[0]):
+        yes, no = (
+            _fold(op, width, tuple(arm if arg.value is None else arg for arg in args), param)
             for arm in choice.args[1:]
-        ]
-        if all(arm.value is not None for arm in arms):
-            return ite(choice.args[0], *arms)
-    term = node(op, width, args, param)
-    if varying or param == REAL or op in FUNCTIONS:
-        return term
-    return const(value_of(term, {}), width)
+        )
+        return ite(choice.args[0], yes, no)
+    return node(op, width, args, param)
 
 
 @simplifies(_plain("canonical"))
@@ -78,13 +83,15 @@ def canonical(a: Term) -> Term:
     """`a`, with any NaN replaced by the canonical one."""
     if a.op == "ite":
         return ite(a.args[0], canonical(a.args[1]), canonical(a.args[2]))
-    if a.value is not None:
-        return number(FORMATS[a.width].decode(a.value), a.width)
-    return a if a.op in FLOAT_RESULT else node("canonical", a.width, (a,))
+    return a if a.op in FLOAT_RESULT else _fold("canonical", a.width, (a,))
+
+
+def _is_widened(a: Term) -> bool:
+    return a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL
 
 
 def _never_denormal(a: Term) -> bool:
-    return a.op in ("flush", "fround", "from_int", "from_uint") or _narrow(a) is not a
+    return a.op in ("flush", "fround", "from_int", "from_uint") or _is_widened(a)
 
 
 @simplifies(_plain("flush"))
@@ -140,9 +147,8 @@ def _without_negation(a: Term) -> tuple[bool, Term]:
     a = _read(a)
     if a.op == "fneg":
         return True, a.args[0]
-    value = literal(a)
-    if value is not None and math.copysign(1, value) < 0:
-        return True, number(-value, a.width)
+    if a.value is not None and sign_bit(a).value == 1:
+        return True, fneg(a)
     return False, a
 
 
@@ -152,29 +158,29 @@ def fmul(a: Term, b: Term, rounding: str) -> Term:
     if a_negated != b_negated:
         return fneg(fmul(a, b, _MIRRORED.get(rounding, rounding)))
     a, b = ordered(a, b)
-    return canonical(a) if literal(b) == 1 else _fold("fmul", a.width, (a, b), rounding)
+    return canonical(a) if b.value == FORMATS[b.width].one else _fold("fmul", a.width, (a, b), rounding)
+
+
+def _exact_reciprocal(a: Term) -> Term | None:
+    bits = None if a.value is None else FORMATS[a.width].reciprocals.get(a.value)
+    return None if bits is None else const(bits, a.width)
 
 
 @simplifies(_plain_rounding("fdiv"))
 def fdiv(a: Term, b: Term, rounding: str) -> Term:
-    divisor = literal(b)
-    if (
-        divisor
-        and abs(math.frexp(divisor)[0]) == 0.5
-        and abs(divisor) > 2.0**-1023
-        and literal(number(1 / divisor, a.width)) == 1 / divisor
-    ):
-        return fmul(a, number(1 / divisor, a.width), rounding)
+    if (reciprocal := _exact_reciprocal(b)) is not None:
+        return fmul(a, reciprocal, rounding)
     return _fold("fdiv", a.width, (_read(a), _read(b)), rounding)
 
 
 @simplifies(_plain_rounding("ffma"))
 def ffma(a: Term, b: Term, c: Term, rounding: str) -> Term:
+    assert rounding != DOWN, "as for a sum"
     (a_negated, a), (b_negated, b) = _without_negation(a), _without_negation(b)
     a, b = ordered(a, b)
     if a_negated != b_negated:
         a = fneg(a)
-    if literal(b) == 1:
+    if b.value == FORMATS[b.width].one:
         return fadd(a, c, rounding)
     if c.value == FORMATS[c.width].sign:
         return fmul(a, b, rounding)
@@ -202,7 +208,7 @@ def fround(a: Term, direction: str) -> Term:
 def _narrow(a: Term) -> Term:
     """What `a` was exactly widened from, or `a` itself."""
     a = _read(a)
-    return a.args[0] if a.op == "fconvert" and a.args[0].width < a.width and a.param != REAL else a
+    return a.args[0] if _is_widened(a) else a
 
 
 @simplifies(lambda a, width, rounding: node("fconvert", width, (a,), rounding))
@@ -229,9 +235,10 @@ def _typed(verb: str, signed: bool) -> str:
 
 @simplifies(lambda a, width, signed, rounding: node(_typed("from", signed), width, (a,), rounding))
 def from_integer(a: Term, width: int, signed: bool, rounding: str) -> Term:
-    while (a.op == "sext" and signed) or (a.op == "concat" and a.args[0].value == 0):
-        signed = a.op == "sext"  # what was extended with zeros is unsigned
-        a = a.args[-1]
+    if a.op == "sext" and signed:
+        return from_integer(a.args[0], width, True, rounding)
+    if a.op == "concat" and a.args[0].value == 0:
+        return from_integer(a.args[1], width, False, rounding)
     if a.width <= FORMATS[width].fraction_bits and rounding != REAL:
         rounding = NEAREST  # exact either way
     return _fold(_typed("from", signed), width, (a,), rounding)
@@ -252,21 +259,24 @@ def fits_integer(a: Term, width: int, signed: bool) -> Term:
     return _fold(_typed("fits", signed), 1, (_narrow(a),), width)
 
 
+@simplifies(lambda name, *args, rounding: node(name, args[0].width, args, rounding))
 def function(name: str, *args: Term, rounding: str) -> Term:
     return node(name, args[0].width, tuple(map(_read, args)), rounding)
 
 
 def _compared(a: Term, b: Term) -> list[Term]:
-    width = max(_narrow(a).width, _narrow(b).width)
+    """Operands that compare as these do."""
+    narrow_a, narrow_b = _narrow(a), _narrow(b)
+    width = max(narrow_a.width, narrow_b.width)
     if width < a.width:
-        a, b = fconvert(a, width, NEAREST), fconvert(b, width, NEAREST)
+        a, b = fconvert(narrow_a, width, NEAREST), fconvert(narrow_b, width, NEAREST)
     return [const(0, width) if x.value == FORMATS[width].sign else _read(x) for x in (a, b)]
 
 
 @simplifies(_plain("flt", 1))
 def flt(a: Term, b: Term) -> Term:
     a, b = _compared(a, b)
-    if a.op == b.op == "fneg":
+    if a.op == "fneg" and b.op == "fneg":
         return flt(b.args[0], a.args[0])
     return FALSE if a is b else _fold("flt", 1, (a, b))
 
@@ -274,7 +284,7 @@ def flt(a: Term, b: Term) -> Term:
 @simplifies(_plain("feq", 1))
 def feq(a: Term, b: Term) -> Term:
     a, b = ordered(*_compared(a, b))
-    if a.op == b.op == "fneg":
+    if a.op == "fneg" and b.op == "fneg":
         return feq(a.args[0], b.args[0])
     return ~is_nan(a) if a is b else _fold("feq", 1, (a, b))
 

@@ -3,6 +3,7 @@
 import math
 import struct
 from fractions import Fraction
+from functools import cached_property
 
 # Rounding modes. REAL does not round: terms that use it have a value only when read as real numbers.
 NEAREST, TOWARD_ZERO, UP, DOWN, REAL = "RNE", "RTZ", "RTP", "RTN", "real"
@@ -53,6 +54,16 @@ class Format:
         bits = ((exponent + self.bias - 1) << self.fraction_bits) + whole
         limit = self.infinity if outward or rounding == NEAREST else self.largest
         return min(bits, limit) | (self.sign if negative else 0)
+
+    @cached_property
+    def reciprocals(self) -> dict[int, int]:
+        """The bits of 1/x for those of x, wherever both are floats."""
+        powers = [1 << bit for bit in range(self.fraction_bits)]
+        powers += range(self.smallest_normal, self.infinity, self.smallest_normal)
+        one = powers.index(self.one)
+        pairs = list(zip(powers[one:], powers[one::-1], strict=False))
+        pairs += [(small, large) for large, small in pairs]
+        return {sign | x: sign | y for x, y in pairs for sign in (0, self.sign)}
 
     def is_finite(self, bits: int) -> bool:
         return bits & (self.sign - 1) < self.infinity

@@ -123,6 +123,11 @@ def ordered(a: Term, b: Term) -> tuple[Term, Term]:
     return a, b
 
 
+def _exponent_of(value: int) -> int | None:
+    """n, if the value is 2^n."""
+    return value.bit_length() - 1 if value.bit_count() == 1 else None
+
+
 def _opposite(a: Term, b: Term) -> bool:
     return (a.op == "not" and a.args[0] is b) or (b.op == "not" and b.args[0] is a)
 
@@ -159,8 +164,8 @@ def and_(a: Term, b: Term) -> Term:
         return const(0, a.width)
     if a is b or b.value == mask(a.width):
         return a
-    if b.value is not None and b.value & (b.value + 1) == 0:
-        return resize(extract(a, 0, b.value.bit_length()), a.width)
+    if b.value is not None and (kept := _exponent_of(b.value + 1)) is not None:
+        return resize(extract(a, 0, kept), a.width)
     return _binary("and", a.width, a, b)
 
 
@@ -200,8 +205,8 @@ def mul(a: Term, b: Term) -> Term:
     if b.value is not None and a.value is None:
         if b.value == 0:
             return b
-        if b.value.bit_count() == 1:
-            return a << (b.value.bit_length() - 1)
+        if (count := _exponent_of(b.value)) is not None:
+            return a << count
         if b.value == mask(a.width):
             return neg(a)
     return _binary("mul", a.width, a, b)
@@ -209,14 +214,14 @@ def mul(a: Term, b: Term) -> Term:
 
 @simplifies(_plain("udiv"))
 def udiv(a: Term, b: Term) -> Term:
-    if b.value is not None and b.value.bit_count() == 1:
-        return a >> (b.value.bit_length() - 1)
+    if b.value is not None and (count := _exponent_of(b.value)) is not None:
+        return a >> count
     return b if b.value == 0 else _fold("udiv", a.width, (a, b))
 
 
 @simplifies(_plain("urem"))
 def urem(a: Term, b: Term) -> Term:
-    if b.value is not None and b.value.bit_count() == 1:
+    if b.value is not None and _exponent_of(b.value) is not None:
         return a & (b.value - 1)
     return b if b.value == 0 else _fold("urem", a.width, (a, b))
 
@@ -321,31 +326,20 @@ def extract(a: Term, low: int, width: int) -> Term:
         inner = a.args[0]
         start = min(low, inner.width - 1)
         return resize(extract(inner, start, min(width, inner.width - start)), width, signed=True)
-    if a.op == "shl" and (count := a.args[1].value) is not None:
+    if a.op == "shl" and (count := a.args[1].value) is not None and 0 < count < a.width:
         return extract(concat(extract(a.args[0], 0, a.width - count), const(0, count)), low, width)
     if selects_constants(a):
         return ite(a.args[0], extract(a.args[1], low, width), extract(a.args[2], low, width))
     if a.op in ("not", "and", "or", "xor") or (low == 0 and a.op in ("neg", "add", "mul")):
-        return _extract_operands(a, low, width)
+        return CONSTRUCTORS[a.op](a, *[extract(arg, low, width) for arg in a.args])
     return _fold("extract", width, (a,), low)
-
-
-_EXTRACTED: WeakValueDictionary[tuple[Term, int, int], Term] = WeakValueDictionary()
-
-
-def _extract_operands(a: Term, low: int, width: int) -> Term:
-    # Remembered, or a graph with much sharing would be walked as a tree.
-    result = _EXTRACTED.get((a, low, width))
-    if result is None:
-        result = CONSTRUCTORS[a.op](a, *[extract(arg, low, width) for arg in a.args])
-        _EXTRACTED[a, low, width] = result
-    return result
 
 
 @simplifies(lambda high, low: _fold("concat", high.width + low.width, (high, low)))
 def concat(high: Term, low: Term) -> Term:
     width = high.width + low.width
-    if high.op == low.op == "extract" and high.args == low.args and high.param == low.param + low.width:
+    of_one_term = high.op == "extract" and low.op == "extract" and high.args[0] is low.args[0]
+    if of_one_term and high.param == low.param + low.width:
         return extract(low.args[0], low.param, width)
     if high.value is not None and low.op == "concat" and low.args[0].value is not None:
         return concat(concat(high, low.args[0]), low.args[1])
@@ -354,6 +348,13 @@ def concat(high: Term, low: Term) -> Term:
     return _fold("concat", width, (high, low))
 
 
+def _plain_resize(a: Term, width: int, signed: bool = False) -> Term:
+    if width <= a.width:
+        return a if width == a.width else _fold("extract", width, (a,))
+    return _fold("sext", width, (a,)) if signed else _fold("concat", width, (const(0, width - a.width), a))
+
+
+@simplifies(_plain_resize)
 def resize(a: Term, width: int, signed: bool = False) -> Term:
     """Cut `a` to `width` bits, or extend it with zeros or with its sign."""
     if width <= a.width:

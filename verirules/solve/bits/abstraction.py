@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations, islice
 
-from ...terms.floats import FLOAT_RESULT
-from ...terms.graph import Term, all_of, eq, implies, node, var
+from ...terms.graph import Term, all_of, implies, var
 from ...terms.walk import rebuild, subterms, transform
 from ..lemmas import rounding as rounding_lemmas
 from ..lemmas.floats import facts_about, facts_between
@@ -46,6 +45,4 @@ def abstract(
     if not by_order:
         facts += [fact for term in hidden for fact in rounding_lemmas.facts_about(term)]
     facts += [fact for r, s in islice(_pairs(terms), _MAX_PAIRS) for fact in facts_between(r, s)]
-    # The simplifier has relied on these results being canonical.
-    facts += [eq(term, node("canonical", term.width, (term,))) for term in hidden if term.op in FLOAT_RESULT]
     return _forget(implies(all_of(facts), goal), hidden) if hidden or facts else goal

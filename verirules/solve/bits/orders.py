@@ -14,7 +14,7 @@ from ...terms.graph import CONSTRUCTORS, Term, const, node, sign_bit, var
 from ...terms.walk import subterms, transform
 
 _ROOM = 100
-_BY_ORDER = frozenset(
+BY_ORDER = frozenset(
     {"var", "const", "ite", "eq", "canonical", "flush", "fneg", "fabs", "fmin", "fmax"}
     | {"flt", "feq", "is_nan", "is_inf", "is_denormal"}
 )
@@ -52,7 +52,7 @@ def at_half_precision(goal: Term) -> Term | None:
     width, form = wide[0].width, FORMATS[wide[0].width]
     for term in terms:
         touches_floats = term.width > 1 or any(arg.width > 1 for arg in term.args)
-        if touches_floats and not (term.op in _BY_ORDER or term.op in BY_LEMMAS or _is_sign(term)):
+        if touches_floats and not (term.op in BY_ORDER or term.op in BY_LEMMAS or _is_sign(term)):
             return None
     roundings = {term.param for term in wide if term.op in BY_LEMMAS}
     if sum(term.op == "var" or term.op in BY_LEMMAS for term in wide) >= _ROOM:

@@ -1,10 +1,10 @@
-"""Facts about operations that are costly to bit-blast, or that have no exact definition.
+"""Lemmas about operations that are costly to bit-blast, or that have no exact definition.
 
-A fact is stated about the real operation `r`. Abstraction then puts a fresh variable in its place. The
-tests check every fact against the evaluator and, at 16 bits, prove it.
+A fact is stated about the real operation `r`. Abstraction then puts a fresh variable in its place. Those that
+`orders` uses may only compare signs and magnitudes.
 """
 
-from collections.abc import Callable, Iterator
+from itertools import combinations, product
 
 from ...terms.expansion import magnitude
 from ...terms.floats import (
@@ -21,10 +21,10 @@ from ...terms.floats import (
     number,
 )
 from ...terms.formats import DOWN, FORMATS, NEAREST, UP
-from ...terms.graph import Term, all_of, concat, const, eq, implies, resize, sign_bit, ult
+from ...terms.graph import Term, all_of, eq, implies, ite, sign_bit, ult
 from . import integers as integer_lemmas
-
-Facts = Iterator[Term]
+from .cases import MODES, conversions, float_operation, float_operations, one_of, two_of
+from .schema import Claims, Facts, lemma
 
 
 def _at_most(a: Term, b: Term) -> Term:
@@ -44,16 +44,13 @@ def _one(a: Term) -> Term:
     return number(1, a.width)
 
 
-def _signed_zero(negative: Term, width: int) -> Term:
-    return concat(negative, const(0, width - 1))
-
-
 def _nan_product(a: Term, b: Term) -> Term:
     return is_nan(a) | is_nan(b) | (is_inf(a) & is_zero(b)) | (is_zero(a) & is_inf(b))
 
 
-def _sum(r: Term, a: Term, b: Term) -> Facts:
-    valid = ~is_nan(r)
+@lemma(one_of(float_operations("fadd")))
+def _sum(r: Term) -> Claims:
+    (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), is_nan(a) | is_nan(b) | (is_inf(a) & is_inf(b) & (sign_bit(a) ^ sign_bit(b))))
     yield implies(valid, eq(is_zero(r), feq(a, fneg(b))))
     yield implies(is_zero(r), eq(sign_bit(r), sign_bit(a) & sign_bit(b)))
@@ -65,8 +62,9 @@ def _sum(r: Term, a: Term, b: Term) -> Facts:
         yield implies(valid & (sign_bit(x) ^ sign_bit(y)) & _at_most(y, x), _at_most(r, x))
 
 
-def _product(r: Term, a: Term, b: Term) -> Facts:
-    valid = ~is_nan(r)
+@lemma(one_of(float_operations("fmul")))
+def _product(r: Term) -> Claims:
+    (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), _nan_product(a, b))
     yield implies(valid, eq(sign_bit(r), sign_bit(a) ^ sign_bit(b)))
     for x, y in ((a, b), (b, a)):
@@ -75,8 +73,9 @@ def _product(r: Term, a: Term, b: Term) -> Facts:
         yield implies(valid & _at_most(_one(y), y), _at_most(x, r))
 
 
-def _quotient(r: Term, a: Term, b: Term) -> Facts:
-    valid = ~is_nan(r)
+@lemma(one_of(float_operations("fdiv")))
+def _quotient(r: Term) -> Claims:
+    (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), is_nan(a) | is_nan(b) | (is_inf(a) & is_inf(b)) | (is_zero(a) & is_zero(b)))
     yield implies(valid, eq(sign_bit(r), sign_bit(a) ^ sign_bit(b)))
     yield implies(valid & (is_inf(a) | is_zero(b)), is_inf(r))
@@ -85,70 +84,90 @@ def _quotient(r: Term, a: Term, b: Term) -> Facts:
     yield implies(valid & _at_most(_one(b), b), _at_most(r, a))
     yield implies(valid & _at_most(a, b), _at_most(r, _one(r)))
     yield implies(valid & _at_most(b, a), _at_most(_one(r), r))
-    if a is _one(a):
-        form = FORMATS[r.width]
-        yield implies(valid & ~ult(magnitude(b), form.smallest_normal), ult(magnitude(r), form.largest))
 
 
-def _fused(r: Term, a: Term, b: Term, c: Term) -> Facts:
+@lemma(one_of(float_operations("fdiv")))
+def _reciprocal(r: Term) -> Claims:
+    (a, b), form = r.args, FORMATS[r.width]
+    of_normal = eq(a, _one(a)) & ~is_nan(r) & ~ult(magnitude(b), form.smallest_normal)
+    yield implies(of_normal, ult(magnitude(r), form.largest))
+
+
+@lemma(one_of(float_operations("ffma")))
+def _fused(r: Term) -> Claims:
+    a, b, c = r.args
     valid, negative, infinite = ~is_nan(r), sign_bit(a) ^ sign_bit(b), is_inf(a) | is_inf(b)
-    no_product = is_zero(a) | is_zero(b)
+    no_product, signed_zero = is_zero(a) | is_zero(b), ite(negative & sign_bit(c), number(-0.0, r.width), 0)
     yield eq(is_nan(r), _nan_product(a, b) | is_nan(c) | (infinite & is_inf(c) & (negative ^ sign_bit(c))))
     yield implies(valid & infinite, is_inf(r) & eq(sign_bit(r), negative))
     yield implies(valid & (is_inf(c) | (no_product & ~is_zero(c))), eq(r, c))
-    yield implies(valid & no_product & is_zero(c), eq(r, _signed_zero(negative & sign_bit(c), r.width)))
+    yield implies(valid & no_product & is_zero(c), eq(r, signed_zero))
     yield implies(valid & ~no_product & is_zero(c), eq(sign_bit(r), negative))
     yield implies(valid & eq(negative, sign_bit(c)), eq(sign_bit(r), negative) & _at_most(c, r))
 
 
-def _root(r: Term, a: Term) -> Facts:
-    form = FORMATS[r.width]
+@lemma(one_of(float_operations("fsqrt")))
+def _root(r: Term) -> Claims:
+    (a,), form = r.args, FORMATS[r.width]
+    is_ordinary = ~sign_bit(r) & ~ult(magnitude(r), form.smallest_normal) & ult(magnitude(r), form.largest)
     yield eq(is_nan(r), is_nan(a) | flt(a, a.like(0)))
     yield implies(is_zero(a) | eq(a, form.infinity), eq(r, a))
-    yield implies(flt(a.like(0), a) & is_finite(a), ~ult(r, form.smallest_normal) & ult(r, form.largest))
+    yield implies(flt(a.like(0), a) & is_finite(a), is_ordinary)
     yield implies(fle(a.like(0), a) & fle(a, _one(a)), fle(a, r) & fle(r, _one(r)))
     yield implies(fle(_one(a), a), fle(_one(r), r) & fle(r, a))
 
 
-def _conversion(r: Term, a: Term) -> Facts:
+@lemma(one_of(conversions()))
+def _conversion(r: Term) -> Claims:
+    (a,) = r.args
     yield eq(is_nan(r), is_nan(a))
     yield implies(~is_nan(a), eq(sign_bit(r), sign_bit(a)))
     for fixed in (is_zero, is_inf, lambda x: _same_size(x, _one(x))):
         yield eq(fixed(a), fixed(r)) if r.width > a.width else implies(fixed(a), fixed(r))
 
 
-def _from_integer(r: Term, a: Term) -> Facts:
-    yield ult(magnitude(r), FORMATS[r.width].infinity + 1)
+@lemma(one_of(float_operations("from_int", "from_uint")))
+def _from_integer(r: Term) -> Claims:
+    (a,) = r.args
+    yield _at_most(r, r.like(FORMATS[r.width].infinity))
     yield eq(eq(a, 0), eq(r, 0)) & (eq(a, 0) | _at_most(_one(r), r))
     yield eq(sign_bit(r), sign_bit(a)) if r.op == "from_int" else ~sign_bit(r)
 
 
-def _exponential(r: Term, a: Term) -> Facts:
+@lemma(one_of(float_operations("exp2")))
+def _exponential(r: Term) -> Claims:
+    (a,) = r.args
     yield eq(is_nan(r), is_nan(a))
     yield implies(~is_nan(a), ~sign_bit(r))
     yield implies(is_zero(a), eq(r, _one(r)))
-    yield implies(is_inf(a), eq(r, resize(~sign_bit(a), r.width, signed=True) & FORMATS[r.width].infinity))
+    yield implies(is_inf(a), eq(r, ite(sign_bit(a), r.like(0), FORMATS[r.width].infinity)))
 
 
-def _logarithm(r: Term, a: Term) -> Facts:
+@lemma(one_of(float_operations("log2")))
+def _logarithm(r: Term) -> Claims:
+    (a,) = r.args
     yield eq(is_nan(r), is_nan(a) | flt(a, a.like(0)))
     yield implies(eq(a, _one(a)), eq(r, 0))
     yield implies(is_zero(a), eq(r, number(float("-inf"), r.width)))
     yield implies(eq(a, FORMATS[r.width].infinity), eq(r, a))
 
 
-def _power(r: Term, a: Term, b: Term) -> Facts:
+@lemma(one_of(float_operations("pow")))
+def _power(r: Term) -> Claims:
+    a, b = r.args
     trivial = is_zero(b) | eq(a, _one(a))
     yield implies(trivial, eq(r, _one(r)))
     yield implies(~trivial & (is_nan(a) | is_nan(b)), is_nan(r))
 
 
-def _wave(r: Term, a: Term) -> Facts:
+@lemma(one_of(float_operations("sin", "cos", "tanh")))
+def _wave(r: Term) -> Claims:
+    (a,) = r.args
     yield eq(is_nan(r), is_nan(a) if r.op == "tanh" else ~is_finite(a))
     yield implies(is_zero(a), eq(r, _one(r) if r.op == "cos" else a))
 
 
-_SINGLE: dict[str, Callable[..., Facts]] = {
+_ABOUT_ONE = {
     "fadd": _sum,
     "fmul": _product,
     "fdiv": _quotient,
@@ -162,20 +181,40 @@ _SINGLE: dict[str, Callable[..., Facts]] = {
     "pow": _power,
     **dict.fromkeys(("sin", "cos", "tanh"), _wave),
 }
+_OPERATIONS = [*conversions(), *float_operations(*(op for op in _ABOUT_ONE if op != "fconvert"))]
+
+
+@lemma(one_of(_OPERATIONS))
+def _canonical(r: Term) -> Claims:
+    """The simplifier has relied on this, and would drop it if it were said with `is_nan`."""
+    form = FORMATS[r.width]
+    yield _at_most(r, r.like(form.infinity)) | eq(r, form.nan)
 
 
 def facts_about(r: Term) -> Facts:
-    if r.op in _SINGLE:
-        yield from _SINGLE[r.op](r, *r.args)
-    else:
+    if r.op not in _ABOUT_ONE:
         yield from integer_lemmas.facts_about(r)
+        return
+    yield from _ABOUT_ONE[r.op](r)
+    yield from _canonical(r)
+    if r.op == "fdiv" and r.args[0] is _one(r):
+        yield from _reciprocal(r)
 
 
 def _orders(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], ...]:
     return args, (args[1], args[0], *args[2:])
 
 
-def _sums(r: Term, s: Term) -> Facts:
+@lemma(two_of(_OPERATIONS))
+def _equal_operands(r: Term, s: Term) -> Claims:
+    if r.op not in ("from_int", "from_uint"):
+        yield implies(all_of(map(_same, r.args, s.args)), eq(r, s))
+    elif r.args[0].width == s.args[0].width:
+        yield implies(eq(r.args[0], s.args[0]), eq(r, s))
+
+
+@lemma(two_of(float_operations("fadd")))
+def _sums(r: Term, s: Term) -> Claims:
     a, b = r.args
     for c, d in _orders(s.args):
         yield implies(feq(a, fneg(c)) & feq(b, fneg(d)) & ~is_nan(r), feq(r, fneg(s)))
@@ -193,7 +232,18 @@ def _product_sign(r: Term) -> Term:
     return sign_bit(r.args[0]) ^ sign_bit(r.args[1])
 
 
-def _fused_pair(r: Term, s: Term) -> Facts:
+@lemma(two_of(float_operations("fmul")))
+def _products(r: Term, s: Term) -> Claims:
+    yield implies(_same_product(r, s), _same_size(r, s))
+
+
+@lemma(two_of(float_operations("fdiv")))
+def _quotients(r: Term, s: Term) -> Claims:
+    yield implies(all_of(map(_same_size, r.args, s.args)), _same_size(r, s))
+
+
+@lemma(two_of(float_operations("ffma")))
+def _fused_pair(r: Term, s: Term) -> Claims:
     opposed = [_product_sign(x) ^ sign_bit(x.args[2]) for x in (r, s)]
     alike = _same_product(r, s) & _same_size(r.args[2], s.args[2]) & eq(*opposed)
     flipped = _product_sign(r) ^ _product_sign(s)
@@ -201,7 +251,13 @@ def _fused_pair(r: Term, s: Term) -> Facts:
     yield implies(alike & ~is_nan(r) & ~(flipped & is_zero(r)), eq(sign_bit(r) ^ sign_bit(s), flipped))
 
 
-def _monotonic(r: Term, s: Term) -> Facts:
+@lemma(zip(float_operations("ffma"), float_operations("fmul"), strict=True))
+def _fused_with_zero(fused: Term, plain: Term) -> Claims:
+    yield implies(_same_product(fused, plain) & is_zero(fused.args[2]), _same_size(fused, plain))
+
+
+@lemma(two_of([*conversions(), *float_operations("fsqrt")]))
+def _monotonic(r: Term, s: Term) -> Claims:
     (a,), (b,) = r.args, s.args
     yield implies(fle(a, b), ~flt(s, r)) & implies(fle(b, a), ~flt(r, s))
     if r.op == "fconvert" and r.param not in (UP, DOWN):
@@ -210,37 +266,38 @@ def _monotonic(r: Term, s: Term) -> Facts:
         yield implies(flt(a, b), flt(r, s)) & implies(flt(b, a), flt(s, r))
 
 
-def _through_wider(narrow: Term, wide: Term) -> Facts:
+@lemma(
+    (float_operation(op, narrow, second), float_operation(op, wide, first))
+    for op, (narrow, wide) in product(("fadd", "fmul", "fdiv", "fsqrt"), combinations(FORMATS, 2))
+    for first, second in product(MODES, MODES)
+    if first == second or op == "fmul"
+)
+def _through_wider(narrow: Term, wide: Term) -> Claims:
     """With more than twice the precision, rounding twice in one way is rounding once. Products are exact."""
-    if narrow.param == wide.param or narrow.op == "fmul":
-        widened = [fconvert(arg, wide.width, NEAREST) for arg in narrow.args]
-        for operands in _orders(wide.args):
-            alike = all_of(map(_same, widened, operands))
-            yield implies(alike, eq(fconvert(wide, narrow.width, narrow.param), narrow))
+    widened = [fconvert(arg, wide.width, NEAREST) for arg in narrow.args]
+    for operands in _orders(wide.args) if wide.op in ("fadd", "fmul") else [wide.args]:
+        alike = all_of(map(_same, widened, operands))
+        yield implies(alike, eq(fconvert(wide, narrow.width, narrow.param), narrow))
+
+
+_BETWEEN_TWO = {
+    "fadd": _sums,
+    "fmul": _products,
+    "fdiv": _quotients,
+    "ffma": _fused_pair,
+    "fconvert": _monotonic,
+    "fsqrt": _monotonic,
+}
 
 
 def facts_between(r: Term, s: Term) -> Facts:
-    if r.op not in _SINGLE or s.op not in _SINGLE:
+    if r.op not in _ABOUT_ONE or s.op not in _ABOUT_ONE:
         yield from integer_lemmas.facts_between(r, s)
-        return
-    if r.op == s.op and r.op in ("fadd", "fmul") and r.width != s.width:
-        yield from _through_wider(*sorted((r, s), key=lambda term: term.width))
-    if (r.width, r.param, r.args[0].width) != (s.width, s.param, s.args[0].width):
-        return
-    if {r.op, s.op} == {"ffma", "fmul"}:
-        addend = (r if r.op == "ffma" else s).args[2]
-        yield implies(_same_product(r, s) & is_zero(addend), _same_size(r, s))
-    if r.op != s.op:
-        return
-    integer = r.op in ("from_int", "from_uint")
-    yield implies(all_of(map(eq if integer else _same, r.args, s.args)), eq(r, s))
-    if r.op == "fadd":
-        yield from _sums(r, s)
-    elif r.op == "fmul":
-        yield implies(_same_product(r, s), _same_size(r, s))
-    elif r.op == "fdiv":
-        yield implies(all_of(map(_same_size, r.args, s.args)), _same_size(r, s))
-    elif r.op == "ffma":
-        yield from _fused_pair(r, s)
-    elif r.op in ("fconvert", "fsqrt"):
-        yield from _monotonic(r, s)
+    elif {r.op, s.op} == {"ffma", "fmul"}:
+        yield from _fused_with_zero(r, s) if r.op == "ffma" else _fused_with_zero(s, r)
+    elif r.op == s.op and r.width != s.width:
+        yield from _through_wider(r, s) if r.width < s.width else _through_wider(s, r)
+    elif r.op == s.op:
+        yield from _equal_operands(r, s)
+        if r.op in _BETWEEN_TWO:
+            yield from _BETWEEN_TWO[r.op](r, s)

@@ -1,25 +1,22 @@
-"""Facts about sums and products that look at bits: fractions, whole numbers and powers of two."""
-
-from collections.abc import Iterator
+"""Lemmas about sums and products that look at bits: fractions, whole numbers and powers of two."""
 
 from ...terms.expansion import fraction_mask, magnitude
-from ...terms.floats import fabs, feq, fle, flt, fneg, fround, is_denormal, is_finite, number
+from ...terms.floats import fabs, fadd, feq, fle, flt, fneg, fround, is_denormal, is_finite, number
 from ...terms.formats import DOWN, FORMATS, NEAREST, UP
-from ...terms.graph import Term, eq, implies, ult
+from ...terms.graph import Term, eq, extract, implies, sign_bit, ult
+from .cases import MODES, float_operations, one_of
+from .schema import Claims, Facts, Operand, lemma
 
-Facts = Iterator[Term]
-
-
-def _fraction_of(r: Term) -> Term | None:
-    """x, if `r` is x - floor(x)."""
-    if r.op == "fadd":
-        for x, other in (r.args, r.args[::-1]):
-            if other.op == "fneg" and other.args[0].op == "fround" and other.args[0] is fround(x, DOWN):
-                return x
-    return None
+_FLOATS = [Operand(width) for width in FORMATS]
 
 
-def _fraction(r: Term, x: Term) -> Facts:
+def _minus_floor(x: Term, rounding: str) -> Term:
+    return fadd(x, fneg(fround(x, DOWN)), rounding)
+
+
+@lemma((x, rounding) for x in _FLOATS for rounding in MODES)
+def _fraction(x: Term, rounding: str) -> Claims:
+    r = _minus_floor(x, rounding)
     half, nearest, below = number(0.5, r.width), fround(x, NEAREST), fraction_mask(x)
     midway = ~ult(magnitude(x), FORMATS[r.width].one) & eq(magnitude(x) & below, (below >> 1) + 1)
     midway |= feq(fabs(x), half)
@@ -32,32 +29,66 @@ def _fraction(r: Term, x: Term) -> Facts:
     )
 
 
-def _sum(r: Term) -> Facts:
+@lemma((x, x, rounding) for x in _FLOATS for rounding in MODES)
+def _above_floor(x: Term, step: Term, rounding: str) -> Claims:
+    floor = fround(x, DOWN)
+    yield implies(
+        eq(step, number(1, x.width)) & flt(floor, x), feq(fadd(floor, step, rounding), fround(x, UP))
+    )
+
+
+@lemma((x, x, x) for x in _FLOATS)
+def _without_fraction(u: Term, v: Term, x: Term) -> Claims:
+    """Where the fraction was rounded, the second rounding undoes it."""
+    r, fraction = fadd(u, v, NEAREST), _minus_floor(x, NEAREST)
+    yield implies(feq(u, x) & feq(v, fneg(fraction)), feq(r, fround(x, DOWN)))
+    yield implies(feq(u, fneg(x)) & feq(v, fraction), feq(r, fneg(fround(x, DOWN))))
+
+
+def _is_power_of_two(a: Term) -> Term:
+    """Whether `a` is a positive, normal power of two."""
+    form = FORMATS[a.width]
+    return eq(extract(a, 0, form.fraction_bits), 0) & ult(a, form.infinity) & ~eq(a, 0)
+
+
+def _is_normal(a: Term) -> Term:
+    form = FORMATS[a.width]
+    return ~ult(magnitude(a), form.smallest_normal) & ult(magnitude(a), form.infinity)
+
+
+@lemma(one_of(float_operations("fmul")))
+def _scaling(r: Term) -> Claims:
+    """Between normal numbers, a power of two only moves the exponent."""
+    x, factor = r.args
+    moved = x + (factor - FORMATS[r.width].one)
+    stays_normal = _is_normal(x) & _is_normal(moved) & eq(sign_bit(moved), sign_bit(x))
+    yield implies(_is_power_of_two(factor) & stays_normal, eq(r, moved))
+
+
+def _fraction_of(r: Term) -> Term | None:
+    """x, if `r` is x - floor(x)."""
+    if r.op == "fadd":
+        for x, other in (r.args, r.args[::-1]):
+            if other.op == "fneg" and other.args[0].op == "fround" and other.args[0] is fround(x, DOWN):
+                return x
+    return None
+
+
+def _about_sum(r: Term) -> Facts:
     if (x := _fraction_of(r)) is not None:
-        yield from _fraction(r, x)
+        yield from _fraction(x, r.param)
     for u, v in (r.args, r.args[::-1]):
         if u.op == "fround" and u.param == DOWN:
-            yield implies(eq(v, number(1, r.width)) & flt(u, u.args[0]), feq(r, fround(u.args[0], UP)))
+            yield from _above_floor(u.args[0], v, r.param)
         fraction = v
         while fraction.op in ("fneg", "flush"):
             fraction = fraction.args[0]
         if (x := _fraction_of(fraction)) is not None and r.param == fraction.param == NEAREST:
-            # Where the fraction was rounded, the second rounding undoes it.
-            yield implies(feq(u, x) & feq(v, fneg(fraction)), feq(r, fround(x, DOWN)))
-            yield implies(feq(u, fneg(x)) & feq(v, fraction), feq(r, fneg(fround(x, DOWN))))
-
-
-def _scaling(r: Term) -> Facts:
-    """Between normal numbers, a power of two only moves the exponent."""
-    form, (x, factor) = FORMATS[r.width], r.args
-    if factor.value and factor.value < form.infinity and factor.value % form.smallest_normal == 0:
-        step = factor.value - form.one
-        least, bound = form.smallest_normal - min(step, 0), form.infinity - max(step, 0)
-        yield implies(~ult(magnitude(x), least) & ult(magnitude(x), bound), eq(r, x + step))
+            yield from _without_fraction(u, v, x)
 
 
 def facts_about(r: Term) -> Facts:
     if r.op == "fadd":
-        yield from _sum(r)
-    elif r.op == "fmul":
+        yield from _about_sum(r)
+    elif r.op == "fmul" and r.args[1].value is not None and _is_power_of_two(r.args[1]).value:
         yield from _scaling(r)

@@ -14,6 +14,7 @@ from ..outcome import UNKNOWN, Model, Outcome
 from ..polynomials import merge_equal_reals
 from ..smt.reals import real_query_for
 from ..smt.solvers import solve
+from .identities import identities
 from .values import real_values
 
 _decided: Memo[tuple[Term, frozenset[Term]]] = Memo()
@@ -43,7 +44,7 @@ def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[O
     yield _test(goal, finite, 16, budget)
     facts, method = real_lemmas.facts(merged), "real arithmetic"
     if any(term.op in FUNCTIONS for term in subterms(merged)):
-        facts, method = facts & real_lemmas.identities(merged), "sympy"
+        facts, method = facts & identities(merged), "sympy"
     query = real_query_for(implies(facts, merged))
     for seconds, count in ((0.5, 1024), (budget.left, 0)):
         outcome = solve(query, budget.at_most(seconds))
