@@ -8,17 +8,16 @@ from verirules.prove.results import RuleResult
 from verirules.prove.settings import Settings
 from verirules.rules.syntax import parse_rule
 
-# (a & b)(a | b) + (a & ~b)(~a & b) = ab, which no stage proves at 64 bits.
-TRUE_BUT_HARD = (
-    "(('iadd', ('imul', ('iand', 'a@64', b), ('ior', a, b)),"
-    " ('imul', ('iand', a, ('inot', b)), ('iand', ('inot', a), b))), ('imul', a, b))"
-)
+# The number is prime, and only trying its possible factors would show that.
+TRUE_BUT_HARD = "(('ieq', ('umul_2x32_64', a, b), 0x2b7e151628aed2fb), False)"
+
+
+def rule_of(written, release=None):
+    return parse_rule(written, release_named(release))
 
 
 def rule_from(text, release=None):
-    return parse_rule(
-        eval(text, {letter: letter for letter in string.ascii_lowercase}), release_named(release)
-    )
+    return rule_of(eval(text, {letter: letter for letter in string.ascii_lowercase}), release)
 
 
 def decide(rule, **settings):

@@ -1,6 +1,6 @@
 """Break rules in small ways, and see that the prover alone never proves a mutant that testing tells apart.
 
-PYTHONPATH=tests python -m support.mutation [--count N] [--seed N] [PATH...]
+PYTHONPATH=tests python -m support.mutation [--count N] [--seed N] [--hard] [PATH...]
 """
 
 import argparse
@@ -9,6 +9,10 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from unittest.mock import patch
+
+from support.deciding import rule_of
+from support.division import sequences
+from support.hard_rules import KINDS
 
 import verirules
 from verirules.opcodes.table import OPCODES
@@ -107,6 +111,11 @@ def check_without_testing(instance, seconds):
         return check(instance, Budget(seconds))
 
 
+def hard_rules():
+    divisions = [rule for size in (16, 32, 64) for rule in sequences(size // 2 - 1, size)]
+    return [rule_of(rule) for kind in (divisions, *KINDS.values()) for rule in kind]
+
+
 def run(rules, count, seed, seconds=0.5):
     """A tally of (kind, told apart, the prover's answer), and the wrongly proved mutants."""
     tally, wrong, supply = Counter(), [], mutants(rules, random.Random(seed))
@@ -127,8 +136,11 @@ if __name__ == "__main__":
     parser.add_argument("paths", nargs="*", help="rule files to use besides the built-in rules")
     parser.add_argument("--count", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--hard", action="store_true", help="use the hard kinds of arithmetic instead")
     options = parser.parse_args()
     loaded = verirules.load() + (verirules.load(*options.paths) if options.paths else [])
+    if options.hard:
+        loaded = hard_rules()
     proved = [result.rule for result in verirules.verify(loaded).results if result.verdict == "proved"]
     tally, wrong = run(proved, options.count, options.seed)
     columns = [(differs, status) for differs in (True, False) for status in ("proved", "refuted", "unknown")]

@@ -90,7 +90,7 @@ def test_reductions_keep_validity():
         terms = Terms(seed, floats=False, widths=(1, 8))
         goal = g.eq(terms.integer(8, 2), terms.integer(8, 2)) | terms.integer(1, 2)
         small = reductions.without_unread_bits(reductions.Reduced(goal))
-        small = reductions.on_single_bits(reductions.on_zero_and_one(small))
+        small = reductions.on_zero_and_one(small)
         if small.steps and sampling.input_bits(goal) <= 18:
             outcome = small.lift(sampling.exhaust(small.goal, Budget(60)))
             assert outcome.proved == is_valid(goal), seed
@@ -104,14 +104,14 @@ def test_reductions_keep_validity():
     "goal",
     [
         lambda a: g.eq(a * a, a),  # true at 0 and 1, but not linear
-        lambda a: g.eq(a & (a >> 1), 0),  # true for single bits, but not linear
+        lambda a: g.eq(a & (a >> 1), 0),
         lambda a: g.eq(a, 0) | g.eq(a, 1),
         lambda a: ~g.eq(a, 3),
         lambda a: ~(g.extract(a, 0, 1) & g.extract(a, 1, 1)),
     ],
 )
 def test_reductions_leave_what_is_not_linear(goal):
-    small = reductions.on_single_bits(reductions.on_zero_and_one(reductions.Reduced(goal(g.var("a", 8)))))
+    small = reductions.on_zero_and_one(reductions.Reduced(goal(g.var("a", 8))))
     assert not is_valid(small.goal)
 
 

@@ -23,3 +23,19 @@ class Budget:
 
     def at_most(self, seconds: float) -> "Budget":
         return Budget(min(seconds, self.left))
+
+
+class ExhaustedError(Exception):
+    pass
+
+
+class Steps:
+    """A limit on work that is counted, not timed, so that every machine reaches it at the same point."""
+
+    def __init__(self, count: int, budget: Budget) -> None:
+        self._left, self._budget = count, budget
+
+    def take(self, count: int) -> None:
+        self._left -= count
+        if self._left < 0 or self._budget.spent:
+            raise ExhaustedError

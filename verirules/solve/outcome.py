@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
+from ..terms.evaluate import value_of
+from ..terms.graph import Term
+from ..terms.walk import variables
+
 # Variable names and their bits. A variable that is missing is zero.
 Model = Mapping[str, int]
 
@@ -27,3 +31,7 @@ class Outcome(NamedTuple):
 
 
 UNKNOWN = Outcome("unknown")
+
+
+def falsifies(model: Model, goal: Term) -> bool:
+    return not value_of(goal, {variable: model.get(variable.param, 0) for variable in variables(goal)})

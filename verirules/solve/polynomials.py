@@ -3,48 +3,15 @@
 from collections import defaultdict
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any
 
 from ..terms.floats import is_rounded, literal
 from ..terms.formats import FORMATS, REAL
 from ..terms.graph import Term, const, eq, node, udiv
 from ..terms.walk import rebuild, subterms, transform
+from .ring import ONE, Monomial, TooLargeError, add, constant, multiply, scaled
 
-Coefficient = int | Fraction
-# A monomial is a set of (atom, power). A one-bit atom stands for 0 or 1, so its power is always 1.
-Monomial = frozenset[tuple[Term, int]]
-Polynomial = dict[Monomial, Coefficient]
-
-MAX_PRODUCT_SIZE = 4096
-_ONE: Monomial = frozenset()
-
-
-class _TooLarge(Exception):
-    pass
-
-
-def _atom(term: Term) -> Polynomial:
-    return {frozenset([(term, 1)]): 1}
-
-
-def _add(a: Polynomial, b: Polynomial, scale: int = 1) -> Polynomial:
-    total = dict(a)
-    for monomial, coefficient in b.items():
-        total[monomial] = total.get(monomial, 0) + scale * coefficient
-    return total
-
-
-def _multiply(a: Polynomial, b: Polynomial) -> Polynomial:
-    if len(a) * len(b) > MAX_PRODUCT_SIZE:
-        raise _TooLarge
-    product: Polynomial = {}
-    for left, left_coefficient in a.items():
-        for right, right_coefficient in b.items():
-            powers = dict(left)
-            for atom, power in right:
-                powers[atom] = 1 if atom.width == 1 else powers.get(atom, 0) + power
-            monomial = frozenset(powers.items())
-            product[monomial] = product.get(monomial, 0) + left_coefficient * right_coefficient
-    return product
+Polynomial = dict[Monomial, Any]  # coefficients are integers or fractions
 
 
 class _Ring:
@@ -53,12 +20,23 @@ class _Ring:
     def __init__(self) -> None:
         self._known: dict[tuple[Term, int], Polynomial] = {}
         self._first: dict[object, Term] = {}
+        self._atoms: dict[Term, int] = {}
+        self._bits: set[int] = set()
+
+    def opaque(self, term: Term) -> Polynomial:
+        atom = self._atoms.setdefault(term, len(self._atoms))
+        if term.width == 1:
+            self._bits.add(atom)
+        return {(atom,): 1}
+
+    def times(self, p: Polynomial, q: Polynomial) -> Polynomial:
+        return multiply(p, q, self._bits)
 
     def combine(self, term: Term, bits: int) -> Polynomial | None:
         raise NotImplementedError
 
     def atom(self, term: Term) -> Polynomial:
-        return _atom(term)
+        return self.opaque(term)
 
     def of(self, term: Term, bits: int = 0) -> Polynomial:
         """The term's value, modulo 2^bits unless that is 0."""
@@ -66,12 +44,12 @@ class _Ring:
             try:
                 if term.op == "ite":
                     condition, yes, no = term.args
-                    change = {m: c for m, c in _add(self.of(yes, bits), self.of(no, bits), -1).items() if c}
-                    found = _add(self.of(no, bits), _multiply(_atom(condition), change))
+                    change = add(self.of(yes, bits), self.of(no, bits), -1)
+                    found = add(self.of(no, bits), self.times(self.opaque(condition), change))
                 else:
                     found = self.atom(term) if (combined := self.combine(term, bits)) is None else combined
-            except _TooLarge:
-                found = _atom(term)
+            except TooLargeError:
+                found = self.opaque(term)
             reduced = (
                 (monomial, value % (1 << bits) if bits else value) for monomial, value in found.items()
             )
@@ -99,56 +77,58 @@ class _Integers(_Ring):
         total: Polynomial = {}
         for low, high in pairwise(cuts):
             piece = whole if high - low == whole.width else node("extract", high - low, (whole,), low)
-            total = _add(total, _atom(piece), 1 << (low - start))
+            total = add(total, self.opaque(piece), 1 << (low - start))
         return total
 
     def _shifted(self, term: Term, count: int, bits: int) -> Polynomial:
-        return _add({}, self.of(term, bits - count), 1 << count) if count < bits else {}
+        return scaled(self.of(term, bits - count), 1 << count) if count < bits else {}
 
     def combine(self, term: Term, bits: int) -> Polynomial | None:
         args = term.args
         if term.value is not None:
-            return {_ONE: term.value}
+            return constant(term.value)
         if term.op == "concat":
-            return _add(self.of(args[1], bits), self._shifted(args[0], args[1].width, bits))
+            return add(self.of(args[1], bits), self._shifted(args[0], args[1].width, bits))
         if bits > term.width:  # the wrapping would show
             return None
         match term.op:
             case "add":
-                return _add(self.of(args[0], bits), self.of(args[1], bits))
+                return add(self.of(args[0], bits), self.of(args[1], bits))
             case "mul":
-                return _multiply(self.of(args[0], bits), self.of(args[1], bits))
-            case "neg" | "not":
-                return _add({_ONE: -(term.op == "not")}, self.of(args[0], bits), -1)
+                return self.times(self.of(args[0], bits), self.of(args[1], bits))
+            case "neg":
+                return scaled(self.of(args[0], bits), -1)
+            case "not":
+                return add({ONE: -1}, self.of(args[0], bits), -1)
             case "shl" if args[1].value is not None:
                 return self._shifted(args[0], args[1].value, bits)
             case "shl" if args[0].value != 1:
-                return _multiply(self.of(args[0], bits), self.of(const(1, term.width) << args[1], bits))
+                return self.times(self.of(args[0], bits), self.of(const(1, term.width) << args[1], bits))
             case "urem":  # a - (a / b) * b, or 0 where b is
-                quotient, by_zero = self.of(udiv(*args), bits), _atom(eq(args[1], 0))
-                rest = _add(self.of(args[0], bits), _multiply(quotient, self.of(args[1], bits)), -1)
-                return _add(rest, _multiply(by_zero, self.of(args[0], bits)), -1)
+                quotient, by_zero = self.of(udiv(*args), bits), self.opaque(eq(args[1], 0))
+                rest = add(self.of(args[0], bits), self.times(quotient, self.of(args[1], bits)), -1)
+                return add(rest, self.times(by_zero, self.of(args[0], bits)), -1)
         return None
 
 
 class _Reals(_Ring):
     def combine(self, term: Term, bits: int) -> Polynomial | None:
         if term.value is not None and term.width in FORMATS and FORMATS[term.width].is_finite(term.value):
-            return {_ONE: Fraction(literal(term) or 0)}
+            return constant(Fraction(literal(term) or 0))
         args = term.args
         match term.op, term.param == REAL:
             case ("canonical" | "fconvert", _) if not is_rounded(term):
                 return self.of(args[0])
             case "fneg", _:
-                return _add({}, self.of(args[0]), -1)
+                return scaled(self.of(args[0]), -1)
             case "fadd", True:
-                return _add(self.of(args[0]), self.of(args[1]))
+                return add(self.of(args[0]), self.of(args[1]))
             case "fmul", True:
-                return _multiply(self.of(args[0]), self.of(args[1]))
+                return self.times(self.of(args[0]), self.of(args[1]))
             case "ffma", True:
-                return _add(_multiply(self.of(args[0]), self.of(args[1])), self.of(args[2]))
+                return add(self.times(self.of(args[0]), self.of(args[1])), self.of(args[2]))
             case "fdiv", True:
-                return _multiply(self.of(args[0]), _atom(node("reciprocal", term.width, args[1:])))
+                return self.times(self.of(args[0]), self.opaque(node("reciprocal", term.width, args[1:])))
         return None
 
 
@@ -160,8 +140,8 @@ def merge_equal_integers(goal: Term) -> Term:
         if term.width == 1:
             return term
         polynomial = ring.of(term, term.width)
-        if polynomial.keys() <= {_ONE}:
-            return const(int(polynomial.get(_ONE, 0)), term.width)
+        if polynomial.keys() <= {ONE}:
+            return const(int(polynomial.get(ONE, 0)), term.width)
         return ring.representative(term, term.width)
 
     return transform(goal, build)
@@ -192,6 +172,6 @@ def real_polynomials_up_to_sign(*roots: Term) -> dict[Term, object]:
         rebuilt = rebuild(term, tuple(merged[arg] for arg in term.args)) if term.args else term
         merged[term] = ring.representative(rebuilt) if rebuilt.param == REAL else rebuilt
     return {
-        term: frozenset(frozenset(_add({}, ring.of(same), sign).items()) for sign in (1, -1))
+        term: frozenset(frozenset(scaled(ring.of(same), sign).items()) for sign in (1, -1))
         for term, same in merged.items()
     }

@@ -1,10 +1,10 @@
 """Goals that are equivalent to a given one but have fewer input bits."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ...terms.evaluate import value_of
 from ...terms.graph import Term, concat, const, resize, var
+from ...terms.integers import signed
 from ...terms.walk import substitute, subterms, variables
 from ..outcome import Outcome
 
@@ -44,27 +44,27 @@ def without_unread_bits(reduced: Reduced) -> Reduced:
     return reduced.then(replacements)
 
 
-# Given a term and which of its operands depend on the variable (affinely): is the term affine in it too?
-Affinity = Callable[[Term, list[bool]], bool]
+def without_inverses(reduced: Reduced) -> Reduced:
+    """Where a variable is multiplied by the inverse of a small number, the product is made the variable."""
+    replacements = {}
+    for term in subterms(reduced.goal):
+        if term.op == "mul" and term.args[0].op == "var" and (factor := term.args[1].value or 0) % 2:
+            inverse = signed(pow(factor, -1, 1 << term.width), term.width)
+            if inverse**2 < abs(signed(factor, term.width)):
+                replacements[term.args[0]] = var(term.args[0].param + "'", term.width) * inverse
+    return reduced.then(replacements)
 
 
-def _affine_in_ring(term: Term, depends: list[bool]) -> bool:
-    """Of the form x * variable + y, modulo 2^n."""
-    if term.op in ("shl", "ite"):
-        return not depends[term.op == "shl"]
+def _is_affine(term: Term, depends: list[bool]) -> bool:
+    """Whether it is x * variable + y modulo 2^n, given that the operands which depend on the variable are."""
+    if term.op == "shl":
+        return not depends[1]
+    if term.op == "ite":
+        return not depends[0]
     return term.op in ("add", "neg", "not") or (term.op == "mul" and not all(depends))
 
 
-def _affine_in_bits(term: Term, depends: list[bool]) -> bool:
-    """Each bit is an exclusive or of some of the variable's bits, and perhaps 1."""
-    if term.op in ("shl", "lshr", "ashr", "ite"):
-        return not depends[term.op != "ite"]
-    return term.op in ("xor", "not", "extract", "concat", "sext") or (
-        term.op in ("and", "or") and not all(depends)
-    )
-
-
-def _is_affine_system(goal: Term, variable: Term, affine: Affinity) -> bool:
+def _is_affine_system(goal: Term, variable: Term) -> bool:
     """Whether, for fixed values of the other variables, the goal is a set of affine equations in this one."""
     dependent, values = {variable}, {variable}  # `values` are the affine ones
     holds: set[Term] = set()  # one-bit terms that are true on an affine subspace
@@ -77,7 +77,7 @@ def _is_affine_system(goal: Term, variable: Term, affine: Affinity) -> bool:
         if all(part in values for part in parts):
             if term.op == "eq":
                 holds.add(term)
-            elif affine(term, depends):
+            elif _is_affine(term, depends):
                 values.add(term)
                 if term.width == 1:
                     holds.add(term)
@@ -92,22 +92,9 @@ def _is_affine_system(goal: Term, variable: Term, affine: Affinity) -> bool:
     return goal in holds
 
 
-def _on_basis(reduced: Reduced, affine: Affinity, basis: Callable[[Term], Term]) -> Reduced:
-    for variable in variables(reduced.goal):
-        if variable.width > 4 and _is_affine_system(reduced.goal, variable, affine):
-            reduced = reduced.then({variable: basis(variable)})
-    return reduced
-
-
 def on_zero_and_one(reduced: Reduced) -> Reduced:
     """Equations that are linear in a variable hold everywhere if they hold at 0 and 1."""
-    return _on_basis(reduced, _affine_in_ring, lambda x: resize(var(x.param + "'", 1), x.width))
-
-
-def on_single_bits(reduced: Reduced) -> Reduced:
-    """Equations that only move and mask a variable's bits always hold if they do at 0 and each one bit."""
-
-    def single_bit(x: Term) -> Term:
-        return const(1, x.width) << resize(var(x.param + "'", x.width.bit_length()), x.width)
-
-    return _on_basis(reduced, _affine_in_bits, single_bit)
+    for variable in variables(reduced.goal):
+        if variable.width > 4 and _is_affine_system(reduced.goal, variable):
+            reduced = reduced.then({variable: resize(var(variable.param + "'", 1), variable.width)})
+    return reduced

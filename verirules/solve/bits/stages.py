@@ -2,34 +2,34 @@
 
 from collections.abc import Iterator
 
-from ...terms.evaluate import value_of
 from ...terms.floats import FLOAT_OPERATIONS, FUNCTIONS, ROUNDING
 from ...terms.graph import TRUE, Term
-from ...terms.walk import subterms, variables
+from ...terms.walk import subterms
 from .. import sampling
+from ..algebra import cases
 from ..budget import Budget
 from ..lemmas import integers as integer_lemmas
 from ..memo import Memo
-from ..outcome import UNKNOWN, Model, Outcome
+from ..outcome import UNKNOWN, Outcome
+from ..outcome import falsifies as falsifies
 from ..polynomials import merge_equal_integers
 from ..smt.bits import query_for
 from ..smt.integers import integer_query_for
 from ..smt.solvers import installed, solve
 from . import orders, reductions, splitting
 from .abstraction import abstract
+from .diagrams import by_diagrams
 from .reductions import Reduced
 
 # Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
+_FEW_STEPS, _MANY_STEPS = 200_000, 5_000_000
+_FEW_NODES, _MANY_NODES = 1 << 17, 1 << 21
 _ABSTRACTION_SECONDS = 2.0
 
 _decided: Memo[Term] = Memo()
 _decided_by_order: Memo[Term] = Memo()
 _solved: Memo[tuple[Term, str | None]] = Memo()
-
-
-def falsifies(model: Model, goal: Term) -> bool:
-    return not value_of(goal, {variable: model.get(variable.param, 0) for variable in variables(goal)})
 
 
 def is_function(term: Term) -> bool:
@@ -113,44 +113,52 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
         tried.append(hidden)
 
 
-def _integer_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
-    terms = subterms(goal)
-    if (
-        any(term.op in ("add", "mul", "shl", "urem") for term in terms)
-        and (goal := merge_equal_integers(goal)) is TRUE
-    ):
+def _product_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Outcome]:
+    yield cases.by_normal_form(unsplit, budget)
+    linear = reductions.on_zero_and_one(reductions.without_unread_bits(Reduced(goal)))
+    yield _exhaust(linear, _SOME_BITS, budget)
+    plain = reductions.without_inverses(Reduced(unsplit))
+    yield plain.lift(cases.by_cases(plain.goal, _FEW_STEPS, budget))
+    yield sampling.test_thoroughly(goal, 2048)
+    yield linear.lift(by_diagrams(linear.goal, _FEW_NODES, budget))
+    yield _exhaust(linear, 16, budget)
+    stronger = abstract(linear.goal, _is_nonlinear)
+    if stronger is not linear.goal:
+        yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(0.2), "abstraction"))
+    yield plain.lift(
+        cases.by_cases(plain.goal, _MANY_STEPS, budget.at_most(budget.left / 4), with_solver=True)
+    )
+    yield _exhaust(linear, _MANY_BITS, budget)
+    yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction"))
+    yield linear.lift(by_diagrams(linear.goal, _MANY_NODES, budget))
+    outcome = solve(integer_query_for(goal), budget.at_most(budget.left / 8))
+    if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal)):
+        yield outcome._replace(method="integer arithmetic")
+    yield linear.lift(solve_for(linear.goal, linear.goal, budget.at_most(budget.left / 4)))
+
+
+def _integer_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Outcome]:
+    operations = {term.op for term in subterms(goal)}
+    if operations & {"add", "mul", "shl", "urem"} and (goal := merge_equal_integers(goal)) is TRUE:
         yield Outcome("proved", "polynomial")
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, _FEW_BITS, budget)
     yield sampling.test(goal, 256)
-    shifts = any(term.op in ("shl", "lshr", "ashr") and term.args[1].value is None for term in terms)
-    multiplies = any(term.op in integer_lemmas.OPERATIONS for term in terms)
-    if not shifts and not multiplies:
+    if operations & integer_lemmas.OPERATIONS:
+        yield from _product_attempts(goal, unsplit, budget)
         return
+    yield small.lift(by_diagrams(small.goal, _FEW_NODES, budget))
     linear = reductions.on_zero_and_one(small)
-    smallest = reductions.on_single_bits(linear)
-    yield _exhaust(smallest, _SOME_BITS, budget)
-    if any(map(_is_nonlinear, subterms(linear.goal))):
-        yield sampling.test_thoroughly(goal, 2048)
-        stronger = abstract(linear.goal, _is_nonlinear)
-        yield linear.lift(
-            solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
-        )
-    if sampling.input_bits(smallest.goal) <= _MANY_BITS:
-        yield solve_for(goal, goal, budget.at_most(0.02))
-        yield _exhaust(smallest, _MANY_BITS, budget)
-    if multiplies:
-        yield solve_for(goal, goal, budget.at_most(0.1))
-        outcome = solve(integer_query_for(goal), budget.at_most(budget.left / 4))
-        if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal)):
-            yield outcome._replace(method="integer arithmetic")
-    if linear.steps != small.steps:
-        yield linear.lift(solve_for(linear.goal, linear.goal, budget.at_most(budget.left / 2)))
+    yield solve_for(goal, goal, budget.at_most(0.1))
+    yield cases.by_normal_form(unsplit, budget)
+    yield linear.lift(by_diagrams(linear.goal, _MANY_NODES, budget))
+    yield _exhaust(linear, _MANY_BITS, budget)
 
 
 def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if splitting.on_boolean_inputs(goal) is TRUE:
         yield Outcome("proved", "case split")
+    unsplit = goal
     goal = splitting.on_selected_operands(goal, _is_costly)
     if goal.value is not None:
         yield Outcome("proved" if goal.value else "refuted", "case split")
@@ -158,7 +166,7 @@ def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if any(term.op in FLOAT_OPERATIONS for term in subterms(goal)):
         yield from _float_attempts(goal, budget)
     else:
-        yield from _integer_attempts(goal, budget)
+        yield from _integer_attempts(goal, unsplit, budget)
     if sampling.input_bits(goal) > 32:  # solvers are slow to find rare counterexamples, too
         yield solve_for(goal, abstract(goal, is_function), budget.at_most(0.25))
         yield sampling.test_thoroughly(goal, 1 << 15)

@@ -1,0 +1,1 @@
+"""Deciding integer goals by algebra: words are polynomials in their pieces, and wrapping is a floor."""
