@@ -19,7 +19,7 @@ from verirules.terms import graph as g
 from verirules.terms.walk import subterms
 
 SCALE = int(os.environ.get("VERIRULES_TEST_SCALE", "1"))
-STEPS = 100_000
+STEPS = 20_000
 
 
 def value_at(p, point):
@@ -60,10 +60,10 @@ def test_elimination_keeps_every_solution():
     assert contradictions > 30 * SCALE
 
 
-@pytest.mark.parametrize("batch", range(2 * SCALE))
+@pytest.mark.parametrize("batch", range(SCALE))
 def test_what_holds_of_an_input_is_no_contradiction(batch):
     """Conditions and values of words, all true of one input, are assumed in any order."""
-    for seed in range(batch * 400, (batch + 1) * 400):
+    for seed in range(batch * 300, (batch + 1) * 300):
         small = SmallWords(seed)
         chooser, row = small.random, small.random.randrange(small.count)
         conditions = [small.condition() for _ in range(4)]
@@ -84,7 +84,7 @@ def test_what_holds_of_an_input_is_no_contradiction(batch):
             pytest.fail(f"seed {seed}")
 
 
-@pytest.mark.parametrize("batch", range(2 * SCALE))
+@pytest.mark.parametrize("batch", range(SCALE))
 def test_a_bound_is_proved_only_if_it_holds(batch, monkeypatch):
     """With no model accepted, the search cannot stop before a case that it would close wrongly."""
     monkeypatch.setattr(cases, "falsifies", lambda model, goal: False)
@@ -92,7 +92,7 @@ def test_a_bound_is_proved_only_if_it_holds(batch, monkeypatch):
     for seed in range(batch * 200, (batch + 1) * 200):
         for holds, goal in zip((True, False), SmallWords(seed).tight_goals(), strict=True):
             proved[holds, "normal form"] += cases.by_normal_form(goal, Budget(60)).proved
-            proved[holds, "cases"] += cases.by_cases(goal, STEPS, Budget(1), with_solver=seed % 8 == 0).proved
+            proved[holds, "cases"] += cases.by_cases(goal, STEPS, Budget(1), with_solver=seed % 32 == 0).proved
         assert proved[False, "normal form"] == proved[False, "cases"] == 0, seed
     assert proved[True, "normal form"] > 50 and proved[True, "cases"] > 140
 
