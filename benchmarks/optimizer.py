@@ -1,6 +1,7 @@
 """Measure what the optimizer saves and how fast it is.
 
 python benchmarks/optimizer.py [FOLDER_OF_SPV_FILES...] [--mesa nir_opt_algebraic.py] [--largest N]
+python benchmarks/optimizer.py FOLDER_OF_SPV_FILES... --only commands
 """
 
 import argparse
@@ -12,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from statistics import median
 from time import perf_counter, process_time
 
 from tabulate import tabulate
@@ -123,34 +125,41 @@ def against_mesa(path: Path, inputs: dict[str, list[bytes]]) -> None:
     print(tabulate(rows, ["rewriting", *counts, "ratio", "end to end"], "github", floatfmt=".2f"), end="\n\n")
 
 
-def run_all(commands: list[list[str | Path]]) -> tuple[float, float]:
+def run_all(
+    commands: list[list[str | Path]], environment: dict[str, str] | None = None
+) -> tuple[float, float]:
     """Wall and CPU seconds."""
     wall, cpu = perf_counter(), sum(os.times()[2:4])
     for command in commands:
-        subprocess.run(command, capture_output=True, check=False)
+        subprocess.run(command, capture_output=True, check=False, env=environment)
     return perf_counter() - wall, sum(os.times()[2:4]) - cpu
 
 
 def against_spirv_opt(folders: list[Path]) -> None:
+    """The middle one of three runs, after one that fills the caches of rules and of bytecode."""
     rows = []
-    Optimizer()  # fills the cache of built-in rules, as any earlier run would
     for folder in folders:
         with tempfile.TemporaryDirectory() as scratch:
-            ours = [[sys.executable, "-m", "verirules", "optimize", folder, "-o", scratch]]
+            environment = os.environ | {
+                "PYTHONDONTWRITEBYTECODE": "",
+                "PYTHONPYCACHEPREFIX": f"{scratch}/pyc",
+            }
+            ours: list[str | Path] = [
+                sys.executable,
+                "-m",
+                "verirules",
+                "optimize",
+                folder,
+                "-o",
+                f"{scratch}/out",
+            ]
             theirs = [["spirv-opt", "-O", file, "-o", f"{scratch}/x"] for file in folder.rglob("*.spv")]
-            (wall, cpu), (their_wall, their_cpu) = run_all(ours), run_all(theirs)
-            rows.append(
-                [
-                    folder.name,
-                    len(theirs),
-                    wall,
-                    their_wall,
-                    their_wall / wall,
-                    cpu,
-                    their_cpu,
-                    their_cpu / cpu,
-                ]
-            )
+            subprocess.run(ours, capture_output=True, check=True, env=environment)
+            runs = [(*run_all([ours], environment), *run_all(theirs)) for _ in range(3)]
+        wall, cpu, their_wall, their_cpu = map(median, zip(*runs, strict=True))
+        rows.append(
+            [folder.name, len(theirs), wall, their_wall, their_wall / wall, cpu, their_cpu, their_cpu / cpu]
+        )
     headers = ["corpus", "files", "wall s", "spirv-opt", "ratio", "CPU s", "spirv-opt", "ratio"]
     print(tabulate(rows, headers, "github", floatfmt=".2f"), end="\n\n")
 
@@ -160,14 +169,17 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--mesa", type=Path, help="a rule file to compare with the built-in rules")
     parser.add_argument("--largest", type=int, default=1_000_000, help="instructions in the longest shader")
+    parser.add_argument("--only", choices=["savings", "commands"], help="measure nothing else")
     arguments = parser.parse_args()
     corpora = {x.name: [file.read_bytes() for file in sorted(x.rglob("*.spv"))] for x in arguments.folders}
-    lengths = [arguments.largest // 100, arguments.largest // 10, arguments.largest]
-    speed({f"NIR, {length:,}": [long_shader(length)] for length in lengths} | corpora)
-    if arguments.mesa:
-        against_mesa(arguments.mesa, {"NIR, 20,000": [long_shader(20_000)]} | corpora)
-    if corpora:
+    if not arguments.only:
+        lengths = [arguments.largest // 100, arguments.largest // 10, arguments.largest]
+        speed({f"NIR, {length:,}": [long_shader(length)] for length in lengths} | corpora)
+        if arguments.mesa:
+            against_mesa(arguments.mesa, {"NIR, 20,000": [long_shader(20_000)]} | corpora)
+    if corpora and arguments.only != "commands":
         savings(corpora)
+    if corpora and arguments.only != "savings":
         against_spirv_opt(arguments.folders)
 
 
