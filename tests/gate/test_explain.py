@@ -3,8 +3,7 @@ import pytest
 from verirules import InputError, explain, parse
 from verirules.report.assumptions import assumptions
 from verirules.report.explanation import as_explanation
-from verirules.rules.conditions import VALUE_CONDITIONS, VECTOR_CONDITIONS
-from verirules.rules.sizes import infer_shape
+from verirules.semantics.conditions import CONDITIONS
 
 
 def section(text, title):
@@ -14,7 +13,7 @@ def section(text, title):
 
 def assumed(text, release=None):
     (rule,) = parse(text, release)
-    return assumptions(rule, infer_shape(rule).widest)
+    return assumptions(rule)
 
 
 def test_a_refuted_rule(project, run_cli):
@@ -80,9 +79,9 @@ def test_assumptions_in_words():
 
 
 def test_every_value_condition_has_words():
-    names = [*VALUE_CONDITIONS, *VECTOR_CONDITIONS]
+    names = [name for name, x in CONDITIONS.items() if x.each_lane or x.whole_vector]
     rules = parse(str([(("fneg", f"a({name})"), "a") for name in names]))
-    said = [line for rule in rules for line in assumptions(rule, infer_shape(rule).widest)]
+    said = [line for rule in rules for line in assumptions(rule)]
     assert len(said) == len(names) and [line for line in said if "has a condition" in line] == []
 
 

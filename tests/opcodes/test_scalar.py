@@ -8,9 +8,10 @@ from support.aco_machine import scalar
 from support.aco_tools import ROOT, rules
 
 import verirules
+from verirules.ir.facts import UNIFORM_MASK, ZERO_OR_ONE
 from verirules.opcodes.scalar import RESULT_OF, SCALAR, SCC_OF, SETS_SCC
 from verirules.opcodes.table import OPCODES
-from verirules.optimizer.lane_masks import FACT_CONDITIONS, KEPT_BY
+from verirules.optimizer.lane_masks import KEPT_BY
 
 
 def edges(size):
@@ -66,8 +67,10 @@ def test_near_misses_are_refuted():
 
 def test_inferred_facts_are_proved():
     claims = []
-    for op, condition in product(KEPT_BY, FACT_CONDITIONS):
-        if KEPT_BY[op] & FACT_CONDITIONS[condition]:
+    facts = {"is_zero_or_one": ZERO_OR_ONE, "is_uniform_mask": UNIFORM_MASK}
+    assert all(kept & ~sum(facts.values()) == 0 for kept in KEPT_BY.values())
+    for op, condition in product(KEPT_BY, facts):
+        if KEPT_BY[op] & facts[condition]:
             claims.append(((op, *(f"{x}({condition})" for x in "ab"[: len(OPCODES[op].inputs)])), condition))
     claims += [((op, *"abc"[: len(OPCODES[op].inputs)]), "is_zero_or_one") for op in sorted(SETS_SCC)]
     claims += [((f"s_cselect_b{wave}", -1, 0, "c"), "is_uniform_mask") for wave in (32, 64)]

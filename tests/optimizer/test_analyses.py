@@ -10,9 +10,10 @@ from verirules.opcodes.context import MODES, Context, FloatMode
 from verirules.opcodes.table import OPCODES
 from verirules.optimizer import float_ranges, known_bits
 from verirules.optimizer.float_ranges import CLASSES, FRACTION, NAN, intervals, transfer_table
-from verirules.optimizer.operands import classes_that_meet
 from verirules.optimizer.replacement import PROPAGATING
-from verirules.rules.conditions import VALUE_CONDITIONS, Operand
+from verirules.optimizer.sites import classes_within
+from verirules.semantics.conditions import CONDITIONS
+from verirules.semantics.site import Operand
 from verirules.solve.bits.stages import decide
 from verirules.solve.budget import Budget
 from verirules.terms.floats import canonical, feq, flush, fneg, fround, is_finite, is_nan, is_zero
@@ -94,16 +95,33 @@ def test_float_classes(op, size):
             assert_proved(implies(all_of(map(is_whole, operands)), is_whole(result)))
 
 
+class AgreeableSite:
+    """Says yes to every question, and keeps the classes for which the optimizer would."""
+
+    def __init__(self, at, size):
+        self.at, self.size, self.mask = at, size, 2 * FRACTION - 1
+
+    def is_within(self, interval):
+        self.mask &= classes_within(interval, self.at, self.size)
+        return True
+
+    def is_whole(self):
+        self.mask &= ~FRACTION
+        return True
+
+
 @pytest.mark.parametrize("size", [16, 32, 64])
 def test_classes_cover_every_float_and_imply_their_conditions(size):
     value, at = var("a", size), Operand("float", RELEASE)
     assert_proved(in_classes(value, FRACTION - 1))
-    for name, condition in VALUE_CONDITIONS.items():
+    for name, condition in CONDITIONS.items():
         if condition.is_range:
-            mask = classes_that_meet(name, at, size)
-            assert mask & (FRACTION - 1), name
-            known = in_classes(value, mask) & (is_whole(value) | int(bool(mask & FRACTION)))
-            assert_proved(implies(known, condition.test(value, at) & condition.test(flush(value), at)))
+            site = AgreeableSite(at, size)
+            assert condition.recognise(site) and site.mask & (FRACTION - 1), name
+            known = in_classes(value, site.mask) & (is_whole(value) | int(bool(site.mask & FRACTION)))
+            assert_proved(
+                implies(known, condition.each_lane(value, at) & condition.each_lane(flush(value), at))
+            )
 
 
 @pytest.mark.parametrize("op", sorted(PROPAGATING))

@@ -10,10 +10,9 @@ from verirules.ir.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from verirules.ir.program import IDENTITY, OPAQUE, Block, FloatControls, Function, Instruction, constant
 from verirules.ir.validate import use_lists_agree, validate
 from verirules.optimizer.export import is_nir
-from verirules.rules.conditions import LOW_BIT_USES
 from verirules.rules.pattern import Constant, Variable, expressions, occurrences
-from verirules.rules.sizes import infer_shape
 from verirules.run.ledger import find_proofs
+from verirules.semantics.guarantees import assumed, shape_of
 from verirules.terms.formats import FORMATS
 
 # Values that meet each condition. `x` is an input, and a number in a tuple is a shift count.
@@ -39,11 +38,9 @@ class Program:
         self.shared = [x for x in expressions(rule.search)[1:] if shared and not x.condition]
         self.block, self.sizing, self.variables = Block(), sizing, {}
         self.conditions = {x.name: x for x in occurrences(rule.search) if x.condition or x.is_constant}
-        root = self.node(rule.search, infer_shape(rule).lanes, False)
-        if rule.search.condition in LOW_BIT_USES:
-            root = self.add(
-                f"u2u{LOW_BIT_USES[rule.search.condition]}", LOW_BIT_USES[rule.search.condition], [root]
-            )
+        root = self.node(rule.search, shape_of(rule).lanes, False)
+        if low_bits := assumed(rule, rule.search).low_bits:
+            root = self.add(f"u2u{low_bits}", low_bits, [root])
         elif rule.search.condition == "is_only_used_as_float":
             root = self.add("fsin", root.size, [root])
         self.block.append(Instruction(OPAQUE, 0, 0, [root]))
@@ -96,7 +93,7 @@ class Program:
 
 def fires(rule, optimizer):
     ((proofs, _),) = find_proofs([rule], ["ieee"])
-    sizings = [x for x in infer_shape(rule).sizings() if ("ieee", x.sizes) in proofs]
+    sizings = [x for x in shape_of(rule).sizings() if ("ieee", x.sizes) in proofs]
     modes = [FloatControls(), FloatControls(flush=frozenset(FORMATS))]
     for variant in product(sizings[::-1], modes, [False, True]):
         function = Program(rule, *variant).function

@@ -15,7 +15,7 @@ from verirules.ir.formats import read_document
 from verirules.ir.interpret import Interpreter
 from verirules.ir.validate import use_lists_agree
 from verirules.rules.pattern import Constant, Expression
-from verirules.rules.sizes import infer_shape
+from verirules.semantics.guarantees import shape_of
 from verirules.terms.formats import FORMATS
 
 SAMPLES = 96
@@ -50,9 +50,9 @@ class RandomProgram:
         self.random = random.Random(seed)
         self.lines, self.pool = [], []
         self.lanes = self.random.choice([1, 1, 2])
-        rules = [x for x in built_in_rules() if infer_shape_of(x).any_lane_count and "mp" not in x.text]
+        rules = [x for x in built_in_rules() if cached_shape_of(x).any_lane_count and "mp" not in x.text]
         for rule in self.random.sample(rules, 14):
-            shape = infer_shape_of(rule)
+            shape = cached_shape_of(rule)
             sizings = [x for x in shape.sizings() if not x.has_free_bit] or list(shape.sizings())
             self.sizing, self.bound = self.random.choice(sizings), {}
             if "pack" not in rule.text and not re.search(r"b2[if]\d*(\(\w+\))?\(\w@32", rule.text):
@@ -110,7 +110,7 @@ class RandomProgram:
         return self.define(size, result_is_float, f"{opcode.name}{wraps} {', '.join(operands)}")
 
 
-infer_shape_of = functools.cache(infer_shape)
+cached_shape_of = functools.cache(shape_of)
 
 
 def stores(text):

@@ -6,7 +6,7 @@ from support.shader_tools import built_in, nir, optimizer_for, stored
 import verirules
 from verirules.optimizer.check import MismatchError
 from verirules.optimizer.rewriter import CycleError
-from verirules.rules.sizes import infer_shape
+from verirules.semantics.guarantees import shape_of
 
 ALL = " // exact, preserve:sz,inf,nan"
 FLUSH_32, TOWARD_ZERO_32 = 0x10, 0x400
@@ -267,7 +267,7 @@ def test_a_long_chain_needs_no_recursion():
 
 
 def believe_anything(rules, modes):
-    sizings = ([sizing.sizes for sizing in infer_shape(rule).sizings()] for rule in rules)
+    sizings = ([sizing.sizes for sizing in shape_of(rule).sizings()] for rule in rules)
     return [(frozenset(("ieee", sizes) for sizes in listed), "proved") for listed in sizings]
 
 

@@ -103,7 +103,8 @@ def test_broken_opcode_file_is_named(tree):
 
 
 def test_mesa_26_2_loads_and_is_modelled(mesa):
-    from verirules.rules.sizes import NeverMatchesError, infer_shape
+    from verirules.rules.sizes import NeverMatchesError
+    from verirules.semantics.guarantees import shape_of
 
     rules = verirules.load(mesa)
     main = [rule for rule in rules if rule.file.endswith("nir_opt_algebraic.py")]
@@ -111,7 +112,7 @@ def test_mesa_26_2_loads_and_is_modelled(mesa):
     dead = []
     for rule in rules:
         try:
-            infer_shape(rule)
+            shape_of(rule)
         except NeverMatchesError:
             dead.append(rule.search.opcode)
     assert dead == ["ufind_msb"] * 2

@@ -13,8 +13,8 @@ CONTRACTED = "('fadd(contract)', ('fadd(contract)', a, b), c)"
 CASES = [
     # Halves may round to nearest while singles round toward zero.
     (f"('f2f16', ('~fmul', 'a@32', 1.0)), ('f2f16_rtz', a), '{RTZ_32}'", "refuted"),
-    # What the proof assumes must be possible.
-    ("('iadd', 'a@16', b), ('f2ump', -1.0)", "vacuous"),
+    # The replacement assumes nothing, and what the search assumes must be possible.
+    ("('iadd', 'a@16', b), ('f2ump', -1.0)", "refuted"),
     (
         "('iadd(no_unsigned_wrap)', '#a@32(is_upper_half_negative_one)', a), 7",
         "vacuous",

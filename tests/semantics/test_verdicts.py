@@ -95,7 +95,7 @@ REFUTED = [
     ("('fdiv', a, b), ('fmul', a, ('frcp', b)), 'options->lower_fdiv'", "note", ["~"]),
     ("('fdiv', a, b), ('fmul', a, ('frcp', b)), '!options->lower_fdiv'", "warning", ["~"]),
     ("('fdiv', a, b), ('fmul', a, b), '!options->has_fdiv'", "error", None),
-    ("('fsqrt', a), ('frcp', ('frsq', a)), 'options->lower_fsqrt'", "note", None),
+    ("('fsqrt', a), ('frcp', ('frsq', a)), 'options->lower_fsqrt'", "note", ["~"]),
     ("('fsin', a), ('fmul', a, 1.0), 'options->lower_sincos'", "error", None),
     # Over the reals.
     ("('~fadd', a, b), ('fsub', a, b)", "error", None),
@@ -103,7 +103,7 @@ REFUTED = [
     ("('~fsqrt', ('fmul', a, a)), ('fcanonicalize', a)", "error", None),
     ("('~fmul', a, a), ('fpow', a, 2.0)", "error", None),
     ("('~flog2', ('fmul', a, b)), ('fadd', ('flog2', a), ('flog2', b))", "error", None),
-    ("('~fdiv', 'a@32', 3.0), ('fmul', a, 1 / 3)", "error", None),
+    ("('~fdiv', 'a@32', 3.0), ('fmul', a, 0.3333)", "error", None),
     ("('~fmul', a, float('inf')), 5.0", "warning", ["ninf"]),  # says nothing over the reals
     ("('~fadd', a, 0.0), a", "warning", None),  # passes a denormal on
     ("('~fsub', a, a), ('fmul', 0.0, ('ior', 'a@32', 0x7FC00000))", "error", None),
@@ -161,8 +161,8 @@ def test_inherited_flags(replace, opcodes):
     """With ninf on the search, the literal infinity makes the new comparison undefined."""
     result = decide(rule_from(f"('fisfinite', a), {replace}"))
     assert (result.verdict, result.severity) == ("proved", opcodes and "note")
-    assert [x.missing_marker.opcodes for x in result.instances if x.missing_marker] == [opcodes] * bool(
-        opcodes
+    assert [caveat.opcodes for x in result.instances for caveat in x.caveats] == (
+        [opcodes] if opcodes else []
     )
 
 

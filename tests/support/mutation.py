@@ -19,13 +19,13 @@ from verirules.opcodes.table import OPCODES
 from verirules.prove import witness
 from verirules.prove.refinement import check
 from verirules.rules.pattern import Constant, Expression, Variable, nodes
-from verirules.rules.sizes import infer_shape
+from verirules.semantics.guarantees import shape_of
 from verirules.semantics.instances import instances_of
-from verirules.semantics.licences import licence_of
 from verirules.semantics.obligation import Obligation
 from verirules.solve import sampling
 from verirules.solve.budget import Budget
-from verirules.solve.outcome import UNKNOWN
+from verirules.solve.outcome import UNKNOWN, Outcome
+from verirules.solve.reals import extended
 from verirules.solve.reals import stages as real_stages
 from verirules.terms.rewriting import as_written
 
@@ -75,7 +75,7 @@ def mutants(rules, chooser):
             rule, search=substituted(rule.search, old, new), replace=substituted(rule.replace, old, new)
         )
         try:
-            instances = list(instances_of(mutant, infer_shape(mutant)))
+            instances = list(instances_of(mutant, shape_of(mutant)))
         except verirules.InputError:
             continue
         if instances and mutant.text not in seen:
@@ -86,13 +86,13 @@ def mutants(rules, chooser):
 
 def told_apart(instance, finding):
     """By evaluation alone. An exact rule is lowered afresh, with the simplifier off."""
-    licence = licence_of(instance.rule, instance.sizing)
-    obligations = (
-        finding.rests_on if licence.inexact else [Obligation(instance, way, licence) for way in instance.ways]
-    )
-    for obligation in obligations:
+    exact = [Obligation(instance, way) for way in instance.ways]
+    for obligation in finding.rests_on if instance.guarantees.inexact else exact:
         if obligation.over_reals:
-            outcome = real_stages._test(obligation.goal, obligation.real_inputs, 100, Budget(10))
+            models = (
+                x for x in sampling.models(obligation.goal, 100) if extended.falsifies(x, obligation.goal)
+            )
+            outcome = next((Outcome("refuted", "testing", model) for model in models), UNKNOWN)
         else:
             with as_written():
                 obligation = obligation.replayed(None)

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from ..errors import InputError
-from ..opcodes.opcode import INEXACT
+from ..opcodes.opcode import CONTRACT, INEXACT
 from ..prove.results import RuleResult
 from ..rules.pattern import Expression, Node, Rule, edited
 from ..run.verify import VerifyOptions, verify
-from ..semantics.licences import CONTRACT
 from .review import Review, review_selection
 from .selection import select
 

@@ -2,7 +2,8 @@
 
 from functools import cache
 
-from ..opcodes.opcode import INEXACT, NINF, NNAN, NSZ, Opcode
+from ..opcodes.opcode import CONTRACT, INEXACT, NINF, NNAN, NSZ, Opcode
+from ..opcodes.wrapping import NSW, NUW
 
 # Float guarantees. An instruction with none of them allows every licence.
 KEEPS_ZERO_SIGN, KEEPS_INF, KEEPS_NAN = 1, 2, 4
@@ -12,6 +13,7 @@ EXACT = NO_CONTRACT | NO_TRANSFORM
 GUARANTEES = KEEPS_SPECIAL_VALUES | EXACT
 
 NO_SIGNED_WRAP, NO_UNSIGNED_WRAP = 32, 64
+WRAP_FLAGS = {NSW: NO_SIGNED_WRAP, NUW: NO_UNSIGNED_WRAP}
 # The format promises less than the opcode about NaN and the sign of zero, as with GLSL's min().
 LOOSE_ON_NAN = 128
 PINNED = 256  # a phi that means more than its operands, and so is not replaced by one
@@ -22,7 +24,7 @@ EXCLUDED_BY = {
     NINF: KEEPS_INF,
     NNAN: KEEPS_NAN,
     INEXACT: EXACT,
-    "contract": NO_CONTRACT,
+    CONTRACT: NO_CONTRACT,
 }
 
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ..opcodes.concrete import template
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
-from ..rules.conditions import does_not_wrap
+from ..opcodes.wrapping import wraps
 from ..terms.evaluate import arrays_of
 from ..terms.graph import Term
-from .flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
+from .flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, WRAP_FLAGS
 from .program import CONSTANT, RELEASE, Instruction, Swizzle
 
 
@@ -29,9 +29,9 @@ def _terms(opcode: Opcode, size: int, mode: FloatMode, wrap_flags: int) -> tuple
     """The variables for the operands' lanes; and when the result is poison, followed by its lanes."""
     operands, results, poison = template(opcode, size, mode, RELEASE)
     names = [name for lanes in operands for name in lanes]
-    for flag, signed in ((NO_SIGNED_WRAP, True), (NO_UNSIGNED_WRAP, False)):
-        if wrap_flags & flag:
-            poison |= ~does_not_wrap(opcode.name, signed, names, results[0])
+    for flag, bit in WRAP_FLAGS.items():
+        if wrap_flags & bit:
+            poison |= wraps(opcode.name, flag, names)
     return names, [
         poison,
         results[0],

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from ..ir.program import MAX_LANES, OPAQUE, Instruction, constant
 from ..optimizer.matcher import could_match, ops_of
-from ..rules.conditions import VALUE_CONDITIONS, Operand
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
-from ..rules.sizes import Sizing, signature_of
-from ..semantics.licences import licence_of
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, signature_of
+from ..rules.sizes import Sizing
+from ..semantics.conditions import CONDITIONS
+from ..semantics.guarantees import assumed, literal_bits
+from ..semantics.site import Operand
 from ..terms.graph import TRUE, Term, all_of, any_of, const, eq
 from .patterns import Pattern
-from .terms import build, literal_bits
+from .terms import build
 
 
 class Guard(NamedTuple):
@@ -30,7 +31,9 @@ class Guard(NamedTuple):
     def holds(self, value: Term) -> Term:
         if self.at is None:
             return any_of(eq(value, bits) for bits in self.bits)
-        return VALUE_CONDITIONS[self.condition].test(value, self.at)
+        test = CONDITIONS[self.condition].each_lane
+        assert test
+        return test(value, self.at)
 
 
 class Cover(NamedTuple):
@@ -38,21 +41,6 @@ class Cover(NamedTuple):
     sizing: Sizing  # of that rule
     counterparts: dict[Node, Node]  # for each node of its search, the node of the later search
     guards: tuple[Guard, ...]  # empty if it takes every match
-
-
-def _markers(rule: Rule, sizing: Sizing) -> dict[Expression, set[str]]:
-    """What each matched instruction has to allow."""
-    licence, regrouped = licence_of(rule, sizing), licence_of(rule, sizing, contract=False).inexact
-    markers = {node: set(flags) for node, flags in licence.flags.items()}
-    if rule.release.markers_are_scoped:
-        for marker, covered in (("contract", licence.inexact), ("~", regrouped)):
-            for node in covered:
-                markers[node].add(marker)
-    elif any(node.flags & {"~", "contract"} for node in markers):
-        for node in markers:
-            markers[node] |= set() if "ignore_exact" in node.flags else {"contract"}
-        markers[rule.search] |= rule.search.flags & {"~"}
-    return markers
 
 
 class _Probe:
@@ -113,8 +101,8 @@ class _Probe:
             return []
         if theirs.condition == "is_not_const" and isinstance(mine, Expression):
             return []
-        known = VALUE_CONDITIONS.get(theirs.condition or "")
-        if known is None or not (known.needs_constant or theirs.condition == "is_not_const_zero"):
+        known = assumed(earlier, theirs)
+        if not (known.needs_constant or theirs.condition == "is_not_const_zero"):
             return None
         guard = Guard(nobody, (), theirs.condition or "", Operand(base, earlier.release))
         return self._value_guard(guard, mine)
@@ -136,8 +124,8 @@ class _Probe:
                 if more is None:
                     return None
                 guards += more
-        allowed = _markers(self.rule, self.sizing)
-        for theirs, needed in _markers(earlier.rule, sizing).items():
+        allowed = self.pattern.guarantees(self.sizing).required
+        for theirs, needed in earlier.guarantees(sizing).required.items():
             if not needed <= allowed[counterparts[theirs]]:  # type: ignore[index]
                 return None
         return Cover(earlier.rule, sizing, counterparts, tuple(guards))

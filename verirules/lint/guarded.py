@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 
 from ..prove import witness
 from ..rules.pattern import Rule, Variable
-from ..rules.sizes import infer_shape
+from ..semantics.guarantees import shape_of
 from ..semantics.instances import instances_of
-from ..semantics.licences import licence_of
 from ..semantics.obligation import Obligation
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
@@ -44,7 +43,7 @@ def _failure(obligation: Obligation, excused: Term, budget: Budget) -> dict[str,
 def _escape(
     sizes: tuple[int, ...], earlier: list[tuple[Guard, ...]], obligation: Obligation, budget: Budget
 ) -> Taken | None:
-    if obligation.licence.inexact:
+    if obligation.instance.guarantees.inexact:
         return None  # a difference in the bits is no failure of a relaxed rule
     inputs = _failure(obligation, _taken(obligation, earlier), budget)
     if inputs is None:
@@ -58,12 +57,12 @@ def taken_failures(
 ) -> Taken | None:
     """None if it cannot be told."""
     needed = {}
-    instances = [x for x in instances_of(rule, infer_shape(rule)) if (x.sizing.sizes, x.mode) in failures]
+    instances = [x for x in instances_of(rule, shape_of(rule)) if (x.sizing.sizes, x.mode) in failures]
     for step, (sizes, earlier) in enumerate(guards.items()):
         starting(step)
         budget, kept = Budget(timeout), list(range(len(earlier)))
         obligations = [
-            Obligation(instance, way, licence_of(rule, instance.sizing))
+            Obligation(instance, way)
             for instance in instances
             if instance.sizing.sizes == sizes
             for way in instance.ways

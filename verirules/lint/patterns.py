@@ -1,41 +1,16 @@
 """A rule's search, with what is needed to compare it with others."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
 from ..ir.program import Instruction
-from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..optimizer.matcher import MAX_COMMUTATIVE, Matcher, compile_search
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, occurrences
-from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, signature_of
+from ..rules.sizes import Shape, Sizing
+from ..semantics.guarantees import Guarantees, literal_bits, shape_of
 from ..semantics.when import constant_types
-from .terms import literal_bits
-
-
-def _written_sizes(node: Node) -> Iterator[tuple[Node, Collection[int]]]:
-    """The sizes to which the text of a node limits it and its operands."""
-    if isinstance(node, Constant):
-        yield from [(node, [1])] * isinstance(node.value, bool)
-    elif node.size or (isinstance(node, Variable) and node.kind == "bool"):
-        yield node, [node.size or 1]
-    if isinstance(node, Expression):
-        opcode = signature_of(node)
-        yield from (
-            (x, [kind.size]) for x, kind in zip(node.operands, opcode.inputs, strict=True) if kind.size
-        )
-        if opcode.output.size:
-            yield node, UNSIZED_CONVERSIONS.get(node.opcode, [opcode.output.size])
-
-
-def _with_wide_booleans(rule: Rule, shape: Shape) -> Shape:
-    """Proofs read a boolean of open size as one bit, but the rule matches the wider ones too."""
-    choices = [set(rule.release.boolean_sizes if sizes == (1,) else sizes) for sizes in shape.choices]
-    for node in shape.class_of:
-        for part, sizes in _written_sizes(node):
-            choices[shape.class_of[part]].intersection_update(sizes)
-    return replace(shape, choices=tuple(tuple(sorted(sizes)) for sizes in choices))
 
 
 class Pattern:
@@ -43,24 +18,24 @@ class Pattern:
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
-        self.proved_shape = infer_shape(rule)
+        self.proved_shape = shape_of(rule)
         if rule.when is not None:
             constant_types(rule, self.proved_shape.widest)  # refuses a constant of unclear type
 
     @cached_property
     def shape(self) -> Shape:
-        return _with_wide_booleans(self.rule, self.proved_shape)
+        return self.proved_shape.as_matched
 
     @cached_property
-    def checked(self) -> set[Variable]:
-        """The occurrences whose `#` and condition the matcher enforces."""
-        every = occurrences(self.rule.search)
-        first = {node.name: node for node in reversed(every)}.values()
-        return set(every if self.rule.release.conditions_checked_everywhere else first)
+    def checked(self) -> frozenset[Variable]:
+        return self.guarantees(self.shape.widest).checked
 
     @cached_property
-    def constants(self) -> set[str]:
-        return {node.name for node in self.checked if node.is_constant}
+    def constants(self) -> frozenset[str]:
+        return self.guarantees(self.shape.widest).constants
+
+    def guarantees(self, sizing: Sizing) -> Guarantees:
+        return Guarantees(self.rule, self.shape, sizing)
 
     @cached_property
     def matcher(self) -> Matcher:

@@ -65,7 +65,7 @@ def protections(
     open_cases, work = [], []
     for result in results:
         pattern = passes.pattern_of(result.rule) if result.verdict == "refuted" else None
-        if pattern is None:
+        if pattern is None or any(instance.holds_for for instance in result.instances):
             continue
         # An undecided instance may fail too.
         unproved = [x for x in result.instances if x.verdict not in ("proved", "vacuous") and not x.advisory]

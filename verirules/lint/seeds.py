@@ -5,16 +5,16 @@ from functools import cache
 from itertools import chain, islice
 
 from ..ir.dominance import order_blocks
-from ..ir.flags import GUARANTEES, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
+from ..ir.flags import GUARANTEES, WRAP_FLAGS
 from ..ir.program import IDENTITY, OPAQUE, Block, Function, Instruction, constant
 from ..opcodes.context import FloatMode
 from ..opcodes.table import OPCODES
 from ..optimizer.float_ranges import FloatRanges
-from ..optimizer.operands import OPERAND_CONDITIONS, operand_test
-from ..optimizer.uses import USE_TESTS
-from ..rules.conditions import Operand
+from ..optimizer.sites import can_test, site_test
 from ..rules.pattern import Constant, Expression, Variable, expressions
 from ..rules.sizes import Sizing
+from ..semantics.guarantees import assumed
+from ..semantics.site import Operand
 from ..terms.formats import FORMATS
 from .patterns import Pattern
 from .terms import build, literal, shown
@@ -23,7 +23,6 @@ from .terms import build, literal, shown
 _FLOATS = (3.0, 5.0, 7.0, 0.75, 0.25, -3.0, -5.0, 1.0, 0.0, float("nan"))
 _PRODUCERS = ("fabs", "fsat", "fabs fneg", "fsat fneg", "ffloor", "fsat ffloor", "fmul")  # innermost first
 _USERS = ("fadd", "iadd", "iand", "ior", "u2u8")
-_NO_WRAP = {"no_signed_wrap": NO_SIGNED_WRAP, "no_unsigned_wrap": NO_UNSIGNED_WRAP}
 
 
 @cache
@@ -57,7 +56,9 @@ class Seed:
         values = build(self.rule.search, self.rule, sizing, lanes, self._leaf)
         for node, value in values.items():
             if isinstance(node, Expression):
-                value.flags = _NO_WRAP.get(node.condition or "", flags if sizing.opcode(node).carries else 0)
+                value.flags = WRAP_FLAGS.get(
+                    node.condition or "", flags if sizing.opcode(node).carries else 0
+                )
         self.root = values[self.rule.search]
         self._append(self.root)
         self.result = self._append(Instruction(OPAQUE, 0, 0, [self._used(self.root)]))
@@ -73,14 +74,15 @@ class Seed:
 
     def _used(self, root: Instruction) -> Instruction:
         """The root, or a user of it if its condition asks for one."""
-        test = USE_TESTS.get(self.rule.search.condition or "")
-        if test is None or "only" not in str(self.rule.search.condition):
+        condition = assumed(self.rule, self.rule.search)
+        if not can_test(condition) or "only" not in str(self.rule.search.condition):
             return root
+        test = site_test(condition, None, FloatRanges(FloatMode()))
         for op in _USERS:
             if op[0] != "f" or root.size in FORMATS:
                 user = _applied(op, root)
                 user.attach(self._block)
-                fits = test(root)
+                fits = test(root, IDENTITY[root.lanes], root)
                 user.detach()
                 if fits:
                     return user
@@ -110,9 +112,9 @@ class Seed:
             uses = list(self._uses(node.name))
             ranges, user = FloatRanges(FloatMode()), Instruction(OPAQUE, 0, 0, [])
             tests = [
-                operand_test(str(use.condition), Operand(base, self.rule.release), ranges)
+                site_test(assumed(self.rule, use), Operand(base, self.rule.release), ranges)
                 for use, base in uses
-                if use.condition in OPERAND_CONDITIONS
+                if can_test(assumed(self.rule, use))
             ]
             candidates = self._candidates(node, lanes, any(base == "float" for _, base in uses))
             first = next(candidates)
@@ -122,10 +124,9 @@ class Seed:
         return self._inputs[node.name]
 
     def _uses(self, name: str) -> Iterator[tuple[Variable, str]]:
-        for parent in expressions(self.rule.search):
-            for operand, kind in zip(parent.operands, self.sizing.opcode(parent).inputs, strict=True):
-                if isinstance(operand, Variable) and operand.name == name:
-                    yield operand, kind.base
+        for _, operand, kind in self._pattern.guarantees(self.sizing).operands():
+            if isinstance(operand, Variable) and operand.name == name:
+                yield operand, kind.base
 
     @property
     def text(self) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from ..optimizer.matcher import ops_of
 from ..prove.results import Severity
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, occurrences
-from ..rules.sizes import Sizing, signature_of
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, occurrences, signature_of
+from ..rules.sizes import Sizing
 from .covering import Cover, Order
 from .fault import Fault, cited, lines_of
 from .patterns import Pattern

@@ -6,25 +6,15 @@ from ..ir.program import CONSTANT, IDENTITY, Instruction, constant
 from ..optimizer.matcher import ops_of
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable
 from ..rules.sizes import Sizing
+from ..semantics.guarantees import literal_bits
 from ..terms.formats import FORMATS
 
 # Supplies the value of a variable or a literal, of which so many lanes are read.
 Leaf = Callable[[Variable | Constant, int], Instruction]
 
 
-def literal_bits(node: Constant, size: int, rule: Rule) -> list[int]:
-    """The bit patterns of this size that a literal of a search matches."""
-    if not isinstance(node.value, float):
-        return [node.value % (1 << size)]
-    form = FORMATS.get(size)
-    if form is None or form.decode(form.encode(node.value)) != node.value:
-        return []
-    either_zero = node.value == 0 and rule.release.zero_matches_both_signs
-    return [0, form.sign] if either_zero else [form.encode(node.value)]
-
-
 def literal(node: Constant, size: int, lanes: int, rule: Rule) -> Instruction:
-    return constant(size, tuple(literal_bits(node, size, rule)[:1] or [0]) * lanes)
+    return constant(size, (literal_bits(node, size, rule)[:1] or (0,)) * lanes)
 
 
 def build(root: Node, rule: Rule, sizing: Sizing, lanes: int, leaf: Leaf) -> dict[Node, Instruction]:

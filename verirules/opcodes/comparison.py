@@ -72,13 +72,14 @@ def define_comparisons(size: int) -> None:
             define_test(f"b{tag}{name}{lanes}", like, f"[{lanes}]", "[1]", test)
 
 
-def define_select(name: str, signature: str, selector: Test) -> None:
+def define_select(name: str, signature: str, selector: Test, boolean_operands: tuple[int, ...] = ()) -> None:
     on_floats = "float" in signature
     define(
         name,
         signature,
         lambda o, condition, a, b: ite(selector(condition), a, b),
         selector=selector,
+        boolean_operands=boolean_operands,
         moves=not on_floats,
         logic=signature.startswith("bool"),
         carries=NEVER_ROUNDS if on_floats else (),

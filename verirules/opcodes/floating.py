@@ -25,6 +25,7 @@ from ..terms.floats import (
 )
 from ..terms.formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
 from ..terms.graph import Term, eq, extract, ite, resize
+from ..terms.specials import unrounded_zero_wins
 from .context import Context
 from .opcode import EVERY_FLAG, INEXACT, NSZ, define, same
 
@@ -88,8 +89,9 @@ def _in_single(meaning: Meaning) -> Meaning:
 
 
 def _multiply_zero_wins(o: Context, a: Term, b: Term) -> Term:
-    product = o.multiply(a, b)
-    return product if o.forced_rounding == REAL else ite(~(is_zero(a) | is_zero(b)), product, 0)
+    if o.forced_rounding == REAL:
+        return unrounded_zero_wins(a, b)
+    return ite(~(is_zero(a) | is_zero(b)), o.multiply(a, b), 0)
 
 
 def _split(o: Context, a: Term, b: Term, c: Term) -> Term:
@@ -109,8 +111,9 @@ def _fused(o: Context, a: Term, b: Term, c: Term) -> Term:
 
 
 def _zero_wins(multiply_add: Meaning, o: Context, a: Term, b: Term, c: Term) -> Term:
-    result = multiply_add(o, a, b, c)
-    return result if o.forced_rounding == REAL else ite(is_zero(a) | is_zero(b), o.add(c.like(0), c), result)
+    if o.forced_rounding == REAL:
+        return o.add(unrounded_zero_wins(a, b), c)
+    return ite(is_zero(a) | is_zero(b), o.add(c.like(0), c), multiply_add(o, a, b, c))
 
 
 def _remainder(direction: str, o: Context, a: Term, b: Term) -> Term:

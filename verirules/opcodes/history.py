@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from .opcode import OPCODES, Opcode, parse_signature, same
-from .releases import OLDEST, Release, Version
+from .releases import Release, Version
 
 _TESTS = "(f(lt|ge|eq|ne[ou]?|ltu|geu|equ|ord|unord)|i(lt|ge|eq|ne)|u(lt|ge))"
 _REDUCTIONS = r"(b\d*(all_[fi]equal|any_[fi]nequal)|fall_equal|fany_nequal|fdot)"
@@ -117,27 +117,6 @@ _LATER = [
         for index in ("uint32", "int32")
     ),
 ]
-
-# The first release that is certain to have each of the conditions that repairs may use.
-_CONDITIONS_SINCE: dict[Version, str] = {
-    (21, 0): "is_finite",
-    (21, 1): r"is_a_number|is_only_used_as_float|only_lower_\d+_bits_used",
-    (21, 2): "is_a_number_([lg]t_zero|not_(negative|positive|zero))",
-    (22, 0): "is_finite_not_zero|is_first_5_bits_uge_2",
-    (22, 3): "is_ult_32",
-    (23, 2): "is_odd",
-    (24, 3): "is_5lsb_not_zero",
-    (
-        26,
-        2,
-    ): r"is_a_number_\w+|is_not_uint_\w+|is_only_used_as_float_nsz|is_created_as_float|\w+_negative_zero",
-    (26, 3): "is_not_int_min",
-}
-
-
-def has_condition(name: str, release: Release) -> bool:
-    since = (version for version, pattern in _CONDITIONS_SINCE.items() if re.fullmatch(pattern, name))
-    return release.has_reached(next(since, OLDEST))
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..terms.graph import FALSE, Term
 from .context import Context
@@ -12,7 +12,11 @@ from .context import Context
 # The guarantees that an instruction can give up, named as rules name them.
 NSZ, NNAN, NINF, INEXACT = "nsz", "nnan", "ninf", "~"
 EVERY_FLAG = frozenset({NSZ, NNAN, NINF, INEXACT})
+FLOAT_FLAGS = (NSZ, NNAN, NINF)
+CONTRACT = "contract"  # a part of INEXACT, which the same opcodes carry
 SPECIAL_VALUES = frozenset({NNAN, NINF})
+
+Part = TypeVar("Part")
 
 
 class Type(NamedTuple):
@@ -43,6 +47,8 @@ class Opcode:
     moves: bool = False  # each lane of the result is a lane of an operand, unchanged
     logic: bool = False  # boolean logic is written with it
     sees_zero_sign: bool = False  # a zero operand's sign can change more than a zero result's sign
+    sees_nan_sign: tuple[int, ...] = ()  # float operands that it reads as bits, unflushed
+    boolean_operands: tuple[int, ...] = ()  # of an integer type, but documented as 0 or all ones
     hidden_floats: tuple[int, ...] = ()  # sizes of floats that it carries inside integers
     converts: bool = False
     unnarrowed: str | None = None  # for a mediump conversion: the opcode that is left if narrowing is dropped
@@ -57,11 +63,23 @@ class Opcode:
             *self.hidden_floats
         }
 
+    def reads_boolean(self, index: int) -> bool:
+        return self.inputs[index].base == "bool" or index in self.boolean_operands
+
+    def orders(self, operands: Sequence[Part]) -> list[Sequence[Part]]:
+        """Each order in which the operands give the same result."""
+        return [operands, [operands[1], operands[0], *operands[2:]]] if self.commutative else [operands]
+
+    def arms(self, operands: Sequence[Part]) -> Sequence[Part]:
+        """All operands but a select's condition."""
+        return operands[1:] if self.selector else operands
+
     def apply(self, o: Context, operands: Sequence[Sequence[Term]]) -> tuple[list[Term], Term]:
         """One result (one lane, or all lanes of a fixed-width result) and when it is poison."""
         arguments: list[Term | list[Term]] = []
-        for kind, lanes in zip(self.inputs, operands, strict=True):
-            read = [o.flush(lane) for lane in lanes] if kind.is_float else list(lanes)
+        for index, (kind, lanes) in enumerate(zip(self.inputs, operands, strict=True)):
+            is_number = kind.is_float and index not in self.sees_nan_sign
+            read = [o.flush(lane) for lane in lanes] if is_number else list(lanes)
             arguments.append(read if kind.lanes > 1 else read[0])
         o.poison = FALSE
         result = self.meaning(o, *arguments)

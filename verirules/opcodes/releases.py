@@ -50,7 +50,7 @@ class Release:
     # Conditions
     negative_power_admits_minimum: bool = _during(before=(21, 3))
     sixteen_bit_test_is_signed: bool = _during(before=(26, 0))
-    integer_sign_conditions: bool = _during(before=(26, 1), syntax=True)
+    integer_sign_conditions: bool = _during(before=(26, 1), devel=True)
     unit_range_needs_constant: bool = _during(before=(26, 1), devel=False)  # is_zero_to_one and the like
     range_tests_waived: bool = _during((26, 1), devel=True)  # for a NaN or infinity that is not preserved
 

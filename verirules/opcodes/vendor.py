@@ -106,7 +106,7 @@ for _shift in _SHIFTS:
     for _name, _combine in (("and", and_), ("or", or_), ("xor", xor)):
         _meaning = partial(_shift_then, _shift, _combine)
         define(f"{_shift}_{_name}_pan", f"{_kind}, uint8, uint -> {_kind}", _meaning)
-define_select("bcsel_pan", same("uint", 3), lambda c: ~eq(c, 0))
+define_select("bcsel_pan", same("uint", 3), lambda c: ~eq(c, 0), boolean_operands=(0,))
 define(
     "ldexp16_pan", "float16, int16 -> float16", lambda o, a, n: fscale(a, resize(n, 32, True), o.rounding(16))
 )
@@ -192,8 +192,9 @@ def _insert_etna(o: Context, base: Term, insert: Term, field: list[Term]) -> Ter
 define(
     "fcopysign_pco",
     same("float", 2),
-    lambda o, a, b: ite(sign_bit(o.bits_of(b)), fneg(fabs(a)), fabs(a)),
+    lambda o, a, b: ite(sign_bit(b), fneg(fabs(a)), fabs(a)),
     sees_zero_sign=True,
+    sees_nan_sign=(1,),
 )
 define("unpack_half_x_dxil", "uint32 -> float32", lambda o, a: unpack_halves(o, a)[0], hidden_floats=(16,))
 define("bitfield_insert_etna", "uint, uint, int32[2] -> uint", _insert_etna)

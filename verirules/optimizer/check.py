@@ -9,8 +9,7 @@ from ..ir.facts import NOT_ZERO, ZERO_OR_ONE
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_ZERO_SIGN
 from ..ir.interpret import Interpreter, Lane
 from ..ir.program import PHI, Function, Instruction
-from ..rules.conditions import FLOAT_USES, LOW_BIT_USES, UNDEFINED
-from ..rules.pattern import occurrences
+from ..semantics.conditions import Condition
 from ..solve.sampling import sample_column
 from ..terms.float_values import decode
 from ..terms.formats import FORMATS
@@ -49,9 +48,7 @@ class Checker:
 
     def __call__(self, old: Instruction, new: Instruction, match: Match | None) -> None:
         before, after = self._interpreter.read(old), self._interpreter.read(new)
-        if old.op != PHI and not (
-            match and any(x.condition == UNDEFINED for x in occurrences(match.form.rule.search))
-        ):
+        if old.op != PHI and not (match and match.form.reads_undefined):
             with np.errstate(all="ignore"):
                 for lane, pair in enumerate(zip(before, after, strict=True)):
                     wrong = self._wrong(old, *pair, match, lane)
@@ -75,7 +72,7 @@ class Checker:
             value, swizzle = match.values[at], match.swizzles[at]
             assert value.opcode
             read = (swizzle[lane],) if len(swizzle) == match.values[0].lanes else swizzle
-            sources = [(value, read)] * value.opcode.output.is_float
+            sources = [(value, read)] if value.opcode.output.is_float else []
             for operand, lanes, kind in zip(value.operands, value.swizzles, value.opcode.inputs, strict=True):
                 if kind.is_float and not results_only:
                     sources.append((operand, lanes if kind.lanes else tuple(lanes[index] for index in read)))
@@ -90,21 +87,21 @@ class Checker:
         differs: Mask = ~before.poison & (after.poison | (before.bits != after.bits))
         if match is None or not differs.any():
             return differs
-        form, condition = match.form, match.form.rule.search.condition or ""
+        form, users = match.form, match.form.users
         for value in (match.values[at] for at in form.expressions):
             if value.opcode and value.opcode.inputs[0].base == "bool":  # a wide one is all zeros or all ones
                 for truth in self._interpreter.read(value.operands[0], value.swizzles[0]):
                     differs &= (truth.bits == 0) | (truth.bits == (1 << value.operands[0].size) - 1)
-        if condition in LOW_BIT_USES:
-            differs &= after.poison | ((before.bits ^ after.bits) % (1 << LOW_BIT_USES[condition]) != 0)
+        if users.low_bits:
+            differs &= after.poison | ((before.bits ^ after.bits) % (1 << users.low_bits) != 0)
         if form.relaxed or form.leaves_rounding_open:
             return self._far_apart(old, before, after, differs, self._floats(match, lane))
-        given_up = KEEPS_ZERO_SIGN if FLOAT_USES.get(condition) else 0
+        given_up = KEEPS_ZERO_SIGN if users.hides_zero_sign else 0
         for _, flags in form.forbidden:
             given_up |= flags
         assert old.opcode
         sees_zero_sign = any(x.opcode and x.opcode.sees_zero_sign for x in match.values)
-        is_float = old.opcode.output.is_float or condition in FLOAT_USES
+        is_float = old.opcode.output.is_float or users.hides_float_bits
         for number in self._floats(match, lane):
             differs &= ~(
                 bool(given_up & KEEPS_NAN) & np.isnan(number) | bool(given_up & KEEPS_INF) & np.isinf(number)
@@ -115,12 +112,12 @@ class Checker:
             for number in self._floats(match, lane, results_only=not old.opcode.hidden_floats):
                 differs &= ~np.isnan(number)  # its bits are open, and here they show
         if old.size in FORMATS and (is_float or given_up & KEEPS_ZERO_SIGN):
-            differs &= after.poison | ~self._same_float(old.size, before, after, condition, given_up)
+            differs &= after.poison | ~self._same_float(old.size, before, after, users, given_up)
         return differs
 
-    def _same_float(self, size: int, before: Lane, after: Lane, condition: str, given_up: int) -> Mask:
+    def _same_float(self, size: int, before: Lane, after: Lane, users: Condition, given_up: int) -> Mask:
         form, (a, b) = FORMATS[size], (decode(lane.bits, size) for lane in (before, after))
-        if condition in FLOAT_USES and size in self._function.controls.flush:
+        if users.hides_float_bits and size in self._function.controls.flush:
             a, b = (np.where(np.abs(x) < form.decode(form.smallest_normal), x * 0, x) for x in (a, b))
         same_sign = bool(given_up & KEEPS_ZERO_SIGN) | (np.signbit(a) == np.signbit(b))
         return np.asarray(np.isnan(a) & np.isnan(b) | (a == b) & same_sign)

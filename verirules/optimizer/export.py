@@ -8,9 +8,10 @@ from ..c.mode_queries import outside_mode
 from ..opcodes.scalar import SCALAR
 from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..prove.results import RuleResult
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, signature_of
 from ..rules.python_text import as_python
-from ..rules.sizes import Shape, Sizing, infer_shape, signature_of
+from ..rules.sizes import Shape, Sizing
+from ..semantics.guarantees import shape_of
 from ..semantics.instances import float_sizes_of
 from .matcher import MAX_COMMUTATIVE
 
@@ -86,7 +87,7 @@ def exported_rules(result: RuleResult) -> list[str]:
         return []
     if not is_nir(rule):
         return []
-    shape, search = infer_shape(rule), rule.search
+    shape, search = shape_of(rule), rule.search
     guards = list(_guards(result, shape))
     forms: list[tuple[Node, str | None]] = [(search, guards[0][1])]
     if len({condition for _, condition in guards}) > 1:

@@ -12,12 +12,6 @@ from ..terms.integers import mask
 
 MAX_SIBLINGS = 32  # the search for an instruction's other result gives up beyond this, and so stays linear
 
-FACT_CONDITIONS = {
-    "is_zero_or_one": ZERO_OR_ONE,
-    "is_uniform_mask": UNIFORM_MASK,
-    "is_nonempty_mask": NOT_ZERO,
-}
-
 _LOGIC = frozenset(f"s_{op}_b{size}" for op in ("and", "or", "xor", "not") for size in (32, 64))
 # The facts that hold of a result if they hold of every operand. The tests prove them.
 KEPT_BY = {

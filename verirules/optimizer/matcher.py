@@ -19,9 +19,9 @@ from typing import Any
 from ..ir.program import CONSTANT, IDENTITY, Instruction, Swizzle, pick
 from ..opcodes.conversion import INTEGER_SIZES
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, nodes
-from ..rules.sizes import Shape, signature_of
-from ..terms.formats import FORMATS
+from ..rules.pattern import Constant, Expression, Node, Rule, Variable, nodes, signature_of
+from ..rules.sizes import Shape
+from ..semantics.guarantees import literal_bits
 
 MAX_COMMUTATIVE = 8  # as in Mesa, later nodes are tried one way only
 
@@ -39,11 +39,7 @@ def ops_of(node: Expression, rule: Rule) -> list[str]:
 
 def _literal(node: Constant, rule: Rule) -> frozenset[tuple[int, int]]:
     """Each size and bit pattern that the constant matches."""
-    if not isinstance(node.value, float):
-        return frozenset((size, node.value & ((1 << size) - 1)) for size in INTEGER_SIZES)
-    numbers = (0.0, -0.0) if node.value == 0 and rule.release.zero_matches_both_signs else (node.value,)
-    encoded = ((size, form.encode(number)) for size, form in FORMATS.items() for number in numbers)
-    return frozenset((size, bits) for size, bits in encoded if FORMATS[size].decode(bits) == node.value)
+    return frozenset((size, bits) for size in INTEGER_SIZES for bits in literal_bits(node, size, rule))
 
 
 def _uniform(value: Instruction, swizzle: Swizzle) -> int | None:
@@ -108,7 +104,10 @@ class _Source:
     def finish(self, shape: Shape) -> str:
         self.add("w0 = IDENTITY[n0.lanes]")
         for step in self.swizzles:
-            self.fail_if(step[1:]) if step.startswith("?") else self.add(step)
+            if step.startswith("?"):
+                self.fail_if(step[1:])
+            else:
+                self.add(step)
         matched = {shape.class_of[node]: f"n{at}.size" for node, at in self.number.items()}
         for node, at in self.number.items():  # a replacement can join fixed sizes that nothing else ties
             if len(choices := shape.choices[shape.class_of[node]]) == 1:
@@ -123,7 +122,7 @@ def compile_search(rule: Rule, shape: Shape) -> Matcher:
     """The caller checks the root's opcode. No text of the rule gets into the code, only numbers."""
     source = _Source(rule)
     if not shape.any_lane_count:
-        source.fail_if(f"n0.lanes != {shape.lanes}")
+        source.fail_if(f"n0.lanes not in {shape.lane_counts}")
     source.expression(rule.search)
     exec(source.finish(shape), source.names)
     matcher: Matcher = source.names["match"]
@@ -139,5 +138,6 @@ def could_match(rule: Rule, op: str, operand_ops: tuple[str, ...]) -> bool:
         return found == CONSTANT or (isinstance(node, Variable) and not node.is_constant)
 
     operands = rule.search.operands
-    orders = [operands, (*operands[1::-1], *operands[2:])] if OPCODES[op].commutative else [operands]
-    return len(operands) == len(operand_ops) and any(all(map(fits, order, operand_ops)) for order in orders)
+    return len(operands) == len(operand_ops) and any(
+        all(map(fits, order, operand_ops)) for order in OPCODES[op].orders(operands)
+    )

@@ -8,25 +8,32 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..ir.flags import EXACT, EXCLUDED_BY, GUARANTEES, NO_CONTRACT
+from ..ir.flags import EXCLUDED_BY
 from ..ir.program import RELEASE, FloatControls, Instruction, Swizzle
 from ..opcodes.context import FloatMode
+from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT
 from ..opcodes.table import OPCODES
-from ..rules.conditions import FLOAT_USES, Operand
-from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes, occurrences
-from ..rules.sizes import Shape, infer_shape, signature_of
+from ..rules.pattern import (
+    Constant,
+    Expression,
+    Rule,
+    Variable,
+    expressions,
+    nodes,
+)
+from ..rules.sizes import Shape
 from ..run.ledger import Proofs, Prover, opcode_digest
+from ..semantics.conditions import condition_of
 from ..semantics.enabling import enabling
+from ..semantics.guarantees import assumed, built_bits, shape_of
 from ..semantics.instances import Instance, float_sizes_of, instances_of
-from ..semantics.licences import licence_of
-from ..semantics.lowering import Side
+from ..semantics.site import Operand
 from .clauses import ClauseTest
 from .float_ranges import FloatRanges
 from .folding import varies_by_device
 from .matcher import Matcher, compile_search, could_match, ops_of
-from .operands import OPERAND_CONDITIONS, OperandTest, operand_test
 from .options import Options
-from .uses import USE_TESTS, UseTest
+from .sites import SiteTest, can_test, site_test
 
 
 class Match(NamedTuple):
@@ -43,31 +50,30 @@ class Form:
         number = {node: index for index, node in enumerate(nodes(rule.search))}
         self.variables = {node.name: at for node, at in number.items() if isinstance(node, Variable)}
         self.expressions = [at for node, at in number.items() if isinstance(node, Expression)]
-        side = Side(instance, FloatMode())
-        self.constants = {x: side.constant(x).param for x in nodes(rule.replace) if isinstance(x, Constant)}
+        self.constants = {x: built_bits(x, sizing[x]) for x in nodes(rule.replace) if isinstance(x, Constant)}
 
-        licence, regrouped = licence_of(rule, sizing), licence_of(rule, sizing, contract=False).inexact
-        self.relaxed = bool(licence.inexact)
+        guarantees = instance.guarantees
+        self.users = guarantees.users
+        self.reads_undefined = bool(guarantees.undefined)
+        self.relaxed = bool(guarantees.inexact)
         self.clause = ClauseTest(instance, ranges.mode, self.variables) if rule.when else None
         self.checkable = True  # false if a marker sits on an opcode that has no such flag in the IR
         self.forbidden: list[tuple[int, int]] = []  # a node, and the guarantees that it must not have
-        self.use_tests: list[tuple[UseTest, int]] = []
-        self.operand_tests: list[tuple[OperandTest, int, int]] = []
-        for node, markers in licence.flags.items():
-            opcode = sizing.opcode(node)
-            self.checkable &= markers <= opcode.carries
-            flags = sum(EXCLUDED_BY[marker] for marker in markers) | (node in licence.inexact) * NO_CONTRACT
-            if node in regrouped:
-                flags |= EXACT if rule.release.markers_are_scoped else GUARANTEES
-            if flags:
-                self.forbidden.append((number[node], flags))
+        self.tests: list[tuple[SiteTest, int, int]] = []  # each with a node and the one that reads it
+        for node, flags in guarantees.flags.items():
+            markers = flags.intersection(FLOAT_FLAGS)
+            self.checkable &= markers <= sizing.opcode(node).carries
+            excluded = sum(EXCLUDED_BY[marker] for marker in markers)
+            if node in guarantees.inexact:
+                excluded |= EXCLUDED_BY[INEXACT if node in guarantees.regroupable else CONTRACT]
+            if excluded:
+                self.forbidden.append((number[node], excluded))
             if node.condition:
-                self.use_tests.append((USE_TESTS[node.condition], number[node]))
-            for operand, kind in zip(node.operands, opcode.inputs, strict=True):
-                if isinstance(operand, Variable) and operand.condition:
-                    place = Operand(kind.base, rule.release, is_moved=opcode.moves)
-                    test = operand_test(operand.condition, place, ranges)
-                    self.operand_tests.append((test, number[operand], number[node]))
+                self.tests.append((site_test(assumed(rule, node), None, ranges), number[node], number[node]))
+        for parent, operand, kind in guarantees.operands():
+            if isinstance(operand, Variable) and operand in guarantees.checked and operand.condition:
+                test = site_test(assumed(rule, operand), Operand(kind.base, rule.release), ranges)
+                self.tests.append((test, number[operand], number[parent]))
 
     @cached_property
     def leaves_rounding_open(self) -> bool:
@@ -79,9 +85,7 @@ class Form:
 
     @property
     def is_bit_exact(self) -> bool:
-        return not (
-            self.forbidden or self.leaves_rounding_open or FLOAT_USES.get(self.rule.search.condition or "")
-        )
+        return not (self.forbidden or self.leaves_rounding_open or self.users.hides_zero_sign)
 
 
 class Entry:
@@ -95,20 +99,11 @@ class Entry:
 
     @cached_property
     def shape(self) -> Shape:
-        return infer_shape(self.rule)
+        return shape_of(self.rule)
 
     @cached_property
     def matcher(self) -> Matcher:
         return compile_search(self.rule, self.shape)
-
-    @cached_property
-    def _is_lanewise(self) -> bool:
-        """A proof for one lane covers a vector only if no lane of the replacement reads another."""
-        return not any(node.swizzle for node in occurrences(self.rule.replace)) and not any(
-            node.component is not None or any(kind.lanes for kind in (*opcode.inputs, opcode.output))
-            for node in expressions(self.rule.replace)
-            for opcode in [signature_of(node)]
-        )
 
     def has_size(self, size: int) -> bool:
         root = self.shape.class_of[self.rule.search]
@@ -139,16 +134,13 @@ class Entry:
         for at, flags in form.forbidden:
             if values[at].flags & flags:
                 return None
-        for use_test, at in form.use_tests:
-            if not use_test(values[at]):
-                return None
-        for test, at, user in form.operand_tests:
-            if not test(values[at], swizzles[at], values[user]):
+        for test, at, reader in form.tests:
+            if not test(values[at], swizzles[at], values[reader]):
                 return None
         if form.clause and not form.clause(values, swizzles):
             return None
-        if values[0].lanes > 1 and self.shape.any_lane_count and not self._is_lanewise:
-            return None
+        if not self.shape.is_lanewise and values[0].lanes != self.shape.lane_counts[0]:
+            return None  # it may be right for scalars only
         return Match(form, values, swizzles)
 
 
@@ -183,9 +175,7 @@ def _obstacle(rule: Rule) -> str | None:
     for node in nodes(rule.search):
         if isinstance(node, Constant):
             continue
-        if node.condition and node.condition not in (
-            OPERAND_CONDITIONS if isinstance(node, Variable) else USE_TESTS
-        ):
+        if node.condition and not can_test(condition_of(rule, node)):
             return f"the optimizer cannot test {node.condition}"
         if isinstance(node, Variable) and node.kind and (node.kind, node.size or 1) != ("bool", 1):
             return f"the optimizer cannot test {node}"
@@ -217,7 +207,10 @@ class Rulebook:
                 self.skipped[rule] = obstacle
             elif switches[rule.condition]:
                 usable.append(rule)
-        modes = ["ieee", *["ftz"] * bool(controls.flush), *["rtz"] * bool(controls.toward_zero)]
+        modes = [
+            "ieee",
+            *(mode for mode, sizes in (("ftz", controls.flush), ("rtz", controls.toward_zero)) if sizes),
+        ]
         passes: dict[str, list[Entry]] = defaultdict(list)
         for rule, (proofs, verdict) in zip(usable, prover(usable, modes), strict=True):
             if verdict != "proved":

@@ -12,11 +12,12 @@ from ..solve.bits.stages import is_function
 from ..solve.budget import Budget
 from ..solve.lemmas import reals as real_lemmas
 from ..solve.outcome import UNKNOWN, Outcome
+from ..solve.reals.extended import cases
 from ..solve.reals.identities import identities
 from ..solve.smt.bits import Query, query_for
 from ..solve.smt.reals import real_query_for
 from ..solve.smt.solvers import solve
-from ..terms.graph import implies
+from ..terms.graph import all_of, implies
 from ..terms.rewriting import as_written
 from . import witness
 
@@ -29,7 +30,7 @@ class Direct(NamedTuple):
 def encode(obligation: Obligation, with_identities: bool = False) -> Direct:
     """`with_identities` lets a real goal assume the equations that SymPy has shown."""
     if obligation.over_reals:
-        goal = real_lemmas.without_scaling(obligation.goal)
+        goal = real_lemmas.without_scaling(all_of(case.goal for case in cases(obligation.goal)))
         facts = real_lemmas.facts(goal)
         facts = facts & identities(goal) if with_identities else facts
         return Direct(real_query_for(implies(facts, goal)), obligation)

@@ -1,36 +1,39 @@
-"""Does an instance hold under a given licence?"""
+"""Does an instance hold? This chooses the obligations that would prove it, and has them decided."""
 
-from collections.abc import Collection, Iterator
-from itertools import combinations, islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from ..opcodes.context import FloatMode
-from ..rules.pattern import Expression, expressions
+from ..rules.pattern import expressions
+from ..semantics.constants import unrounded_constants
 from ..semantics.instances import Instance
-from ..semantics.licences import Licence, finite_arithmetic, licence_of
-from ..semantics.obligation import DenormalObligation, Obligation, RealObligation
-from ..semantics.regrouping import regroups
+from ..semantics.lowering import Reading
+from ..semantics.obligation import Obligation, UncoveredObligation
+from ..semantics.readings import readings
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..solve.outcome import UNKNOWN, Outcome
-from ..solve.reals.stages import decide_over_reals
+from ..solve.reals import extended
+from ..terms.formats import FORMATS
 from ..terms.graph import Term
+from ..terms.walk import variables
 from . import witness
 
 MAX_READINGS = 32
 
 
-class Finding(NamedTuple):
+class Answer(NamedTuple):
     outcome: Outcome
     obligation: Obligation
     goal: Term
     rests_on: tuple[Obligation, ...]  # all that the outcome needs: for a proof, each way of being in the mode
+    holds_for: str | None = None  # of a refutation: the programs for which the instance is proved
 
-    def shown_as_written(self) -> "Finding | None":
+    def shown_as_written(self) -> "Answer | None":
         """This failure under extra markers, as a failure of the rule with only its own."""
-        old = self.obligation
-        licence = licence_of(old.instance.rule, old.instance.sizing)
-        plain = type(old)(old.instance, old.mode, licence, None, old.unrounded)
+        plain = replace(self.obligation, instance=self.obligation.instance.with_markers(()))
         return self._replace(obligation=plain) if witness.replays(plain, self.outcome.model) else None
 
     def shrunk(self) -> Outcome:
@@ -43,111 +46,123 @@ class Finding(NamedTuple):
 
 
 def _decide(obligation: Obligation, goal: Term, budget: Budget) -> Outcome:
-    if isinstance(obligation, RealObligation):
-        return decide_over_reals(goal, obligation.real_inputs, budget)
-    return decide(goal, budget)
+    return (
+        extended.decide_over_extended_reals(goal, budget) if obligation.over_reals else decide(goal, budget)
+    )
 
 
-def _settle(obligation: Obligation, budget: Budget) -> Finding:
+def settle(obligation: Obligation, budget: Budget) -> Answer:
     """A refutation stands only if it replays."""
-    for attempt in range(2):
-        goal = obligation.goal_without_nan_choices if attempt else obligation.goal
+    goal = obligation.goal
+    outcome = _decide(obligation, goal, budget)
+    if outcome.refuted and not witness.replays(obligation, outcome.model):
+        goal = obligation.goal_without_nan_choices
         outcome = _decide(obligation, goal, budget)
-        if outcome.refuted and witness.replays(obligation, outcome.model):
-            return Finding(outcome, obligation, goal, (obligation,))
-        if not outcome.refuted:
-            break
-    return Finding(UNKNOWN if attempt else outcome, obligation, goal, (obligation,))
+        if not (outcome.refuted and witness.replays(obligation, outcome.model)):
+            outcome = UNKNOWN
+    return Answer(outcome, obligation, goal, (obligation,))
 
 
-def _every_way(kind: type[Obligation], instance: Instance, licence: Licence, budget: Budget) -> Finding:
-    findings = []
-    for way in instance.ways:
-        findings.append(_settle(kind(instance, way, licence), budget))
-        if findings[-1].outcome.refuted:
-            return findings[-1]
-    hardest = min(findings, key=lambda x: (x.outcome.proved, x.outcome.method == "normal form"))
-    return hardest._replace(rests_on=tuple(finding.obligation for finding in findings))
+def _all(answers: Iterable[Answer]) -> Answer:
+    """The first refutation; or else the answer that took most, resting on all of them."""
+    seen = []
+    for answer in answers:
+        if answer.outcome.refuted:
+            return answer
+        seen.append(answer)
+    hardest = min(seen, key=lambda x: (x.outcome.proved, x.outcome.method == "normal form"))
+    return hardest._replace(rests_on=tuple(part for answer in seen for part in answer.rests_on))
 
 
-def _says_something(obligation: Obligation, budget: Budget) -> bool:
-    """A proof over no inputs at all, as of `~fmul(a, inf)` over the reals, must not count."""
-    return _decide(obligation, obligation.never_defined, budget).refuted
+def _every_way(
+    make: Callable[[Instance, FloatMode], Obligation], instance: Instance, budget: Budget
+) -> Answer:
+    return _all(settle(make(instance, way), budget) for way in instance.ways)
 
 
-def _readings(instance: Instance, licence: Licence) -> Iterator[set[Expression]]:
-    """Which nodes are read without rounding. The replacement may repeat what the search keeps rounded."""
-    rule, opcode = instance.rule, instance.sizing.opcode
-    kept = {opcode(node) for node in expressions(rule.search) if node not in licence.inexact}
-    # An operation at the narrow size rounds just as a narrowing of its exact result does.
-    kept_sizes = {x.output.size for x in kept if x.converts and x.output.is_float and "~" in x.carries}
-    repeats = [
-        node
-        for node in expressions(rule.replace)
-        if "~" in opcode(node).carries and (opcode(node) in kept or instance.sizing[node] in kept_sizes)
-    ]
-    for count in range(len(repeats), -1, -1):
-        for rounded in combinations(repeats, count):
-            yield {*licence.inexact, *expressions(rule.replace)} - set(rounded)
+def _is_ever_defined(obligation: Obligation, budget: Budget) -> Outcome:
+    """Refuted if so. A proof over no inputs at all, as of `~fmul(a, inf)`, must not count."""
+    goal = obligation.never_defined
+    if obligation.over_reals:
+        ones = {x.param: FORMATS[x.width].one for x in variables(goal) if x.width in FORMATS}
+        if extended.falsifies(ones, goal):
+            return Outcome("refuted", "testing", ones)
+    return _decide(obligation, goal, budget)
 
 
-def _best_reading(instance: Instance, mode: FloatMode, licence: Licence, budget: Budget) -> Finding | None:
-    findings = []
-    for unrounded in islice(_readings(instance, licence), MAX_READINGS):
-        obligation = RealObligation(instance, mode, licence, None, unrounded)
-        findings.append(_settle(obligation, budget.at_most(budget.left / 2)))
-        if findings[-1].outcome.proved:
-            if _says_something(obligation, budget):
-                return findings[-1]
-            nowhere = _decide(obligation, obligation.never_defined, budget).proved
-            return None if nowhere else findings[-1]._replace(outcome=UNKNOWN)
-    return min(findings, key=lambda finding: finding.outcome.refuted)
+def _best_reading(instance: Instance, mode: FloatMode, tried: Iterable[Reading], budget: Budget) -> Answer:
+    answers = []
+    for reading in tried:
+        answers.append(settle(Obligation(instance, mode, reading), budget.at_most(budget.left / 2)))
+        if answers[-1].outcome.proved:
+            return answers[-1]
+    return min(answers, key=lambda answer: answer.outcome.refuted)
 
 
-def _over_reals(instance: Instance, licence: Licence, budget: Budget) -> Finding | None:
-    """None if the search has no real value anywhere. The mode bears only on the nodes that stay rounded."""
-    rests_on: tuple[Obligation, ...] = ()
-    for sizes in dict.fromkeys(way.toward_zero for way in instance.ways):
-        finding = _best_reading(instance, FloatMode(toward_zero=sizes), licence, budget)
-        if finding is None or not finding.outcome.proved:
-            return finding
-        rests_on += finding.rests_on
-    return finding and finding._replace(rests_on=rests_on)
+def _over_reals(instance: Instance, tried: list[Reading], budget: Budget) -> Answer:
+    def in_mode(mode: FloatMode) -> Answer:
+        plain = _best_reading(instance, mode, tried, budget)
+        if plain.outcome.proved or not (guesses := unrounded_constants(instance)):
+            return plain
+        guessed = (reading._replace(constants=guess) for guess in guesses for reading in tried)
+        better = _best_reading(instance, mode, islice(guessed, MAX_READINGS), budget)
+        return plain if better.outcome.refuted else better
+
+    return _all(map(in_mode, instance.ways))
 
 
-def _relaxed(instance: Instance, licence: Licence, budget: Budget) -> Finding:
-    real = _over_reals(instance, licence, budget)
-    if real is not None and real.outcome.proved:
-        if instance.mode == "ftz" and not instance.rule.release.inexact_root_excludes_flush:
-            denormals = _every_way(DenormalObligation, instance, finite_arithmetic(instance.rule), budget)
-            both = real._replace(rests_on=real.rests_on + denormals.rests_on)
-            return both if denormals.outcome.proved else denormals
+def _relaxed(instance: Instance, budget: Budget) -> Answer:
+    tried = list(islice(readings(instance), MAX_READINGS))
+    real = _over_reals(instance, tried, budget)
+    if real.outcome.proved:
+        defined = _is_ever_defined(real.obligation, budget)
+        if defined.proved:
+            return _every_way(Obligation, instance.as_exact(), budget)
+        if not defined.refuted:
+            return real._replace(outcome=UNKNOWN)
+        return _all([real, _every_way(UncoveredObligation, instance, budget)])
+    # Some rules need only the flags that come with the marker, such as those that read floats as bits.
+    exact = _every_way(Obligation, instance, budget)
+    if exact.outcome.proved:
+        is_defined = _is_ever_defined(exact.obligation, budget).refuted
+        return exact if is_defined else _every_way(Obligation, instance.as_exact(), budget)
+    if not exact.outcome.refuted:
+        return real._replace(outcome=UNKNOWN)
+    if not real.outcome.refuted:
+        # A solver for the reals is poor at finding a NaN or a zero's sign, but this failure may be one.
+        is_certain = len(tried) == 1 and not unrounded_constants(instance)
+        if is_certain and witness.replays(real.obligation, exact.outcome.model):
+            return real._replace(outcome=exact.outcome)
         return real
-    exact = _every_way(Obligation, instance, finite_arithmetic(instance.rule), budget)
-    if exact.outcome.proved and not _says_something(exact.obligation, budget):
-        exact = _every_way(Obligation, instance, licence, budget)
-    if real is None or exact.outcome.proved:
-        return exact
-    return real if exact.outcome.refuted else real._replace(outcome=UNKNOWN)
+    every_node = Reading(instance.guarantees.inexact.union(expressions(instance.rule.replace)))
+    if not witness.replays(replace(real.obligation, reading=every_node), real.outcome.model):
+        return exact  # the fault is a rounding, which shows best on the floats themselves
+    return real
 
 
-def check(instance: Instance, budget: Budget, extra: Collection[str] = ()) -> Finding:
-    """Decide the instance as written, or with `extra` markers all over its search."""
-    rule, sizing = instance.rule, instance.sizing
-    licence = licence_of(rule, sizing, extra)
-    if licence.inexact and not licence.may_regroup and regroups(instance):
-        licence = licence_of(rule, sizing, extra, contract=False)
-    if licence.inexact:
-        return _relaxed(instance, licence, budget)
-    return _every_way(Obligation, instance, licence, budget)
+def check_alone(instance: Instance, budget: Budget) -> Answer:
+    """At the instance's own lane count and size of booleans."""
+    if instance.guarantees.inexact:
+        return _relaxed(instance, budget)
+    return _every_way(Obligation, instance, budget)
+
+
+def check(instance: Instance, budget: Budget) -> Answer:
+    """For all the programs that the instance stands for."""
+
+    def answers() -> Iterator[Answer]:
+        yield (own := check_alone(instance, budget))
+        for limit, wider in instance.wider():
+            yield check_alone(wider, budget)._replace(holds_for=limit if own.outcome.proved else None)
+
+    return _all(answers())
 
 
 def can_match(instance: Instance, budget: Budget) -> Outcome:
     """Refuted, with an example, if the matcher can accept some input; proved if it cannot."""
-    licence = licence_of(instance.rule, instance.sizing)
     outcomes = []
     for way in reversed(instance.ways):
-        outcomes.append(decide(~Obligation(instance, way, licence).matchable, budget))
+        outcomes.append(decide(~Obligation(instance, way).matchable, budget))
         if outcomes[-1].refuted:
             return outcomes[-1]
     return min(outcomes, key=lambda outcome: outcome.proved)

@@ -30,11 +30,14 @@ class Counterexample:
 
 
 @dataclass
-class MissingMarker:
-    """A proved rule whose replacement is undefined under the flags that it inherits."""
+class Caveat:
+    """Something that the verdict does not say."""
 
-    opcodes: list[str]  # of the nodes that need `preserve_nan_inf`
-    example: Counterexample
+    kind: Literal["inherited flag", "idle marker", "accuracy"]
+    severity: Severity
+    message: str
+    example: Counterexample | None = None
+    opcodes: list[str] = field(default_factory=list)  # of the nodes that need `preserve_nan_inf`
 
 
 @dataclass
@@ -54,7 +57,10 @@ class InstanceResult:
     licences_decided: bool = True  # false if the search for `holds_with` ran out of budget
     sampled_error: float | None = None  # the worst seen, for a lowering that approximates a function
     severity: Severity | None = None
-    missing_marker: MissingMarker | None = None
+    holds_for: str | None = (
+        None  # of a refuted instance: "scalars" or "1-bit booleans", if it is proved for those
+    )
+    caveats: list[Caveat] = field(default_factory=list)
 
 
 @dataclass
@@ -71,10 +77,10 @@ class Decision:
         for instance, fields in zip(instances, data["instances"], strict=True):
             if fields["counterexample"]:
                 instance.counterexample = Counterexample(**fields["counterexample"])
-            if marker := fields["missing_marker"]:
-                instance.missing_marker = MissingMarker(
-                    marker["opcodes"], Counterexample(**marker["example"])
-                )
+            instance.caveats = [
+                Caveat(**{**caveat, "example": caveat["example"] and Counterexample(**caveat["example"])})
+                for caveat in fields["caveats"]
+            ]
         return Decision(**{**data, "instances": instances})
 
 

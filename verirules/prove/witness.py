@@ -1,24 +1,28 @@
 """Replaying a counterexample on concrete values, and writing down every step of it."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
 
 import numpy as np
 
-from ..rules.pattern import Constant, Expression, Node, Variable
+from ..rules.pattern import Constant, Expression, Node, Variable, expressions
+from ..semantics.instances import float_nodes
 from ..semantics.lowering import Side, Value
-from ..semantics.obligation import DenormalObligation, Obligation, RealObligation, float_nodes
+from ..semantics.narrowing import adds_no_freedom
+from ..semantics.obligation import Obligation
 from ..solve import sampling
 from ..solve.bits import stages
 from ..solve.budget import Budget
 from ..solve.outcome import Model
-from ..solve.reals import stages as real_stages
+from ..solve.reals import extended
 from ..solve.reals.values import Real, nearest_bits, real_values
 from ..solve.shrinking import shrink, shrink_bits
 from ..terms.evaluate import value_of, values_of
 from ..terms.floats import FUNCTIONS
 from ..terms.formats import FORMATS
-from ..terms.graph import Term, const
+from ..terms.graph import Term, all_of, const
+from ..terms.integers import mask
+from ..terms.specials import Specials
 from ..terms.walk import rebuild, transform, variables
 from .results import Counterexample
 
@@ -30,9 +34,9 @@ def decimal(bits: int, width: int) -> str:
     return str(np.dtype(f"f{width // 8}").type(FORMATS[width].decode(bits)))
 
 
-def _shrunk_over_reals(obligation: RealObligation, goal: Term, model: Model) -> Model:
+def _shrunk_over_reals(obligation: Obligation, goal: Term, model: Model) -> Model:
     def fails(trial: Model) -> bool:
-        return real_stages.falsifies(trial, goal, obligation.real_inputs)
+        return extended.falsifies(trial, goal)
 
     def fails_visibly(trial: Model) -> bool:
         """The two sides still differ when they are rounded for the report."""
@@ -51,7 +55,7 @@ def _shrunk_over_reals(obligation: RealObligation, goal: Term, model: Model) -> 
 
 
 def shrunk(obligation: Obligation, goal: Term, model: Model) -> Model:
-    if isinstance(obligation, RealObligation):
+    if obligation.over_reals:
         return _shrunk_over_reals(obligation, goal, model)
     return shrink_bits(goal, model)
 
@@ -61,11 +65,17 @@ def _with_real_functions(term: Term, args: tuple[Term, ...]) -> Term:
     return const(value_of(term, {}), term.width) if term.op in FUNCTIONS and not variables(term) else term
 
 
+def _every_pick(claim: Term) -> Iterator[Model]:
+    """Of one bit. The bits of a NaN are tried as the usual one."""
+    names = [pick.param for pick in variables(claim) if pick.width == 1]
+    return (dict(zip(names, bits, strict=True)) for bits in product((0, 1), repeat=len(names)))
+
+
 def replays(obligation: Obligation, model: Model) -> bool:
     """Whether the rule, evaluated afresh on these inputs, fails whatever the search picks."""
     claim = obligation.replayed(model).refines
-    if isinstance(obligation, RealObligation):
-        return real_stages.falsifies({}, obligation.replayed(model).goal, frozenset())
+    if obligation.over_reals:
+        return all(extended.falsifies(picks, claim) for picks in _every_pick(claim))
     if not variables(claim):
         return stages.falsifies({}, claim)
     return stages.decide(~transform(claim, _with_real_functions), Budget(_REPLAY_SECONDS)).proved
@@ -75,19 +85,20 @@ class _Trace:
     """The values of a replayed obligation. The search's open choices take their first pick."""
 
     def __init__(self, replay: Obligation) -> None:
-        self.replay, self.floats = replay, float_nodes(replay.instance)
+        self.replay, self.floats = replay, float_nodes(replay.instance.rule, replay.instance.sizing)
+        self._specials = Specials(ordinary=False)
 
-    def _evaluate(self, value: Value) -> Real:
+    def evaluate(self, value: Value) -> Real:
         terms = [value.poison, value.bits]
         if self.replay.over_reals:
-            poison, result = real_values(terms, {})
+            poison, result = real_values([*map(self._specials.bits, terms)], {})
         else:
             poison, result = values_of(terms, dict.fromkeys(variables(*terms), 0))
         return None if poison != 0 else result
 
     def lanes(self, side: Side, node: Node) -> list[Real]:
         found = sorted((lane, value) for (owner, lane), value in side.values.items() if owner is node)
-        return [self._evaluate(value) for _, value in found]
+        return [self.evaluate(value) for _, value in found]
 
     def bits(self, side: Side, node: Node) -> list[int] | None:
         lanes, width = self.lanes(side, node), side.instance.sizing[node]
@@ -128,11 +139,28 @@ class _Trace:
         return f"{node.opcode}({operands}){suffix} = {value}"
 
 
+def _remark(replay: Obligation, trace: _Trace) -> str | None:
+    instance, rule = replay.instance, replay.instance.rule
+    if replay.lane_fault:
+        return f"on {instance.lanes} lanes the replacement is not valid NIR: {replay.lane_fault}"
+    for node in expressions(rule.replace):
+        for index, operand in enumerate(node.operands):
+            values = {*(trace.bits(replay.replace, operand) or ())}
+            if instance.sizing.opcode(node).reads_boolean(index) and values - {
+                0,
+                mask(instance.sizing[operand]),
+            }:
+                return f"{node.opcode} needs a boolean that is 0 or all ones"
+    free = all_of(adds_no_freedom(replay.search, replay.replace, lane) for lane in range(instance.lanes))
+    if trace.evaluate(Value(free)) == 0:
+        return "a later rule may drop the replacement's mediump narrowing, which the search did not allow"
+    results = [*trace.lanes(replay.search, rule.search), *trace.lanes(replay.replace, rule.replace)]
+    is_unrounded = any(not isinstance(lane, int | None) for lane in results)
+    return "the two sides differ as real numbers" if is_unrounded else None
+
+
 def describe(obligation: Obligation, model: Model) -> Counterexample:
-    return describe_replay(obligation.replayed(model), model)
-
-
-def describe_replay(replay: Obligation, model: Model) -> Counterexample:
+    replay = obligation.replayed(model)
     rule, trace = replay.instance.rule, _Trace(replay)
     lane_counts: dict[str, tuple[Variable, int]] = {}
     for side in (replay.search, replay.replace):
@@ -144,11 +172,6 @@ def describe_replay(replay: Obligation, model: Model) -> Counterexample:
         name: [model.get(f"{name}.{lane}", 0) for lane in range(count)]
         for name, (_, count) in sorted(lane_counts.items())
     }
-    remark = None
-    if isinstance(replay, RealObligation):
-        remark = "the two sides differ as real numbers"
-    elif isinstance(replay, DenormalObligation):
-        remark = "the replacement passes on a denormal that the search flushes"
     return Counterexample(
         inputs=inputs,
         search=trace.bits(replay.search, rule.search),
@@ -157,5 +180,5 @@ def describe_replay(replay: Obligation, model: Model) -> Counterexample:
         search_steps=trace.steps(replay.search, rule.search),
         replace_steps=trace.steps(replay.replace, rule.replace),
         mode_sizes=sorted(replay.mode.flush | replay.mode.toward_zero),
-        remark=remark,
+        remark=_remark(replay, trace),
     )

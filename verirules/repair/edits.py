@@ -9,14 +9,13 @@ from typing import Any
 from ..c.mode_queries import outside_mode
 from ..opcodes.conversion import UNSIZED_CONVERSIONS
 from ..opcodes.forms import form_in
-from ..opcodes.history import has_condition
-from ..opcodes.opcode import INEXACT, Type
-from ..rules.conditions import FLOAT_USES, LOW_BIT_USES, NO_WRAP, VALUE_CONDITIONS, can_wrap
+from ..opcodes.opcode import FLOAT_FLAGS, INEXACT, Type
+from ..opcodes.wrapping import NSW, NUW, can_wrap
 from ..rules.pattern import Expression, Node, Rule, Variable, edited, expressions, nodes, occurrences
 from ..rules.sizes import Shape
-from ..semantics.instances import Instance, float_sizes_of
-from ..semantics.licences import FLOAT_FLAGS, licence_of
-from ..semantics.obligation import float_nodes
+from ..semantics.conditions import CONDITIONS
+from ..semantics.guarantees import Guarantees, checked_occurrences
+from ..semantics.instances import float_nodes, float_sizes_of
 
 # Each list runs from the condition that admits most to the one that admits least.
 _ON_FLOATS = """is_created_as_float is_a_number is_not_zero is_finite is_a_number_not_zero is_finite_not_zero
@@ -25,6 +24,8 @@ is_integral""".split()  # noqa: SIM905
 _ON_INTEGERS = """is_not_uint_zero is_not_int_min is_not_uint_max is_not_const_zero is_5lsb_not_zero
 is_first_5_bits_uge_2 is_unsigned_multiple_of_2 is_odd is_upper_half_zero is_ult_32
 is_pos_power_of_two is_neg_power_of_two""".split()  # noqa: SIM905
+_FLOAT_USES = ["is_only_used_as_float", "is_only_used_as_float_nsz"]
+_LOW_BIT_USES = ["only_lower_16_bits_used", "only_lower_8_bits_used"]
 _SIGNS = ["is_not_zero", "is_not_negative", "is_not_positive"]
 
 # How much each kind of edit takes away, roughly.
@@ -71,7 +72,7 @@ def flags(rule: Rule, shape: Shape) -> Bundle:
     """Every flag that would count, with those on the root last."""
     if not rule.release.float_flags:
         return ()
-    has, could = (licence_of(rule, shape.widest, extra).flags for extra in ((), FLOAT_FLAGS))
+    has, could = (Guarantees(rule, shape, shape.widest, extra).flags for extra in ((), FLOAT_FLAGS))
     return tuple(
         _marked(rule, node, flag, _FLAG)
         for flag in reversed(FLOAT_FLAGS)
@@ -109,9 +110,9 @@ def _typed_variables(rule: Rule, shape: Shape) -> dict[Variable, Type]:
         for operand, kind in zip(node.operands, shape.widest.opcode(node).inputs, strict=True)
         if not shape.widest.opcode(node).moves and shape.widest[operand] > 1
     }
-    written = occurrences(rule.search)
-    checked = written if rule.release.conditions_checked_everywhere else _first_of_each(written)
-    return {node: kinds[node] for node in _first_of_each([node for node in checked if node in kinds])}
+    return {
+        node: kinds[node] for node in _first_of_each([x for x in checked_occurrences(rule) if x in kinds])
+    }
 
 
 def _first_of_each(variables: list[Variable]) -> list[Variable]:
@@ -119,7 +120,7 @@ def _first_of_each(variables: list[Variable]) -> list[Variable]:
 
 
 def _constants(rule: Rule) -> set[str]:
-    return {node.name for node in occurrences(rule.search) if node.is_constant}
+    return {node.name for node in checked_occurrences(rule) if node.is_constant}
 
 
 def _conditions(rule: Rule, node: Variable, kind: Type) -> dict[str, Edit]:
@@ -129,15 +130,13 @@ def _conditions(rule: Rule, node: Variable, kind: Type) -> dict[str, Edit]:
         names = _ON_FLOATS
     else:
         signs = _SIGNS if kind.base == "int" else _SIGNS[:1]
-        names = signs * (rule.release.named and rule.release.integer_sign_conditions) + _ON_INTEGERS
+        names = signs * (rule.release.integer_sign_conditions) + _ON_INTEGERS
     # With no variable left that is not a constant, the constant folder would take every match.
     is_last = {x.name for x in occurrences(rule.search)} - _constants(rule) == {node.name}
     edits = {}
     for rank, name in enumerate(names):
-        if name in VALUE_CONDITIONS and has_condition(name, rule.release):
-            constant = (
-                node.is_constant or VALUE_CONDITIONS[name].needs_constant or name == "is_not_const_zero"
-            )
+        if name in CONDITIONS and rule.release.has_reached(CONDITIONS[name].since):
+            constant = node.is_constant or CONDITIONS[name].needs_constant or name == "is_not_const_zero"
             if constant and is_last:
                 continue
             cost = (_CONSTANT if constant and not node.is_constant else _CONDITION) + rank * 0.4
@@ -161,17 +160,17 @@ def _value_conditions(rule: Rule, shape: Shape) -> Iterator[list[Bundle]]:
 def _uses(rule: Rule, names: list[str]) -> list[Bundle]:
     if rule.search.condition:
         return []
-    known = [name for name in names if has_condition(name, rule.release)]
+    known = [name for name in names if rule.release.has_reached(CONDITIONS[name].since)]
     return [(_conditioned(rule, rule.search, name, _USE + rank / 5),) for rank, name in enumerate(known)]
 
 
 def _no_wrap(rule: Rule) -> list[Bundle]:
     places = [node for node in expressions(rule.search) if can_wrap(node.opcode) and not node.condition]
-    return [tuple(_conditioned(rule, node, name, _USE) for node in places) for name in NO_WRAP]
+    return [tuple(_conditioned(rule, node, name, _USE) for node in places) for name in (NSW, NUW)]
 
 
 def _gives_float(rule: Rule, shape: Shape) -> bool:
-    return rule.search in float_nodes(Instance(rule, shape, shape.widest, "ieee", (), False))
+    return rule.search in float_nodes(rule, shape.widest)
 
 
 def _canonicalized(rule: Rule, shape: Shape) -> list[Bundle]:
@@ -213,7 +212,7 @@ def for_mode(rule: Rule, shape: Shape, mode: str) -> list[Bundle]:
 
 def helpers(rule: Rule, shape: Shape) -> list[Bundle]:
     """Edits to combine with each candidate, if none is enough alone."""
-    uses = _uses(rule, list(FLOAT_USES)[:1]) if _gives_float(rule, shape) else []
+    uses = _uses(rule, _FLOAT_USES[:1]) if _gives_float(rule, shape) else []
     marked = flags(rule, shape)
     return [bundle for bundle in (marked, *(marked + use for use in uses)) if bundle]
 
@@ -226,7 +225,7 @@ def families(rule: Rule, shape: Shape, mode: str) -> list[list[Bundle]]:
         *([bundle] for bundle in _sizes(rule, shape)),
         list(_inexact(rule, shape)),
         *_value_conditions(rule, shape),
-        _uses(rule, list(FLOAT_USES)[:2] if _gives_float(rule, shape) else sorted(LOW_BIT_USES)),
+        _uses(rule, _FLOAT_USES if _gives_float(rule, shape) else _LOW_BIT_USES),
         _no_wrap(rule),
     ]
     return [list(filter(None, family)) for family in found]

@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..opcodes.context import MODES
-from ..opcodes.opcode import INEXACT
+from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT
 from ..prove.refinement import check
-from ..rules.conditions import STRUCTURAL_ON_EXPRESSIONS, STRUCTURAL_ON_VARIABLES, is_modelled
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, edited, expressions, nodes
+from ..rules.pattern import Constant, Expression, Node, Rule, edited, expressions, nodes
 from ..rules.python_text import as_python
-from ..rules.sizes import Shape, infer_shape
+from ..rules.sizes import Shape
+from ..semantics.guarantees import assumed, shape_of
 from ..semantics.instances import Instance, instances_of
-from ..semantics.licences import CONTRACT, FLOAT_FLAGS, licence_of
 from ..semantics.obligation import Obligation
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
@@ -27,19 +26,18 @@ _SHARE = 1 / 4
 
 def _is_useful(instance: Instance, budget: Budget) -> bool:
     """Whether some input matches and has a defined result. A rule that has none is proved for nothing."""
-    licence = licence_of(instance.rule, instance.sizing)
-    obligations = (Obligation(instance, way, licence) for way in instance.ways)
+    obligations = (Obligation(instance, way) for way in instance.ways)
     return any(decide(~each.matchable | each.never_defined, budget).refuted for each in obligations)
 
 
 class _Search:
     def __init__(self, rule: Rule, seconds: float) -> None:
-        self.rule, self.shape = rule, infer_shape(rule)
+        self.rule, self.shape = rule, shape_of(rule)
         self.budget, self.share = Budget(seconds), seconds * _SHARE
 
     def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
         try:
-            instances = [x for x in instances_of(rule, infer_shape(rule), modes) if not x.advisory]
+            instances = [x for x in instances_of(rule, shape_of(rule), modes) if not x.advisory]
         except InputError:
             return False
         budget = self.budget.at_most(self.share)
@@ -112,7 +110,7 @@ def _without_sizes(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
 
         wider = edited(rule, unsized)
         with suppress(InputError):
-            if size > 1 and len([*infer_shape(wider).sizings()]) > len([*shape.sizings()]):
+            if size > 1 and len([*shape_of(wider).sizings()]) > len([*shape.sizings()]):
                 yield f"@{size}", wider
 
 
@@ -121,10 +119,11 @@ def _relaxations(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
         for flag in sorted(node.flags & {INEXACT, CONTRACT, *FLOAT_FLAGS}):
             yield f"{flag} on {node.opcode}", _without_flag(rule, node, flag)
     for part in nodes(rule.search):
-        name = None if isinstance(part, Constant) else part.condition
-        # A condition that assumes nothing is there to judge profit, which a proof says nothing about.
-        assumes = name and name not in STRUCTURAL_ON_VARIABLES | STRUCTURAL_ON_EXPRESSIONS
-        if name and assumes and is_modelled(name, isinstance(part, Variable)):
+        if (
+            not isinstance(part, Constant)
+            and (name := part.condition)
+            and assumed(rule, part).assumes_something
+        ):
             yield name, change(rule, part, 0, lambda _: {"condition": None}).apply(rule)
     yield from _without_sizes(rule, shape)
 
@@ -135,7 +134,7 @@ def find_needless(rule: Rule, seconds: float) -> list[tuple[str, str]]:
     for part, wider in _relaxations(rule, search.shape):
         if search.holds(wider):
             found.append((part, as_python(wider)))
-        elif part.startswith(INEXACT) and (flags := repair_edits.flags(wider, infer_shape(wider))):  # noqa: SIM102
+        elif part.startswith(INEXACT) and (flags := repair_edits.flags(wider, shape_of(wider))):  # noqa: SIM102
             if needed := search.thinned(wider, flags, MODES):
                 found.append((f"{part}, given flags", as_python(applied(wider, needed))))
     return found

@@ -11,18 +11,31 @@ from tabulate import tabulate
 from ..gate.explanation import Explanation
 from ..gate.standing import label_of
 from ..prove.results import Counterexample, InstanceResult, RuleResult
-from ..rules.sizes import infer_shape
-from ..semantics.instances import instances_of
-from ..semantics.obligation import float_nodes
+from ..semantics.guarantees import shape_of
+from ..semantics.instances import float_nodes
 from ..terms.formats import FORMATS
 from .assumptions import assumptions
-from .findings import advice, circumstances, counted, details, printable, shown_instance, standing_lines
+from .findings import (
+    advice,
+    circumstances,
+    counted,
+    details,
+    printable,
+    shown_caveats,
+    shown_instance,
+    standing_lines,
+)
 from .grid import grid_of, how_decided
 from .text import block
 
 _CLAIMS = {
     "exact": "wherever the search is defined, the replacement is defined and has the same bits",
-    "relaxed": "wherever the search is defined over the real numbers, the replacement is defined and equal",
+    "relaxed": "the same, with the marked nodes and those that stand in for them read over the real numbers",
+}
+_CAVEATS = {
+    "inherited flag": "Where the replacement meets a NaN or infinity",
+    "idle marker": "Where the marker would make it wrong",
+    "accuracy": "The worst input found",
 }
 _MODES = {"ftz": "denormals are flushed to zero", "rtz": "rounding is toward zero"}
 _METHODS = {
@@ -78,7 +91,7 @@ def _gap(result: RuleResult, shown: InstanceResult, example: Counterexample) -> 
     rule = result.rule
     if example.search is None or example.replace is None:
         yield "the replacement is undefined here"
-    elif rule.search in float_nodes(next(instances_of(rule, infer_shape(rule)))):
+    elif rule.search in float_nodes(rule, shape_of(rule).widest):
         pairs = [pair for pair in zip(example.search, example.replace, strict=True) if pair[0] != pair[1]]
         yield from (_float_gap(wanted, got, shown.result_size) for wanted, got in pairs[:1])
 
@@ -114,15 +127,16 @@ def _about(result: RuleResult, explanation: Explanation) -> list[str]:
     lines = [origin, *details(result, with_witness=False), *standing_lines(result, explanation.review)]
     parts = [block(label_of(result) or "proved", rule, lines)]
     if result.instances:
-        taken = assumptions(rule, infer_shape(rule).widest)
+        taken = assumptions(rule)
         parts += _section("Assumes", taken or ["nothing: the inputs may have any value"])
         parts += _section("Must hold", dict.fromkeys(_CLAIMS[x.semantics] for x in result.instances))
         parts += _section("Instances", _instances(result))
     if shown and shown.counterexample:
         steps = [*circumstances(result, shown), *_walk_through(shown.counterexample)]
         parts += _section("Counterexample", steps)
-    for marker in filter(None, (instance.missing_marker for instance in result.instances)):
-        parts += _section("Where the replacement meets a NaN or infinity", _walk_through(marker.example))
+    for caveat in shown_caveats(result):
+        if caveat.example:
+            parts += _section(_CAVEATS[caveat.kind], _walk_through(caveat.example))
     if rule in explanation.as_exact:
         parts += _section("In IEEE arithmetic", _in_ieee(explanation.as_exact[rule]))
     return parts + _section("Advice", advice(result))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..gate.review import Review
 from ..gate.standing import LABELS, label_of
 from ..opcodes.context import MODES
-from ..prove.results import SEVERITIES, Counterexample, InstanceResult, Report, RuleResult
+from ..prove.results import SEVERITIES, Caveat, Counterexample, InstanceResult, Report, RuleResult
 from ..rules.discovery import Candidate
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
@@ -124,16 +124,24 @@ def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -
     elif result.rule.expected_to_fail:
         but = ", which does not excuse a new or edited rule" if result.rule.is_new else ""
         lines.append(f"marked XFAIL by its author{but}")
-    elif result.severity == "note":
-        errors = [x.sampled_error for x in peers if x.sampled_error is not None]
-        lines.append(
-            "an inexact lowering" + (f"; the worst error sampled is {max(errors):.2g}" if errors else "")
-        )
-    if shown.holds_with:
+    elif result.severity == "note" and not shown.caveats:
+        lines.append("an inexact lowering")
+    if shown.holds_for:
+        lines.append(f"right only for {shown.holds_for}, but Mesa also applies it to others")
+    elif shown.holds_with:
         lines.append(f"holds with {', '.join(shown.holds_with)}")
     elif not shown.licences_decided:
         lines.append("whether a marker would make it hold could not be decided")
-    return lines + (circumstances(result, shown) + witness_lines(example)) * with_witness
+    if with_witness:
+        lines += circumstances(result, shown) + witness_lines(example)
+    return lines
+
+
+def shown_caveats(result: RuleResult) -> list[Caveat]:
+    """Of a refuted rule, only those that go with its counterexample."""
+    shown = shown_instance(result)
+    instances = [shown] if shown and not shown.advisory else result.instances
+    return [caveat for instance in instances for caveat in instance.caveats]
 
 
 def details(result: RuleResult, with_witness: bool = True) -> list[str]:
@@ -147,12 +155,11 @@ def details(result: RuleResult, with_witness: bool = True) -> list[str]:
     if result.reason:
         return [f"{'can never match' if result.verdict == 'vacuous' else result.verdict}: {result.reason}"]
     lines = _refutation(result, shown, with_witness) if shown else []
-    for marker in filter(None, (instance.missing_marker for instance in result.instances)):
-        opcodes = ", ".join(_unique(marker.opcodes))
-        lines.append(
-            f"proved, but the replacement can meet a NaN or infinity: add preserve_nan_inf to {opcodes}"
-        )
-        lines += witness_lines(marker.example) * with_witness
+    for caveat in shown_caveats(result):
+        lines.append(caveat.message)
+        is_shown = shown and caveat.example and caveat.example == shown.counterexample
+        if with_witness and caveat.example and not is_shown:
+            lines += witness_lines(caveat.example)
     return lines
 
 

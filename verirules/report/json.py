@@ -39,7 +39,17 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
         "counterexample": result.counterexample and _counterexample(result.counterexample),
         "advisory": result.advisory,
         "sampled_error": result.sampled_error,
-        "needs_preserve_nan_inf": result.missing_marker.opcodes if result.missing_marker else [],
+        "needs_preserve_nan_inf": [opcode for caveat in result.caveats for opcode in caveat.opcodes],
+        "holds_for": result.holds_for,
+        "caveats": [
+            {
+                "kind": caveat.kind,
+                "severity": caveat.severity,
+                "message": caveat.message,
+                "example": caveat.example and _counterexample(caveat.example),
+            }
+            for caveat in result.caveats
+        ],
     }
 
 

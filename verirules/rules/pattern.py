@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..opcodes.extensions import Condition, Extension
-from ..opcodes.forms import Form
+from ..opcodes.forms import Form, opcode_of
+from ..opcodes.opcode import Opcode
 from ..opcodes.releases import Release
+from ..opcodes.table import UNSIZED_CONVERSIONS, find_opcode
 
 LANE_NAMES = "xyzwefghijklmnop"
 
@@ -38,7 +40,7 @@ class Variable:
     def __str__(self) -> str:
         items = ",".join(filter(None, (self.c_type, self.condition)))
         return (
-            "#" * self.is_constant
+            ("#" if self.is_constant else "")
             + self.name
             + (f"@{self.kind}{self.size or ''}" if self.kind or self.size else "")
             + (f"({items})" if items else "")
@@ -60,10 +62,9 @@ class Expression:
     @property
     def head(self) -> str:
         """The opcode string, as a rule file writes it."""
-        items = [self.condition] * bool(self.condition) + sorted(self.flags - {"~", "!"})
+        items = [*filter(None, [self.condition]), *sorted(self.flags - {"~", "!"})]
         return (
-            "~" * ("~" in self.flags)
-            + "!" * ("!" in self.flags)
+            "".join(mark for mark in "~!" if mark in self.flags)
             + self.opcode
             + (f"@{self.size}" if self.size else "")
             + (f"({','.join(map(str, items))})" if items else "")
@@ -75,6 +76,13 @@ class Expression:
 
 
 Node = Constant | Variable | Expression
+
+
+def signature_of(node: Expression) -> Opcode:
+    """The node's opcode; for an unsized conversion, one of those that it stands for."""
+    if node.form:
+        return opcode_of(node.form)
+    return find_opcode(f"{node.opcode}32" if node.opcode in UNSIZED_CONVERSIONS else node.opcode)
 
 
 def nodes(root: Node) -> Iterator[Node]:

@@ -1,7 +1,7 @@
-"""Bit sizes and lane counts of a rule's nodes, inferred as Mesa's generator infers them."""
+"""Bit sizes of a rule's nodes, inferred as Mesa's generator infers them."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -9,10 +9,9 @@ from ..errors import InputError
 from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
 from ..opcodes.forms import opcode_of
 from ..opcodes.opcode import Opcode, Type
-from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS, UnmodelledError, find_opcode
-from .conditions import FLOAT_USES
-from .pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes
-from .syntax import LANE_COUNTS
+from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
+from .lanes import lanes_of
+from .pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, signature_of
 
 MAX_SIZINGS = 5000
 _SIZES_OF = {"float": FLOAT_SIZES, "bool": (1, 8, 16, 32)}
@@ -20,13 +19,6 @@ _SIZES_OF = {"float": FLOAT_SIZES, "bool": (1, 8, 16, 32)}
 
 class NeverMatchesError(InputError):
     """Mesa's generator accepts the search, but no valid instruction has its sizes."""
-
-
-def signature_of(node: Expression) -> Opcode:
-    """The node's opcode; for an unsized conversion, one of those that it stands for."""
-    if node.form:
-        return opcode_of(node.form)
-    return find_opcode(node.opcode + "32" * (node.opcode in UNSIZED_CONVERSIONS))
 
 
 def _listed(sizes: Collection[int]) -> str:
@@ -57,12 +49,16 @@ class Sizing:
 
 @dataclass(frozen=True)
 class Shape:
-    """Which nodes share a size, the sizes that each such class can take, and the lanes that are checked."""
+    """Which nodes share a size, the sizes that each such class can take, and the root's lanes."""
 
     class_of: dict[Node, int]
     choices: tuple[tuple[int, ...], ...]
-    lanes: int
-    any_lane_count: bool  # the search is per-component all the way, so one lane stands for any number
+    lanes: int  # the most that the search can match, or 1 if there is no limit
+    any_lane_count: bool  # the search is per-component all the way
+    is_lanewise: bool  # no lane of either side reads another, so one lane stands for any number
+    lane_counts: tuple[int, ...]  # those that stand for all that the search can match, least first
+    # For each class of booleans whose size is left open, the sizes that it matches besides its choice.
+    wide_booleans: tuple[tuple[int, tuple[int, ...]], ...] = ()
     # Sizes that the replacement cannot have and that only `when` can rule out: a node, its size, the fault.
     strays: tuple[tuple[Node, int, str], ...] = ()
 
@@ -74,6 +70,18 @@ class Shape:
         sizes = list(self.widest.sizes)
         sizes[self.class_of[node]] = size
         return Sizing(self.class_of, tuple(sizes), False)
+
+    @property
+    def as_matched(self) -> "Shape":
+        """With every size of a boolean among the choices."""
+        wide = dict(self.wide_booleans)
+        return replace(self, choices=tuple(x + wide.get(index, ()) for index, x in enumerate(self.choices)))
+
+    def with_wide_booleans(self, sizing: Sizing) -> list[Sizing]:
+        """The sizings that differ from this one only in having wider booleans."""
+        wide = dict(self.wide_booleans)
+        _, *others = product(*((size, *wide.get(index, ())) for index, size in enumerate(sizing.sizes)))
+        return [replace(sizing, sizes=sizes) for sizes in others]
 
     def sizings(self, allowed: Collection[int] | None = None) -> Iterator[Sizing]:
         """`allowed` narrows the sizes that the rule leaves free."""
@@ -99,7 +107,7 @@ class _Class:
 
 
 class _Inference:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, floats: Collection[Expression]) -> None:
         self.classes = {node: _Class(node) for root in (rule.search, rule.replace) for node in nodes(root)}
         self.release, self.in_search = rule.release, True
         # What NIR's types allow. Mesa's generator does not check it, so it is applied last.
@@ -113,6 +121,8 @@ class _Inference:
                 if size := node.size or (1 if node.kind == "bool" else None):
                     self.fix(node, size, f"'{node}'")
         self.constrain(rule.search)
+        for node in floats:
+            self.allow(node, FLOAT_SIZES, str(node.condition))
         self.classes[rule.search].bound_by = self.classes[rule.search].bound_by or rule.search
         self.in_search = False
         self.constrain(rule.replace)
@@ -201,9 +211,8 @@ class _Inference:
         opcode = signature_of(node)
         if len(node.operands) != len(opcode.inputs):
             count = len(opcode.inputs)
-            raise InputError(
-                f"{node.opcode} takes {count} operand{'s' * (count > 1)}, not {len(node.operands)}"
-            )
+            noun = "operand" if count == 1 else "operands"
+            raise InputError(f"{node.opcode} takes {count} {noun}, not {len(node.operands)}")
         for operand in node.operands:
             self.constrain(operand)
         typed: list[tuple[Node, Type]] = list(zip(node.operands, opcode.inputs, strict=True))
@@ -226,54 +235,25 @@ class _Inference:
                 self.classes[part].boolean |= kind.base == "bool"
         if node.size:
             self.fix(node, node.size, node.head)
-        if node.condition in FLOAT_USES:
-            self.allow(node, FLOAT_SIZES, node.condition)
 
 
-def _lanes_offered(node: Node) -> int | None:
-    """How many lanes a node can supply, if an opcode of fixed width limits that."""
-    if not isinstance(node, Expression):
-        return None
-    if node.component is not None:
-        return 1
-    opcode = signature_of(node)
-    limits = (
-        _lanes_offered(x) for x, kind in zip(node.operands, opcode.inputs, strict=True) if not kind.lanes
-    )
-    return opcode.output.lanes or min(filter(None, limits), default=None)
-
-
-def _check_lanes(node: Node, lanes: int) -> None:
-    if not isinstance(node, Expression):
-        return
-    opcode = signature_of(node)
-    if node.component is not None:
-        lanes = node.component + 1
-    count = min(
-        (LANE_COUNTS[flag] for flag in node.flags if flag in LANE_COUNTS), default=opcode.output.lanes
-    )
-    if 0 < count < lanes:
-        raise InputError(f"{lanes} components of {node.opcode} are read, but it has {count}")
-    for operand, kind in zip(node.operands, opcode.inputs, strict=True):
-        _check_lanes(operand, kind.lanes or lanes)
-
-
-def infer_shape(rule: Rule) -> Shape:
-    """Raises InputError for an ill-formed rule; its subclasses tell a missing model and a dead search."""
-    if rule.unchecked:
-        raise UnmodelledError(rule.syntax_error)
-    if rule.syntax_error:
-        raise InputError(rule.syntax_error)
+def infer_sizes(rule: Rule, floats: Collection[Expression]) -> Shape:
+    """For `shape_of`, which knows the nodes whose conditions make them `floats`."""
     for node in expressions(rule.search) + expressions(rule.replace):
         signature_of(node)
-    inference = _Inference(rule)
+    inference = _Inference(rule, floats)
     classes = inference.classes
     index = {group: number for number, group in enumerate(dict.fromkeys(classes.values()))}
     choices = tuple((min(group.sizes),) if group.boolean else tuple(sorted(group.sizes)) for group in index)
-    if prod(map(len, choices)) > MAX_SIZINGS:
+    wide_booleans = tuple(
+        (number, wider)
+        for group, number in index.items()
+        if group.boolean and group.bound_by
+        if (
+            wider := tuple(x for x in rule.release.boolean_sizes if x in group.sizes and x > min(group.sizes))
+        )
+    )
+    if prod(map(len, choices)) * prod(1 + len(wider) for _, wider in wide_booleans) > MAX_SIZINGS:
         raise InputError(f"the rule can be sized in more than {MAX_SIZINGS} ways; fix some sizes with @bits")
-    lanes = _lanes_offered(rule.search)
-    _check_lanes(rule.search, lanes or 1)
-    _check_lanes(rule.replace, lanes or 1)
     class_of = {node: index[group] for node, group in classes.items()}
-    return Shape(class_of, choices, lanes or 1, lanes is None, tuple(inference.strays))
+    return Shape(class_of, choices, *lanes_of(rule), wide_booleans, tuple(inference.strays))

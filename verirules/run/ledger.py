@@ -1,7 +1,7 @@
 """The ledger in proofs/: the sizes and modes at which each built-in rule is proved.
 
-An entry is found by a hash of the rule and of what its opcodes and conditions mean, so a change to either
-leaves it unused.
+An entry is found by a hash of the rule, of what its opcodes and conditions mean, and of the kernel's
+revision, so a change to any of them leaves it unused.
 """
 
 import hashlib
@@ -18,9 +18,11 @@ from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
 from ..opcodes.releases import Release
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
 from ..prove.results import RuleResult
-from ..rules.conditions import VALUE_CONDITIONS, Operand
 from ..rules.discovery import shipped
 from ..rules.pattern import Rule, expressions, occurrences
+from ..semantics import REVISION
+from ..semantics.conditions import CONDITIONS
+from ..semantics.site import Operand
 from ..solve.budget import DEFAULT_TIMEOUT
 from ..terms.graph import Term, var
 from ..terms.walk import subterms
@@ -67,18 +69,17 @@ def opcode_digest(name: str, release: Release) -> str:
 
 @cache
 def _condition_digest(name: str, release: Release) -> str:
-    if name not in VALUE_CONDITIONS:
+    if name not in CONDITIONS or (test := CONDITIONS[name].each_lane) is None:
         return name
-    places = [Operand(base, release, flushes=True) for base in ("int", "uint", "float")]
-    return _structure(
-        [VALUE_CONDITIONS[name].test(var("v", size), at) for size in FLOAT_SIZES for at in places]
-    )
+    places = [Operand(base, release, False, flushes=True) for base in ("int", "uint", "float")]
+    return _structure([test(var("v", size), at) for size in FLOAT_SIZES for at in places])
 
 
 def fingerprint(rule: Rule) -> str:
     opcodes = sorted({node.opcode for side in (rule.search, rule.replace) for node in expressions(side)})
     conditions = sorted({node.condition for node in occurrences(rule.search) if node.condition})
     return _digest(
+        REVISION,
         rule_key(rule),
         [opcode_digest(name, rule.release) for name in opcodes],
         [_condition_digest(name, rule.release) for name in conditions],
@@ -95,7 +96,9 @@ def _fingerprints(rules: Sequence[Rule], use_cache: bool) -> list[str]:
 
 
 def proofs_of(result: RuleResult) -> Proofs:
-    usable = (found for found in result.instances if found.verdict == "proved" and not found.advisory)
+    """The optimizer checks sizes, and keeps from vectors a rule whose lanes read one another."""
+    right = [x for x in result.instances if x.verdict == "proved" or x.holds_for]
+    usable = (found for found in right if not found.advisory)
     return frozenset((found.mode, tuple(found.class_sizes)) for found in usable)
 
 

@@ -1,30 +1,81 @@
 """The instances of a rule: each way of sizing it, in each float mode."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..opcodes.context import MODES, FloatMode
-from ..rules.conditions import FLOAT_USES
-from ..rules.pattern import Rule, expressions
-from ..rules.sizes import Shape, Sizing, signature_of
+from ..opcodes.opcode import INEXACT
+from ..rules.pattern import Expression, Node, Rule, Variable, expressions, nodes, signature_of
+from ..rules.sizes import Shape, Sizing
 from .enabling import enabling
+from .guarantees import Guarantees, assumed
+
+SCALARS, NARROW_BOOLEANS = "scalars", "1-bit booleans"
 
 
 @dataclass(frozen=True)
 class Instance:
-    rule: Rule
-    shape: Shape
-    sizing: Sizing
+    guarantees: Guarantees
     mode: str
     ways: tuple[FloatMode, ...]  # every way for the rule's float sizes to be in that mode
     advisory: bool
+    lanes: int  # of the root
+
+    @property
+    def rule(self) -> Rule:
+        return self.guarantees.rule
+
+    @property
+    def shape(self) -> Shape:
+        return self.guarantees.shape
+
+    @property
+    def sizing(self) -> Sizing:
+        return self.guarantees.sizing
+
+    def with_markers(self, extra: Collection[str]) -> "Instance":
+        """As if these stood on every node of the search."""
+        return replace(self, guarantees=replace(self.guarantees, extra=extra))
+
+    def as_exact(self) -> "Instance":
+        """As if the search had no `~` and no `contract`."""
+        return replace(self, guarantees=replace(self.guarantees, honours_inexact=False))
+
+    def wider(self) -> Iterator[tuple[str | None, "Instance"]]:
+        """The other programs that the instance stands for, each after the limit that would keep it out."""
+        least, *others = self.guarantees.lane_counts
+        for lanes in others:
+            yield SCALARS if least == 1 else None, replace(self, lanes=lanes)
+        for sizing in self.shape.with_wide_booleans(self.sizing):
+            wide = replace(self, guarantees=replace(self.guarantees, sizing=sizing))
+            for lanes in (least, *others):
+                yield NARROW_BOOLEANS, replace(wide, lanes=lanes)
 
 
 def float_sizes_of(rule: Rule, sizing: Sizing) -> frozenset[int]:
-    sizes = {sizing[rule.search]} if rule.search.condition in FLOAT_USES else set()
+    sizes = {sizing[rule.search]} if assumed(rule, rule.search).hides_float_bits else set()
     for node in expressions(rule.search) + expressions(rule.replace):
         sizes |= sizing.opcode(node).float_sizes(sizing.instruction_size(node))
     return frozenset(sizes)
+
+
+def float_nodes(rule: Rule, sizing: Sizing) -> set[Node]:
+    """The nodes that hold floats: those next to a float operation, or joined to one by moves."""
+    found: set[object] = {rule.search} if assumed(rule, rule.search).holds_floats else set()
+    links: list[tuple[object, object]] = [(rule.search, rule.replace)]
+    every = [*nodes(rule.search), *nodes(rule.replace)]
+    for node in every:
+        if isinstance(node, Variable):
+            links.append((node, node.name))
+        elif isinstance(node, Expression):
+            opcode = sizing.opcode(node)
+            parts = zip((node, *node.operands), (opcode.output, *opcode.inputs), strict=True)
+            found.update(part for part, kind in parts if kind.is_float)
+            if opcode.moves:
+                links += [(node, operand) for operand in opcode.arms(node.operands)]
+    while fresh := [link for link in links if (link[0] in found) != (link[1] in found)]:
+        found.update(*fresh)
+    return {node for node in every if node in found}
 
 
 def instances_of(
@@ -35,9 +86,10 @@ def instances_of(
     only_logic = all(
         signature_of(node).logic for node in expressions(rule.search) + expressions(rule.replace)
     )
-    off_when_root_flushes = rule.release.inexact_root_excludes_flush and "~" in rule.search.flags
+    off_when_root_flushes = rule.release.inexact_root_excludes_flush and INEXACT in rule.search.flags
     for sizing in shape.sizings(sizes):
-        float_sizes = float_sizes_of(rule, sizing)
+        guarantees, float_sizes = Guarantees(rule, shape, sizing), float_sizes_of(rule, sizing)
+        advisory = sizing.has_free_bit and not only_logic
         for mode in [mode for mode in MODES if mode in modes] if float_sizes else ["ieee"]:
             ways = tuple(
                 way
@@ -46,4 +98,4 @@ def instances_of(
                 and not (off_when_root_flushes and sizing[rule.search] in way.flush)
             )
             if ways:
-                yield Instance(rule, shape, sizing, mode, ways, sizing.has_free_bit and not only_logic)
+                yield Instance(guarantees, mode, ways, advisory, guarantees.lane_counts[0])

@@ -140,7 +140,7 @@ def _tanh(x: Real) -> Real:
 
 
 _ARITHMETIC: dict[str, Callable[..., Real]] = {
-    **dict.fromkeys(("canonical", "flush", "fconvert"), lambda a: a),
+    **dict.fromkeys(("canonical", "fconvert"), lambda a: a),
     "fneg": lambda a: -a,
     "fabs": abs,
     "fadd": lambda a, b: a + b,
@@ -180,6 +180,9 @@ def _float_step(term: Term, operands: list[Real]) -> Real:
             first, _power(Fraction(2), Fraction(signed(_bits(operands[1], term.args[1]), 32)))
         )
         return first * factor
+    if op == "flush":
+        least_normal = _from_bits(FORMATS[term.width].smallest_normal, term.width)
+        return Fraction(0) if _less(abs(first), least_normal) else first
     if op == "fround":
         return Fraction(_stepwise(_TO_WHOLE[term.param], first))
     if op in ("to_int", "to_uint"):

@@ -23,7 +23,7 @@ _TO_WHOLE = {
     NEAREST: f"(- {_HALF_UP} (ite (is_int (+ {{0}} 0.5)) (mod {_HALF_UP} 2) 0))",
 }
 _FORMULAS = {
-    **dict.fromkeys(("canonical", "flush", "fconvert"), "{0}"),
+    **dict.fromkeys(("canonical", "fconvert"), "{0}"),
     "fneg": "(- {0})",
     "fabs": "(ite (< {0} 0.0) (- {0}) {0})",
     "fmin": "(ite (< {0} {1}) {0} {1})",
@@ -65,6 +65,10 @@ class _RealPrinter(IntegerPrinter):
             return None
         if term.op in ("from_int", "from_uint"):
             return f"(to_real {self.integer(term.args[0], term.op == 'from_int')})"
+        if term.op == "flush":
+            value, form = self.real(term.args[0]), FORMATS[term.width]
+            least = _ratio(Fraction(form.decode(form.smallest_normal)))
+            return f"(ite (and (< (- {least}) {value}) (< {value} {least})) 0.0 {value})"
         if term.op == "fround":
             return f"(to_real {_TO_WHOLE[term.param].format(self.real(term.args[0]))})"
         return _FORMULAS[term.op].format(*map(self.real, term.args)) if term.op in _FORMULAS else None

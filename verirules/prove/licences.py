@@ -1,0 +1,42 @@
+"""The markers that a refuted instance holds with."""
+
+from collections.abc import Collection
+from itertools import combinations
+from typing import NamedTuple
+
+from ..opcodes.opcode import FLOAT_FLAGS, INEXACT
+from ..semantics.instances import Instance
+from ..solve.budget import Budget
+from .refinement import Answer, check_alone
+
+
+class Licence(NamedTuple):
+    markers: list[str] | None  # the fewest that prove it; None if none do
+    is_decided: bool
+    shown: Answer  # if there is one, a failure that no flag excuses
+
+
+def _changes(instance: Instance, marker: str) -> bool:
+    before, after = instance.guarantees, instance.with_markers([marker]).guarantees
+    return (before.flags, before.regroupable) != (after.flags, after.regroupable)
+
+
+def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence:
+    is_decided = True
+
+    def attempt(markers: Collection[str]) -> Answer:
+        nonlocal is_decided
+        answer = check_alone(instance.with_markers(markers), budget.at_most(budget.left / 2))
+        is_decided &= answer.outcome.decided
+        return answer
+
+    flags = [flag for flag in FLOAT_FLAGS if _changes(instance, flag)]
+    for count in range(1, len(flags) + 1):
+        for some in combinations(flags, count):
+            answer = attempt(some)
+            if answer.outcome.proved:
+                return Licence(list(some), is_decided, failure)
+            if answer.outcome.refuted and count == len(flags):
+                failure = answer.shown_as_written() or failure
+    holds = _changes(instance, INEXACT) and attempt([INEXACT]).outcome.proved
+    return Licence([INEXACT] if holds else None, is_decided, failure)

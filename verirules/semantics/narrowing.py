@@ -1,0 +1,55 @@
+"""A later rule may drop a mediump narrowing, so a replacement may have one only where its search did."""
+
+from typing import NamedTuple
+
+from ..rules.pattern import Expression, Node, expressions
+from ..terms.floats import canonical, fconvert
+from ..terms.formats import NEAREST
+from ..terms.graph import TRUE, Term, all_of, any_of, eq, implies, resize
+from .lowering import Side
+
+
+class _Narrowing(NamedTuple):
+    node: Expression
+    is_read: Term  # when the result depends on it
+    is_float: bool
+    narrow: Term
+    wide: Term
+
+    @property
+    def loses_nothing(self) -> Term:
+        width = self.wide.width
+        if self.is_float:
+            return eq(fconvert(self.narrow, width, NEAREST), self.wide)
+        return all_of(eq(resize(self.narrow, width, signed), self.wide) for signed in (False, True))
+
+
+def _narrowings(side: Side, root: Node, lane: int) -> list[_Narrowing]:
+    found = []
+    for node, at, when in side.reached(root, lane):
+        if wide := side.without_narrowing(node, at):
+            is_float = side.instance.sizing.opcode(node).output.is_float
+            kept = canonical(wide.number) if is_float else wide.number
+            found.append(_Narrowing(node, when, is_float, side.value(node, at).number, kept))
+    return found
+
+
+def adds_no_freedom(search: Side, replace: Side, lane: int) -> Term:
+    """Each narrowing that the replacement leaves open loses nothing, or the search narrows the same value."""
+    rule, built = replace.instance.rule, expressions(replace.instance.rule.replace)
+    if not any(replace.instance.sizing.opcode(node).unnarrowed for node in built):
+        return TRUE
+    # Where a conversion reads one, the lowering already tries it both ways.
+    settled = {replace.narrowing_read_by(node) for node in built}
+    searched = _narrowings(search, rule.search, lane)
+
+    def was_searched(new: _Narrowing) -> Term:
+        return any_of(
+            old.is_read & eq(old.wide, new.wide) for old in searched if old.is_float == new.is_float
+        )
+
+    return all_of(
+        implies(new.is_read, new.loses_nothing | was_searched(new))
+        for new in _narrowings(replace, rule.replace, lane)
+        if new.node not in settled
+    )
