@@ -25,7 +25,7 @@ _READING_PARTS_OF_OS = frozenset({"environ", "getenv", "listdir", "pardir", "pat
 _BUILDING_CALLS = frozenset(
     {"add", "append", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
 )
-_LIST_NAME = re.compile(rb"(optimizations|rules) *=|import .*(optimizations|rules)", re.IGNORECASE)
+_RULE_FILE_NAME = re.compile("rules|algebraic", re.IGNORECASE)
 _QUOTED_WORD = re.compile(rb"""['"][~!]?([a-z]\w+)['"@(]""")
 _NESTING = rb"[(\[]\s*(#[^\n]*\n\s*)?\([^\n]{1,120}?,\s*"
 _NESTED_TUPLE = re.compile(_NESTING)
@@ -127,7 +127,7 @@ def _is_written_out(tree: ast.expr) -> bool:
 
 def _list_names(module: ast.Module, file_name: str) -> list[Gap]:
     """Computed lists that have Mesa's name for a list of rules; or `rules`, if the file's name agrees."""
-    is_named_so = re.search("rules|algebraic", file_name, re.IGNORECASE)
+    is_named_so = _RULE_FILE_NAME.search(file_name)
     pattern = r"(\w+_)?(optimizations|rules)" if is_named_so else r"(\w+_)?optimizations"
     found = []
     for statement in module.body:
@@ -230,7 +230,8 @@ class Judgement(NamedTuple):
 def judge(file_name: str, source: bytes, likeness: Likeness) -> Judgement | None:
     """None for a file without rules."""
     names_pass, names_opcode = b"AlgebraicPass" in source, _names_opcode(source, likeness)
-    if not (names_pass or names_opcode or _LIST_NAME.search(source) or _NESTED_VARIABLE.search(source)):
+    names_list = b"optimizations" in source.lower() or _RULE_FILE_NAME.search(file_name)
+    if not (names_pass or names_opcode or names_list or _NESTED_VARIABLE.search(source)):
         return None  # this spares most files of a large tree from being parsed
     if (module := _parse(source)) is None:
         # It cannot run, and loading it gives the message.
