@@ -9,6 +9,8 @@ from .values import CValue, NoModel
 class Handle:
     """A structure or a pointer to one. `.` and `->` are not told apart."""
 
+    least_width = 32  # of an integer variable that can hold it
+
     def member(self, name: str) -> "Value":
         raise NoModel(f"the field {name}")
 

@@ -20,6 +20,7 @@ class Lane(Handle):
     """An entry of a swizzle. Its number is not known, but the component that it names is."""
 
     key: Hashable
+    least_width = 8
 
 
 @dataclass

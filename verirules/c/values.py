@@ -2,14 +2,15 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from ..terms import floats
 from ..terms.formats import FORMATS, NEAREST, TOWARD_ZERO
-from ..terms.graph import FALSE, Term, ashr, const, eq, ite, resize, sign_bit, udiv, ult, urem
+from ..terms.graph import FALSE, Term, any_of, ashr, const, eq, ite, resize, sign_bit, udiv, ult, urem
 from ..terms.ordering import absolute, less
+from .narrowing import converted
 
 
 class NoModel(Exception):
@@ -89,7 +90,7 @@ def convert(value: CValue, to: CType) -> CValue:
             else resize(term, to.width, signed)
         )
     elif to.base == "float":
-        term = floats.fconvert(term, to.width, NEAREST)
+        term = converted(term, to.width, NEAREST)
     else:
         undefined |= ~floats.fits_integer(floats.fround(term, TOWARD_ZERO), to.width, to.base == "int")
         term = floats.to_integer(term, to.width, to.base == "int")
@@ -113,7 +114,7 @@ def select(condition: CValue, yes: CValue, no: CValue) -> CValue:
     return CValue(ite(truth, yes.term, no.term), yes.base, undefined)
 
 
-def unary(op: str, a: CValue) -> CValue:
+def unary(op: str, a: CValue, wraps: bool = False) -> CValue:
     a = _promoted(a)
     match op, a.base:
         case "+", _:
@@ -121,7 +122,7 @@ def unary(op: str, a: CValue) -> CValue:
         case "-", "float":
             return a._replace(term=floats.fneg(a.term))
         case "-", _:
-            return binary("-", integer(0), a)
+            return binary("-", integer(0), a, wraps)
         case "~", "int" | "uint":
             return a._replace(term=~a.term)
     raise NoModel(f"{op} of a float")
@@ -165,7 +166,8 @@ def _comparison(op: str, a: Term, b: Term, base: str) -> Term:
     return {"==": equal, "!=": ~equal, "<": below, ">": above, "<=": at_most, ">=": at_least}[op]
 
 
-def binary(op: str, left: CValue, right: CValue) -> CValue:
+def binary(op: str, left: CValue, right: CValue, wraps: bool = False) -> CValue:
+    """With `wraps`, signed overflow is not undefined."""
     if op in ("<<", ">>") and "float" not in (left.base, right.base):
         return _shift(op, left, right)
     (a, base, first), (b, _, second) = balanced(left, right)
@@ -182,9 +184,38 @@ def binary(op: str, left: CValue, right: CValue) -> CValue:
         result, fails = _division(op, a, b, base == "int")
         return CValue(result, base, undefined | fails)
     result = _RING[op](a, b)
-    if base == "int":
-        width = 2 * a.width if op == "*" else a.width + 1
-        undefined |= ~eq(
-            _RING[op](resize(a, width, True), resize(b, width, True)), resize(result, width, True)
-        )
+    if base == "int" and not wraps:
+        undefined |= _overflows(op, a, b, result)
     return CValue(result, base, undefined)
+
+
+def _significant_bits(a: Term) -> int:
+    """A width at which the signed number still fits."""
+    if a.value is not None:
+        magnitude = ~a if sign_bit(a).value else a
+        return int(magnitude.param).bit_length() + 1
+    if a.op == "concat" and a.args[0].value == 0:
+        return a.args[1].width + 1
+    return a.args[0].width if a.op == "sext" else a.width
+
+
+def _overflows(op: str, a: Term, b: Term, result: Term) -> Term:
+    sizes = _significant_bits(a), _significant_bits(b)
+    width = sum(sizes) if op == "*" else max(sizes) + 1
+    if width <= result.width:
+        return FALSE
+    return ~eq(_RING[op](resize(a, width, True), resize(b, width, True)), resize(result, width, True))
+
+
+def typed_function(
+    parameters: Sequence[CType], result: CType, body: Callable[..., Term]
+) -> Callable[..., CValue]:
+    """As in C, each argument is converted to the type of its parameter."""
+
+    def call(*given: CValue) -> CValue:
+        if len(given) != len(parameters):
+            raise TypeError
+        arguments = list(map(convert, given, parameters))
+        return CValue(body(*(x.term for x in arguments)), result.base, any_of(x.undefined for x in arguments))
+
+    return call

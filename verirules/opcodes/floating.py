@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
+from ..terms.exponents import split_exponent
 from ..terms.floats import (
     fabs,
     fadd,
@@ -12,19 +13,17 @@ from ..terms.floats import (
     flt,
     fmax,
     fmin,
-    fmul,
     fneg,
     fround,
     fscale,
-    is_denormal,
     is_finite,
     is_nan,
     is_zero,
     literal,
     number,
 )
-from ..terms.formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
-from ..terms.graph import Term, eq, extract, ite, resize
+from ..terms.formats import DOWN, NEAREST, REAL, TOWARD_ZERO, UP
+from ..terms.graph import Term, eq, ite
 from ..terms.specials import unrounded_zero_wins
 from .context import Context
 from .opcode import EVERY_FLAG, INEXACT, NSZ, define, same
@@ -53,18 +52,9 @@ def _extreme(pick: Callable[[Term, Term], Term], o: Context, a: Term, b: Term) -
     return ite(o.choose() & is_zero(a) & is_zero(b) & ~eq(a, b), fneg(result), result)
 
 
-def _split_exponent(a: Term) -> tuple[Term, Term]:
-    """A finite, nonzero `a` as a significand of magnitude in [0.5, 1), and an exponent."""
-    layout, small = FORMATS[a.width], is_denormal(a)
-    normal = ite(small, fmul(a, number(layout.smallest_normal, a.width), NEAREST), a)
-    field = resize(extract(normal, layout.fraction_bits, layout.exponent_bits), 32)
-    significand = (normal & ~layout.infinity) | (layout.one - layout.smallest_normal)
-    return significand, field - (layout.bias - 1) - ite(small, field.like(layout.fraction_bits), 0)
-
-
 def _exponent(o: Context, a: Term) -> Term:
     o.undefined_if(~is_finite(a))
-    return ite(~is_zero(a), _split_exponent(a)[1], 0)
+    return ite(~is_zero(a), split_exponent(a)[1], 0)
 
 
 def _sign(o: Context, a: Term) -> Term:
@@ -172,7 +162,7 @@ define("fmod", BINARY, _in_single(partial(_remainder, DOWN)))
 define("frem", BINARY, _in_single(partial(_remainder, TOWARD_ZERO)))
 define("flrp", TERNARY, _in_single(_interpolate))
 define("ldexp", "float, int32 -> float", lambda o, a, n: fscale(a, n, o.rounding(a.width)))
-define("frexp_sig", UNARY, lambda o, a: ite(is_finite(a) & ~is_zero(a), _split_exponent(a)[0], a))
+define("frexp_sig", UNARY, lambda o, a: ite(is_finite(a) & ~is_zero(a), split_exponent(a)[0], a))
 define("frexp_exp", "float -> int32", _exponent, carries=EVERY_FLAG - {NSZ})
 
 define("ffma", TERNARY, _fused, commutative=True)

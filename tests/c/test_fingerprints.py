@@ -1,0 +1,64 @@
+"""Two texts have one fingerprint only if layout, comments or the names of locals are all that differ."""
+
+import pytest
+
+from verirules.c.definitions import scan
+
+TEXT = """
+static inline bool check(const node *n, unsigned limit) {
+   unsigned total = 0, step = SCALE * limit;
+   node_foreach_use(use, n) { total += use->total * step; }
+   union cell cell;
+   return (unsigned int)total < limit * OTHER;
+}
+"""
+
+
+def fingerprint(text):
+    (definition,) = scan(text).definitions
+    return definition.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("\n", " /* a } comment */\n\n"),
+        (";\n", "; // another\n"),
+        (" = ", "\\\n="),
+        ("static inline", "ALWAYS_INLINE static"),
+        ("unsigned limit", "UNUSED unsigned limit"),
+        ("limit", "bound"),
+        ("step", "k"),
+        ("(use, n) { total += use", "(reader, n) { total += reader"),
+        ("cell;", "scratch;"),
+    ],
+)
+def test_same(old, new):
+    assert old in TEXT
+    assert fingerprint(TEXT.replace(old, new)) == fingerprint(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("= 0", "= 1"),
+        ("total < limit", "limit < total"),
+        ("total", "sum"),  # also a field
+        ("cell", "box"),  # also a tag
+        ("SCALE", "SHIFT"),
+        ("OTHER", "ANOTHER"),
+        ("unsigned int", "unsigned char"),
+        ("unsigned total", "static unsigned total"),
+        ("check", "verify"),
+        ("+=", "+ ="),
+    ],
+)
+def test_different(old, new):
+    assert fingerprint(TEXT.replace(old, new)) != fingerprint(TEXT)
+
+
+def test_macro_parameters_are_locals():
+    same = fingerprint("#define LESS(a, b) ((a) < (b))")
+    assert fingerprint("#  define LESS(x,y) \\\n ((x)<(y))") == same
+    assert fingerprint("#define LESS(b, a) ((a) < (b))") != same
+    assert fingerprint("#define LESS (a, b) ((a) < (b))") != same
