@@ -3,6 +3,8 @@
 from .errors import InputError as InputError
 from .gate.baseline import Baseline as Baseline
 from .gate.changes import changed_rules as changed_rules
+from .gate.definitions import OpcodeCheck as OpcodeCheck
+from .gate.definitions import check_opcodes as check_opcodes
 from .gate.explanation import explain as explain
 from .gate.linting import Lint as Lint
 from .gate.linting import lint_rules as lint_rules

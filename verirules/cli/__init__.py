@@ -23,6 +23,7 @@ COMMANDS = {
     "explain": "explain",
     "lint": "lint",
     "baseline": "baseline",
+    "opcodes": "opcodes",
 }
 
 

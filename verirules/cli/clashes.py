@@ -11,7 +11,7 @@ import click
 
 from ..errors import ClashError, InputError
 from ..files import guarding_inputs
-from ..rules.discovery import candidates, opcode_file, shipped
+from ..rules.discovery import candidates, shipped, tree_files
 from ..rules.loading import split_line
 
 Identity = tuple[int, int] | str
@@ -53,8 +53,13 @@ def rule_inputs(
             (files,) = candidates([split_line(path)[0]]).values()
             for file in files:
                 yield Input(file.path, "the rule file")
-                if opcodes := opcode_file(file.path):
-                    yield Input(opcodes, "the opcode file")
+                yield from tree_inputs(file.path)
+
+
+def tree_inputs(path: Path) -> Iterator[Input]:
+    """What is read of the Mesa tree that holds `path`."""
+    for file in tree_files(path):
+        yield Input(file, "the opcode file" if file.name == "nir_opcodes.py" else "the tree's file")
 
 
 def _upwards(folder: str) -> list[str]:

@@ -51,10 +51,11 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="CPU time for one instance.",
 )
+cache_option = click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs.")
 effort_options = _all(
     jobs_option,
     timeout_option,
-    click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs."),
+    cache_option,
     click.option(
         "--extend", "extensions", multiple=True, metavar="FILE", help="Read your own opcodes and conditions."
     ),

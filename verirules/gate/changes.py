@@ -3,6 +3,7 @@
 A rule differs if its cache key does, so whatever could change its verdict counts.
 """
 
+import functools
 import os
 import tempfile
 from collections import defaultdict
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..opcodes.extensions import Extension
+from ..rules.checkout import sources_at
 from ..rules.discovery import Candidate, candidates, tree_files
 from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
@@ -54,12 +56,10 @@ class _Repository:
         self._changes.notes.append(f"every rule {what} counts as new: at {self._revision.name}, {error}")
 
     def _may_differ(self, files: list[Candidate]) -> list[Candidate]:
-        same = self._revision.same({x for file in files for x in (file.path, *tree_files(file.path))})
-        return [
-            file
-            for file in files
-            if not same.issuperset([file.path, *tree_files(file.path)]) or not file.stands_alone
-        ]
+        sources_of = functools.cache(sources_at)
+        inputs = {file: {file.path, *tree_files(file.path, sources_of)} for file in files}
+        same = self._revision.same(set().union(*inputs.values()))
+        return [file for file in files if not same >= inputs[file] or not file.stands_alone]
 
     def _earlier_extensions(self, extensions: Sequence[Extension]) -> list[Extension]:
         earlier = []
@@ -109,6 +109,7 @@ def changed_rules(
     *paths: str | os.PathLike[str],
     release: str | None = None,
     extensions: Sequence[str | os.PathLike[str]] = (),
+    cache: bool = True,
 ) -> Changes:
     """The rules under `paths`, or the current folder, that `revision` lacks once loops are expanded.
 
@@ -121,12 +122,12 @@ def changed_rules(
         if (root := repository_root(file.path)) is None:
             raise InputError(f"{file.path}: not in a git repository, so it has no revision {revision!r}")
         by_root[root].append(file)
-    loader, read = Loader(release), list(map(Extension.read, extensions))
+    loader, read = Loader(release, cache=cache), list(map(Extension.read, extensions))
     changes = Changes(files_run=loader.files_run)
     for root, files in by_root.items():
         with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
             commit = Revision(root, revision)
-            _Repository(commit, EarlierTree(commit, Path(scratch), release), loader, changes).compare(
+            _Repository(commit, EarlierTree(commit, Path(scratch), release, cache), loader, changes).compare(
                 files, read
             )
     if lines := [f"{found[path][0].path}:{line}" for path, line in places if line is not None]:

@@ -1,10 +1,12 @@
 """The rules and extensions of an earlier revision, run from a scratch copy of its files."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..c.headers import Sources, file_text
 from ..errors import InputError
 from ..opcodes.extensions import Extension
 from ..reads import is_users
@@ -17,9 +19,10 @@ from .git import Revision
 class EarlierTree:
     """Paths are those of the working tree. An InputError says why the earlier state cannot be known."""
 
-    def __init__(self, revision: Revision, folder: Path, release: str | None) -> None:
+    def __init__(self, revision: Revision, folder: Path, release: str | None, cache: bool) -> None:
         self._revision, self._folder = revision, folder.resolve()
-        self._loader = Loader(release, list(map(self._copy_of, python_path())))
+        self._loader = Loader(release, list(map(self._copy_of, python_path())), cache)
+        self._sources_of = functools.cache(self._sources)
 
     def _copy_of(self, path: Path) -> Path:
         relative = self._revision.relative(path)
@@ -28,6 +31,15 @@ class EarlierTree:
     def _extract(self, paths: Iterable[Path]) -> None:
         wanted = filter(None, map(self._revision.relative, paths))
         self._revision.extract([path for path in wanted if not (self._folder / path).exists()], self._folder)
+
+    def _sources(self, root: Path) -> Sources:
+        """The C files of the copy. Each is extracted when an `#include` first leads to it."""
+
+        def read(path: str) -> str | None:
+            self._extract([root / path])
+            return file_text(self._copy_of(root / path))
+
+        return Sources(read)
 
     def _extract_around(self, paths: Iterable[Path]) -> None:
         """Whatever a program may have read then, if it is made of these files today."""
@@ -54,6 +66,7 @@ class EarlierTree:
         self._extract([file.path, *context])
         if not copy.is_file():
             return []
+        self._extract(tree_files(file.path, self._sources_of))
         # What is a rule file today may have been any script then.
         earlier = Candidate(copy) if file.purpose is None else examined(copy)
         if earlier is None:

@@ -36,7 +36,7 @@ def explain(
     """What `verirules explain` does. `settings` are the keyword arguments of `verify`."""
     if not paths and not texts:
         raise InputError("name a rule, as PATH:LINE or with -e")
-    chosen = select(paths, texts, release)
+    chosen = select(paths, texts, release, cache=settings.get("cache", True))
     if len(chosen.rules) > MAX_RULES and any(map(os.path.exists, paths)):
         raise InputError(f"these are {len(chosen.rules)} rules; name one as PATH:LINE")
     if settings.get("repairs") is None:

@@ -93,7 +93,7 @@ def lint_rules(
     A rule is judged among all the rules of its pass, also when `PATH:LINE` or `since` picks it out.
     """
     extensions = list(settings.pop("extensions", ()))
-    chosen = select(paths, texts, release, since, extensions)
+    chosen = select(paths, texts, release, since, extensions, settings.get("cache", True))
     every = extended(chosen.context, [*map(Extension.read, extensions)])
     places = set(map(place_of, chosen.rules))
     asked = dict.fromkeys(rule for rule in every if place_of(rule) in places)

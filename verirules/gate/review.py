@@ -10,10 +10,11 @@ from typing import Unpack
 
 from ..errors import InputError
 from ..prove.results import Report, RuleResult
+from ..remembered import code_version
 from ..rules.discovery import Candidate
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
-from ..run.cache import Cache, code_version, rule_key
+from ..run.cache import Cache, rule_key
 from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Baseline, Comparison
@@ -145,4 +146,5 @@ def review_rules(
 ) -> Review:
     """What `verirules verify` does. `settings` are the keyword arguments of `verify`."""
     extensions = settings["extensions"] = list(settings.get("extensions", ()))
-    return review_selection(select(paths, texts, release, since, extensions), baseline, **settings)
+    chosen = select(paths, texts, release, since, extensions, settings.get("cache", True))
+    return review_selection(chosen, baseline, **settings)

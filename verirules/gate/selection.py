@@ -9,6 +9,7 @@ from ..rules.discovery import Candidate, shipped
 from ..rules.loading import COMMAND_LINE, Loader, load, parse, split_line
 from ..rules.pattern import Rule
 from .changes import changed_rules
+from .meanings import changed_meanings
 
 
 @dataclass
@@ -39,20 +40,22 @@ def select(
     release: str | None = None,
     since: str | None = None,
     extensions: Sequence[str | os.PathLike[str]] = (),
+    cache: bool = True,
 ) -> Selection:
     """The rules that paths and rule texts name. A rule given as text has no history, so it always counts."""
     narrowed = {path for path, line in map(split_line, paths) if line is not None}
     chosen = Selection(since=since, narrowed=narrowed)
     if since is not None and (paths or not texts):
-        changes = changed_rules(since, *paths, release=release, extensions=extensions)
+        changes = changed_rules(since, *paths, release=release, extensions=extensions, cache=cache)
         chosen.rules, chosen.context = changes.rules, changes.compared
         chosen.notes, chosen.files_run = changes.notes, changes.files_run
     elif paths:
-        loader = Loader(release)
+        loader = Loader(release, cache=cache)
         chosen.rules, chosen.context = loader.targets(paths)
         chosen.files_run = loader.files_run
     elif not texts:
         chosen.rules = chosen.context = load(release=release)
     given = [replace(rule, is_new=since is not None) for text in texts for rule in parse(text, release)]
     chosen.rules, chosen.context = chosen.rules + given, chosen.context + given
+    chosen.notes += changed_meanings(chosen.rules)
     return chosen

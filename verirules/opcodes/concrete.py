@@ -10,7 +10,7 @@ from ..terms.floats import canonical
 from ..terms.formats import FORMATS
 from ..terms.graph import Term, var
 from .context import Context, FloatMode
-from .forms import form_in, opcode_of
+from .forms import opcode_of, undeclared_form
 from .opcode import Opcode
 from .releases import Release, release_named
 from .table import find_opcode
@@ -53,7 +53,7 @@ def evaluate(
     Each operand is a list of bit patterns. `bit_size` is the size of the opcode's unsized types.
     """
     found, version = find_opcode(opcode), release_named(release)
-    if form := form_in(opcode, version, None):
+    if form := undeclared_form(opcode, version, in_tree=False):
         found = opcode_of(form)
     if len(operands) != len(found.inputs):
         raise InputError(f"{opcode} takes {len(found.inputs)} operands, not {len(operands)}")

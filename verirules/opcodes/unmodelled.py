@@ -1,4 +1,6 @@
-"""Opcodes that Mesa has, or had, and that have no model. Their rules are unsupported, not invalid."""
+"""Opcodes that Mesa has, or had, and that have no model. Outside a tree, their rules are unsupported."""
+
+import re
 
 _NAMES = """
 b32fcsel_mdg bfdot2 bfdot3 bfdot4 bfdot5 bfdot8 bfdot16 cube_amd cube_face_coord cube_face_coord_amd
@@ -8,3 +10,6 @@ pack_2x16_to_unorm_10_2_v3d pack_2x16_to_unorm_2x10_v3d pack_2x16_to_unorm_2x8_v
 snorm2f_16_v3d unorm2f_16_v3d
 """
 UNMODELLED = frozenset(_NAMES.split())
+
+# Their C is no meaning: a constant's derivative is zero, and the last two mistake values for bits.
+FOLDED_WRONGLY = re.compile(r"fdd[xy](_\w+)?|fnoise\d_\d|b32fcsel_mdg|bfdot\d+")

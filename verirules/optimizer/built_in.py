@@ -10,11 +10,12 @@ from contextlib import suppress
 from ..errors import InputError
 from ..files import write_atomically
 from ..opcodes.releases import release_named
+from ..remembered import cache_folder
 from ..rules.discovery import shipped
 from ..rules.loading import load
 from ..rules.pattern import Constant, Expression, Node, Rule, expressions
 from ..rules.syntax import parse_rule
-from ..run.cache import cache_folder, prover_version
+from ..run.cache import prover_version
 
 _ORIGIN = ("file", "line", "end_line", "column", "pass_name")
 

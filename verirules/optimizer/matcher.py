@@ -18,7 +18,7 @@ from typing import Any
 
 from ..ir.program import CONSTANT, IDENTITY, Instruction, Swizzle, pick
 from ..opcodes.conversion import INTEGER_SIZES
-from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
+from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable, nodes, signature_of
 from ..rules.sizes import Shape
 from ..semantics.guarantees import literal_bits
@@ -139,5 +139,5 @@ def could_match(rule: Rule, op: str, operand_ops: tuple[str, ...]) -> bool:
 
     operands = rule.search.operands
     return len(operands) == len(operand_ops) and any(
-        all(map(fits, order, operand_ops)) for order in OPCODES[op].orders(operands)
+        all(map(fits, order, operand_ops)) for order in signature_of(rule.search).orders(operands)
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..c.mode_queries import outside_mode
 from ..opcodes.conversion import UNSIZED_CONVERSIONS
-from ..opcodes.forms import form_in
+from ..opcodes.forms import undeclared_form
 from ..opcodes.opcode import FLOAT_FLAGS, INEXACT, Type
 from ..opcodes.wrapping import NSW, NUW, can_wrap
 from ..rules.pattern import Expression, Node, Rule, Variable, edited, expressions, nodes, occurrences
@@ -186,7 +186,7 @@ def _canonicalized(rule: Rule, shape: Shape) -> list[Bundle]:
 
     if not _gives_float(rule, shape):
         return []
-    if form_in("fcanonicalize", rule.release, None) or str(result := flushed(rule.replace)) == str(
+    if undeclared_form("fcanonicalize", rule.release, False) or str(result := flushed(rule.replace)) == str(
         rule.replace
     ):
         return []

@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ..c.headers import Sources
 from ..errors import InputError
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
 from ..opcodes.unmodelled import UNMODELLED
+from .checkout import OPCODE_FILE, meaning_files, sources_at
 from .scripts.likeness import Likeness
 from .scripts.purpose import Gap, Purpose, judge, stands_alone
 
 _PACKAGE = Path(__file__).parent.parent
-_OPCODE_FILE = "src/compiler/nir/nir_opcodes.py"
 LIKENESS = Likeness(frozenset({*OPCODES, *UNSIZED_CONVERSIONS, *UNMODELLED}))
 
 
@@ -22,7 +23,7 @@ def shipped(folder: str) -> Path:
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
 
 
-def _tree_root(path: Path) -> Path | None:
+def tree_root(path: Path) -> Path | None:
     path = path.resolve()
     return next(
         (x for x in (path, *path.parents) if (x / "VERSION").is_file() and (x / "src").is_dir()), None
@@ -31,7 +32,7 @@ def _tree_root(path: Path) -> Path | None:
 
 def mesa_version(path: Path) -> str | None:
     """The contents of the VERSION file of the Mesa tree that holds `path`."""
-    if (root := _tree_root(path)) is None:
+    if (root := tree_root(path)) is None:
         return None
     text = (root / "VERSION").read_text(encoding="utf-8-sig", errors="replace").strip()
     return text if re.match(r"\d\d\.\d", text) else None
@@ -39,15 +40,16 @@ def mesa_version(path: Path) -> str | None:
 
 def opcode_file(path: Path) -> str | None:
     """The file in which the Mesa tree that holds `path` declares its opcodes."""
-    root = _tree_root(path)
-    file = root and root / _OPCODE_FILE
+    root = tree_root(path)
+    file = root and root / OPCODE_FILE
     return str(file) if file and file.is_file() else None
 
 
-def tree_files(path: Path) -> list[Path]:
+def tree_files(path: Path, sources_of: Callable[[Path], Sources] = sources_at) -> list[Path]:
     """The files of the Mesa tree that holds `path` which bear on what its rules mean."""
-    root = _tree_root(path)
-    return [] if root is None else [root / "VERSION", root / _OPCODE_FILE]
+    if (root := tree_root(path)) is None:
+        return []
+    return [root / x for x in meaning_files(sources_of(root), path.resolve().relative_to(root).as_posix())]
 
 
 def _is_searched(folder: Path) -> bool:

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..files import note_inputs
-from ..opcodes.forms import Declaration
 from ..opcodes.releases import Release, release_named
+from ..opcodes.text import DESTINATION_TYPE
 from ..processes import run_as_group
-from .discovery import LIKENESS, Candidate, candidates, mesa_version, opcode_file, shipped
+from .checkout import OPCODE_FILE, Checkout, Home, sources_at
+from .discovery import LIKENESS, Candidate, candidates, mesa_version, opcode_file, shipped, tree_root
 from .pattern import Expression, Rule, Variable
 from .scripts.purpose import Gap, Purpose
 from .syntax import parse_rule
@@ -67,8 +68,9 @@ def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
     )
 
 
-def _run(name: str, release: Release, import_path: Sequence[Path], **request: Any) -> Loaded:
+def _run(name: str, release: Release, import_path: Sequence[Path], **request: Any) -> dict[str, Any]:
     request.update(boolean_sizes=release.boolean_sizes, opcode_names=sorted(LIKENESS.opcodes))
+    request.update(destination_type=DESTINATION_TYPE)
     request.update(seconds=CPU_SECONDS, memory=MEMORY_BYTES, parent=os.getpid())
     flags = ["-P", "-S"] if "source" in request else ["-P"]
     command = [sys.executable, *flags, "-c", _START, str(Path(__file__).parent.parent)]
@@ -93,25 +95,27 @@ def _run(name: str, release: Release, import_path: Sequence[Path], **request: An
             f"{name}: the rule file stopped with status {finished.returncode} before its end; "
             f"it may use {CPU_SECONDS} CPU seconds and {MEMORY_BYTES >> 30} GiB"
         )
-    answer = json.loads(finished.stdout)
+    answer: dict[str, Any] = json.loads(finished.stdout)
     if "error" in answer:
         line = f":{answer['line']}" if answer["line"] else ""
         raise InputError(f"{answer.get('file', name)}{line}: {answer['error']}")
+    return answer
+
+
+def _loaded(answer: dict[str, Any], name: str, release: Release, home: Home | None = None) -> Loaded:
     rules = (
         parse_rule(
             raw,
             release,
             file=name,
+            home=home,
             in_no_pass=index >= answer["given"],
             **dict(zip(_PLACE, place, strict=True)),
         )
         for index, (*place, raw) in enumerate(answer["rules"])
     )
-    tree = answer["declared"] and {
-        opcode: Declaration(signature, None if flags is None else tuple(flags))
-        for opcode, (signature, flags) in answer["declared"].items()
-    }
     note_inputs(answer["reads"])
+    tree = home.checkout if home else None
     unchecked = [_unchecked(Gap(*gap), name, release) for gap in answer["gaps"]]
     return Loaded(as_declared(list(rules), release, tree) + unchecked, list(map(Path, answer["reads"])))
 
@@ -137,7 +141,9 @@ class Loader:
 
     release: str | None = None  # overrides the VERSION file of the tree that holds a file
     import_path: list[Path] = field(default_factory=python_path)
+    cache: bool = True  # keep what comparing a tree's C with the models found
     files_run: list[Candidate] = field(default_factory=list)
+    _checkouts: dict[Path, Checkout] = field(default_factory=dict)
     _outcomes: dict[tuple[str, bool], Loaded | InputError] = field(default_factory=dict)
 
     def _load(self, file: Candidate, name: str) -> Loaded:
@@ -149,8 +155,16 @@ class Loader:
             raise InputError(f"{name}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
         self.files_run.append(file)
         where = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
-        loaded = _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        answer = _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        loaded = _loaded(answer, name, meaning, self._home_of(file.path, meaning, answer["declared"]))
         return Loaded(loaded.rules or unchecked, loaded.reads)
+
+    def _home_of(self, path: Path, release: Release, declared: dict[str, Any] | None) -> Home | None:
+        if (root := tree_root(path)) is None:
+            return None
+        if root not in self._checkouts:
+            self._checkouts[root] = Checkout(sources_at(root), release, declared, self.cache)
+        return Home(self._checkouts[root], path.resolve().relative_to(root).as_posix())
 
     def _outcome(self, file: Candidate, name: str | None = None) -> Loaded | InputError:
         key = os.path.abspath(file.path), file.runs_as_main
@@ -215,7 +229,21 @@ def load(*paths: str | os.PathLike[str], release: str | None = None) -> list[Rul
 
 def parse(text: str, release: str | None = None) -> list[Rule]:
     """The rule in a piece of Python text, in which single letters are variables. The text is executed."""
-    rules = _run(COMMAND_LINE, release_named(release), python_path(), path=COMMAND_LINE, source=text).rules
+    meaning = release_named(release)
+    answer = _run(COMMAND_LINE, meaning, python_path(), path=COMMAND_LINE, source=text)
+    rules = _loaded(answer, COMMAND_LINE, meaning).rules
     if not rules:
         raise InputError(f"{COMMAND_LINE}: no rules found")
     return rules
+
+
+def open_checkout(path: Path, release: str | None = None) -> Checkout:
+    """The Mesa tree that holds `path`. Its nir_opcodes.py is executed."""
+    root, opcodes = tree_root(path), opcode_file(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if root is None or opcodes is None:
+        raise InputError(f"{path}: not in a Mesa tree: there is no VERSION beside {OPCODE_FILE}")
+    meaning = release_named(release or mesa_version(path))
+    answer = _run(opcodes, meaning, python_path(), path=opcodes, opcodes=opcodes, source="[]")
+    return Checkout(sources_at(root), meaning, answer["declared"])

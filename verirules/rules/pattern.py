@@ -14,6 +14,7 @@ from ..opcodes.forms import Form, opcode_of
 from ..opcodes.opcode import Opcode
 from ..opcodes.releases import Release
 from ..opcodes.table import UNSIZED_CONVERSIONS, find_opcode
+from .checkout import Home
 
 LANE_NAMES = "xyzwefghijklmnop"
 
@@ -122,6 +123,7 @@ class Rule:
     in_no_pass: bool = False  # its file calls AlgebraicPass, but never with this rule
     is_new: bool = False  # added or edited since the revision that is compared with, so XFAIL is no excuse
     own_conditions: tuple[tuple[str, Extension], ...] = ()  # those that an extension defines
+    home: Home | None = None  # if it is in a Mesa tree
 
     def own_condition(self, name: str | None) -> Condition | None:
         return next((source.conditions[own] for own, source in self.own_conditions if own == name), None)

@@ -74,14 +74,25 @@ def _ignore_exact(head: str, *operands: object) -> tuple[object, ...]:
 _FLAG_NAMES = {"preserve_signed_zero": "nsz", "preserve_nan": "nnan", "preserve_inf": "ninf", "exact": "~"}
 
 
-def _declaration(opcode: Any) -> tuple[str, list[str] | None]:
+def _body(opcode: Any, destination_type: str) -> str | None:
+    if hasattr(opcode, "render"):
+        return str(opcode.render(destination_type))
+    return getattr(opcode, "const_expr", None)
+
+
+def _declaration(opcode: Any, destination_type: str) -> dict[str, object]:
     kinds = zip(
         [*opcode.input_types, opcode.output_type], [*opcode.input_sizes, opcode.output_size], strict=True
     )
     *inputs, output = (f"{kind}[{lanes}]" if lanes else kind for kind, lanes in kinds)
     listed = getattr(opcode, "valid_fp_math_ctrl", None)
     flags = None if listed is None else [flag for word, flag in _FLAG_NAMES.items() if word in listed.split()]
-    return f"{', '.join(inputs)} -> {output}", flags
+    return {
+        "signature": f"{', '.join(inputs)} -> {output}",
+        "flags": flags,
+        "body": _body(opcode, destination_type),
+        "commutative": "commutative" in getattr(opcode, "algebraic_properties", ""),
+    }
 
 
 class RuleFile:
@@ -90,6 +101,7 @@ class RuleFile:
         self.source: str | None = request.get("source")
         self.boolean_sizes: list[int] = request["boolean_sizes"]
         self.opcodes_path: str | None = request.get("opcodes")
+        self.destination_type: str = request["destination_type"]
         self.declared: dict[str, object] | None = None
         self.origins = Origins()
         self.passes: list[tuple[str, list[object], Span]] = []
@@ -127,7 +139,9 @@ class RuleFile:
             return {"type_sizes": self._type_sizes}
         try:
             module = runpy.run_path(self.opcodes_path)
-            self.declared = {name: _declaration(opcode) for name, opcode in module["opcodes"].items()}
+            self.declared = {
+                name: _declaration(x, self.destination_type) for name, x in module["opcodes"].items()
+            }
         except Exception as error:
             raise OpcodeFileError from error
         return module
@@ -216,6 +230,7 @@ class RuleFile:
         if self.source is None:
             self._run_file()
         else:
+            self._opcodes_module()
             self._run_expression(self.source)
         if sum(len(rules) for _, rules, _ in self.passes) > MAX_RULES:
             raise Refusal(f"a file may have at most {MAX_RULES:,} rules")

@@ -7,7 +7,7 @@ from math import prod
 
 from ..errors import InputError
 from ..opcodes.conversion import FLOAT_SIZES, INTEGER_SIZES
-from ..opcodes.forms import opcode_of
+from ..opcodes.forms import opcode_of, sized_opcode
 from ..opcodes.opcode import Opcode, Type
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
 from .lanes import lanes_of
@@ -38,7 +38,7 @@ class Sizing:
 
     def opcode(self, node: Expression) -> Opcode:
         if node.opcode in UNSIZED_CONVERSIONS:
-            return OPCODES[node.opcode + str(self[node])]
+            return sized_opcode(node.form, self[node]) if node.form else OPCODES[f"{node.opcode}{self[node]}"]
         return opcode_of(node.form) if node.form else OPCODES[node.opcode]
 
     def instruction_size(self, node: Expression) -> int:

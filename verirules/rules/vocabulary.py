@@ -5,9 +5,13 @@ from dataclasses import replace
 from functools import cache
 
 from ..opcodes.extensions import Extension
-from ..opcodes.forms import Declaration, Form, form_in
+from ..opcodes.forms import Declaration, Form, model_for, undeclared_form
 from ..opcodes.history import WITH_WHEN
 from ..opcodes.releases import Release
+from ..opcodes.table import UNSIZED_CONVERSIONS
+from ..opcodes.unmodelled import FOLDED_WRONGLY
+from ..remembered import remembered
+from .checkout import Checkout
 from .pattern import Constant, Expression, Node, Rule, edited, expressions, nodes
 
 
@@ -19,30 +23,62 @@ def _with_forms(rule: Rule, form_of: Callable[[Expression], Form | None]) -> Rul
     return edited(rule, edit) if any(form_of(node) is not node.form for node in every) else rule
 
 
-def as_declared(rules: list[Rule], release: Release, tree: dict[str, Declaration] | None) -> list[Rule]:
-    """The rules of one file. `tree` has the declarations of the checkout that holds it, if one does."""
-    newest = WITH_WHEN if tree is None and any(rule.when is not None for rule in rules) else {}
+def as_declared(rules: list[Rule], release: Release, tree: Checkout | None) -> list[Rule]:
+    """The rules of one file. `tree` is the checkout that holds it, if one does."""
+    is_declared = tree is not None and tree.opcodes is not None
+    newest = WITH_WHEN if not is_declared and any(rule.when is not None for rule in rules) else {}
 
     @cache
     def form_named(name: str) -> Form | None:
-        return Form(name, Declaration(newest[name])) if name in newest else form_in(name, release, tree)
+        if name in newest:
+            return Form(name, Declaration(newest[name]))
+        return tree.form(name) if tree else undeclared_form(name, release, in_tree=False)
 
     return [_with_forms(rule, lambda node: form_named(node.opcode)) for rule in rules]
 
 
+def _clash(tree: Checkout, name: str, extension: Extension) -> str | None:
+    """How the extension's meaning of an opcode differs from the tree's."""
+    text, form, own = tree.opcode_text(name), tree.form(name), extension.opcodes[name]
+    if text is None or text.signature != own.signature or FOLDED_WRONGLY.fullmatch(name):
+        return None
+    model = None if form and form.text else model_for(name, text.signature)
+
+    def compare() -> list[str | None]:
+        from ..opcodes.judgement import against_extension
+
+        return [against_extension(text, own, model, tree.release)]
+
+    question = "extension", text.digest, extension.digest, tree.release.name, tree.release.named
+    (found,) = remembered(question, compare, tree.cache_answers)
+    return found and f"{extension.name} and the tree both define opcode {name!r}, and differ: {found}"
+
+
 def extended(rules: Iterable[Rule], extensions: Sequence[Extension]) -> list[Rule]:
-    """An extension outranks the built-in meaning of a name, and a later one an earlier one."""
+    """An extension outranks the built-in meaning of a name, and a later one an earlier one.
+
+    It does not outrank a tree's C that can be read: the two have to agree.
+    """
     opcodes = {name: extension for extension in extensions for name in extension.opcodes}
     conditions = {name: extension for extension in extensions for name in extension.conditions}
+    clash = cache(_clash)
 
-    def form_of(node: Expression) -> Form | None:
-        if node.opcode not in opcodes:
-            return node.form
-        return Form(node.opcode, node.form.declared if node.form else None, extension=opcodes[node.opcode])
+    def with_extension(name: str, form: Form | None, tree: Checkout | None) -> Form | None:
+        if name in UNSIZED_CONVERSIONS and name not in opcodes:
+            sized = {x.name: x for x in form.sized} if form else {}
+            own = [x for size in UNSIZED_CONVERSIONS[name] if (x := f"{name}{size}") in opcodes]
+            sized |= {x: made for x in own if (made := with_extension(x, sized.get(x), tree))}
+            return replace(form or Form(name), sized=tuple(sized.values())) if own else form
+        if name not in opcodes or (form and form.extension is opcodes[name]):
+            return form
+        declared, text = (form.declared, form.text) if form else (None, None)
+        return Form(name, declared, clash(tree, name, opcodes[name]) if tree else None, opcodes[name], text)
 
     def extend(rule: Rule) -> Rule:
+        tree = rule.home.checkout if rule.home else None
         written = [node.condition for node in nodes(rule.search) if not isinstance(node, Constant)]
         own = tuple((name, conditions[name]) for name in dict.fromkeys(written) if name in conditions)
-        return replace(_with_forms(rule, form_of), own_conditions=own)
+        with_forms = _with_forms(rule, lambda node: with_extension(node.opcode, node.form, tree))
+        return replace(with_forms, own_conditions=own)
 
     return list(map(extend, rules)) if extensions else list(rules)

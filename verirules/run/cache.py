@@ -14,10 +14,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
-from platformdirs import user_cache_path
-
 from ..prove.results import Decision, InstanceResult
 from ..prove.settings import Settings
+from ..remembered import cache_folder, code_version
 from ..rules.pattern import Rule, expressions
 from ..solve.smt.solvers import installed
 
@@ -34,30 +33,13 @@ def rule_key(rule: Rule) -> str:
     if rule.syntax_error:
         return f"{key}: {rule.syntax_error}"
     forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
-    meanings = [(form.declared, form.absence, form.extension and form.extension.digest) for form in forms]
+    meanings = [form.key for form in forms]
     conditions = [(name, extension.digest) for name, extension in rule.own_conditions]
     return f"{key} with {meanings} {conditions}" if meanings or conditions else key
 
 
-@cache
-def code_version(without: tuple[str, ...] = ()) -> str:
-    """A hash of every source and data file of verirules, but for those in the named packages."""
-    digest, package = hashlib.sha256(), os.path.dirname(os.path.dirname(__file__))
-    for folder, subfolders, names in os.walk(package):
-        left_out = ("__pycache__", *without) if folder == package else ("__pycache__",)
-        subfolders[:] = sorted(name for name in subfolders if name not in left_out)
-        for path in (os.path.join(folder, name) for name in sorted(names) if not name.startswith(".")):
-            with open(path, "rb") as file:
-                digest.update(ascii(path.removeprefix(package)).encode() + file.read())
-    return digest.hexdigest()[:16]
-
-
 def prover_version() -> str:
     return code_version(without=USERS_OF_VERDICTS)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("VERIRULES_CACHE_DIR") or user_cache_path("verirules"))
 
 
 def _digest(*parts: object) -> str:
