@@ -2,12 +2,14 @@
 
 import os
 
+import pytest
 from support.small_words import SmallWords
 
 from verirules.solve.bits.diagrams import by_diagrams
 from verirules.solve.budget import Budget
 from verirules.solve.outcome import falsifies
 from verirules.terms import graph as g
+from verirules.terms.counting import lowest_bit
 
 SCALE = int(os.environ.get("VERIRULES_TEST_SCALE", "1"))
 
@@ -23,6 +25,14 @@ def test_diagrams_decide_as_evaluation_does():
             assert not outcome.refuted or falsifies(outcome.model, goal), seed
             decided += outcome.decided
     assert decided > 800 * SCALE
+
+
+@pytest.mark.parametrize(("lowest", "status"), [(0, "proved"), (1, "refuted")])
+def test_a_count_that_is_found_in_a_word_does_not_multiply_the_nodes(lowest, status):
+    x, y = g.var("x", 32), g.var("y", 32)
+    goal = g.implies(g.extract(x, lowest, 1), g.eq(y << (lowest_bit(x, 32) & 31), y))
+    outcome = by_diagrams(goal, 1 << 15, Budget(60))
+    assert outcome.status == status and falsifies(outcome.model, goal) == outcome.refuted
 
 
 def test_diagrams_give_up_at_their_limit():

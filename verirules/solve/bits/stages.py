@@ -24,7 +24,7 @@ from .reductions import Reduced
 # Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
 _FEW_STEPS, _MANY_STEPS = 200_000, 5_000_000
-_FEW_NODES, _MANY_NODES = 1 << 17, 1 << 21
+_FEW_NODES, _MANY_NODES = 1 << 15, 1 << 21
 _ABSTRACTION_SECONDS = 2.0
 
 _decided: Memo[Term] = Memo()
