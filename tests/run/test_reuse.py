@@ -41,7 +41,13 @@ def gist(report):
             result.verdict,
             result.severity,
             [
-                replace(x, seconds=0, method="", counterexample=None, missing_marker=bool(x.missing_marker))
+                replace(
+                    x,
+                    seconds=0,
+                    method="",
+                    counterexample=None,
+                    caveats=[caveat.kind for caveat in x.caveats],
+                )
                 for x in result.instances
             ],
         )

@@ -120,6 +120,8 @@ def _relaxed(instance: Instance, budget: Budget) -> Answer:
             return _every_way(Obligation, instance.as_exact(), budget)
         if not defined.refuted:
             return real._replace(outcome=UNKNOWN)
+        if instance.rule.search in instance.guarantees.inexact:
+            return real
         return _all([real, _every_way(UncoveredObligation, instance, budget)])
     # Some rules need only the flags that come with the marker, such as those that read floats as bits.
     exact = _every_way(Obligation, instance, budget)
