@@ -1,5 +1,22 @@
 """What the prover's result promises about one match."""
 
+from .program import instructions_in
+
+
+def _has_wide_boolean(program):
+    return any(
+        x.opcode.inputs[0].base == "bool" and x.sources[0].value.size > 1 for x in instructions_in(program)
+    )
+
+
+def _vouches_for(instance, found):
+    is_scalar = found.root.lanes == 1 or found.root.opcode.output.lanes
+    if instance.holds_for == "scalars":
+        return is_scalar
+    if instance.holds_for == "1-bit booleans":
+        return is_scalar and not _has_wide_boolean(found.program)
+    return instance.verdict == "proved"
+
 
 class Claim:
     """`mode_names` are those that the prover was asked about."""
@@ -9,7 +26,7 @@ class Claim:
 
     @property
     def is_made(self):
-        return any(instance.verdict == "proved" for instance in self.result.instances)
+        return any(instance.verdict == "proved" or instance.holds_for for instance in self.result.instances)
 
     @property
     def passes(self):
@@ -17,19 +34,13 @@ class Claim:
 
     @property
     def needs_no_marker(self):
-        return self.passes and not any(instance.missing_marker for instance in self.result.instances)
+        kinds = {caveat.kind for instance in self.result.instances for caveat in instance.caveats}
+        return self.passes and "inherited flag" not in kinds
 
     def __call__(self, found, mode_name):
-        per_lane = not found.root.opcode.output.lanes
-        if per_lane and found.root.lanes > 1 and not self.passes:
-            return False
-        alike = [
-            instance
-            for instance in self.result.instances
-            if (instance.sizes, instance.result_size, instance.mode)
-            == (found.sizes, found.root.size, mode_name)
-        ]
+        wanted = found.sizes, found.root.size, mode_name
+        alike = [x for x in self.result.instances if (x.sizes, x.result_size, x.mode) == wanted]
         if alike:
-            return all(instance.verdict == "proved" for instance in alike)
+            return all(_vouches_for(instance, found) for instance in alike)
         # A pass also vouches for what the prover saw no need to look at.
         return self.passes and mode_name in self.mode_names
