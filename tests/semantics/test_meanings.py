@@ -21,6 +21,8 @@ REFUTED = [
     "('frcp', ('fmul', 'c@32', ('fabs', ('~fadd', a, b)))), "
     "('frcp', ('fmul', ('fadd', c, 0.0), ('fadd', a, b)))",
     "('~fadd', ('fmin', 'a@32', b), c), ('fadd', ('bcsel', ('flt', a, b), a, b), c)",  # fmin can be exact
+    "('ior', ('fneu', 'a@32', a), ('flt', ('~fadd', a, b), c)), ('flt', ('fadd', a, b), c)",
+    "('iand', ('feq', 'a@32', a), ('fneu(nnan)', a, b)), ('fneu', a, b)",
     # Nor for an input that reaches the result by another path.
     "('bcsel', c, 'a@32', ('~fadd', a, b)), ('bcsel', c, ('fsub', ('fadd', a, b), b), ('fadd', a, b))",
     "('fadd', 'x@32', ('~fmul', a, b)), ('fadd', ('fsub', ('fadd', x, a), a), ('fmul', a, b))",
@@ -97,6 +99,8 @@ PROVED = [
     "('feq', ('~fadd', a, '#b(is_finite)'), '#c(is_finite)'), ('feq', a, ('fadd', c, ('fneg', b)))",
     "('fge', '#c(is_finite)', ('~fadd', a, '#b(is_finite)')), ('fge', ('fadd', c, ('fneg', b)), a)",
     # What is not covered may stay as it is.
+    "('iand', ('ult', b, 4), ('ieq', ('extract_u8', 'a@32', b), 0)), "
+    "('iand', ('ieq', ('extract_u8', a, b), 0), ('ult', b, 4))",
     "('bcsel', ('fneu', 'c@32', c), 0.0, ('fadd(contract)', ('fmul', a, b), c)), "
     "('bcsel', ('fneu', c, c), 0.0, ('ffma', a, b, c))",
     "('fadd', ('fmax', ('fsqrt', 'a@32'), 0.0), ('~fmul', b, ('fmul', c, d))), "
@@ -176,6 +180,7 @@ def test_right_only_for_some_programs(text, limit):
         ("('fadd', a, b), ('fadd(contract)', b, a)", "idle marker", "warning"),
         ("('fadd(nnan)', a, b), ('fadd(nnan)', b, a)", "idle marker", "note"),
         ("('iadd', a, b), ('iadd(is_used_once)', b, a)", "idle marker", "note"),
+        ("('bcsel', c, 1.0, 0.0), ('fabs', ('b2f', c))", "inherited flag", "note"),
     ],
 )
 def test_proved_with_a_caveat(text, kind, severity):

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT, NINF, NNAN
+from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT, NINF, NNAN, NSZ
 from ..rules.pattern import Expression, expressions
 from ..semantics.guarantees import assumed
 from ..semantics.instances import Instance
 from ..semantics.obligation import Obligation
+from ..solve import sampling
 from ..solve.bits.stages import decide, falsifies
 from ..solve.budget import Budget
 from ..solve.shrinking import shrink_bits
@@ -19,6 +20,7 @@ from .refinement import check_alone, settle
 from .results import Caveat, Severity
 
 _PRESERVING = frozenset({"preserve_nan_inf", "preserve_nan_inf_sz"})
+_PRESERVING_ZEROS = frozenset({"preserve_sz", "preserve_nan_inf_sz"})
 
 
 class _StaysDefined(Obligation):
@@ -59,6 +61,34 @@ def missing_marker(instance: Instance, budget: Budget) -> Caveat | None:
     opcodes = [node.opcode for node in unmarked if node in needy]
     words = "proved, but the replacement can meet a NaN or infinity: add preserve_nan_inf to "
     return Caveat("inherited flag", "note", words + ", ".join(dict.fromkeys(opcodes)), example, opcodes)
+
+
+def missing_zero_marker(instance: Instance, budget: Budget) -> Caveat | None:
+    """They may also inherit nsz where the search's zero had a certain sign. Testing finds the usual cases."""
+    rule, sizing = instance.rule, instance.sizing
+    if instance.guarantees.inexact or not rule.release.markers_are_scoped:
+        return None
+    built = [node for node in expressions(rule.replace) if _PRESERVING_ZEROS.isdisjoint(node.flags)]
+    heirs = [node for node in built if NSZ in sizing.opcode(node).carries]
+    if not heirs:
+        return None
+
+    def with_nsz(nodes: list[Expression]) -> Obligation:
+        flags = {node: [NSZ] for node in nodes}
+        return Obligation(instance.with_markers([NSZ]), instance.ways[0], new_flags=flags)
+
+    obligation = with_nsz(heirs)
+    outcome = sampling.test(obligation.goal, 256)
+    if not (outcome.refuted and witness.replays(obligation, outcome.model)):
+        return None
+    model = shrink_bits(obligation.goal, outcome.model)
+    needy = [node for node in heirs if sampling.test(with_nsz([node]).goal, 256).refuted] or heirs
+    example = witness.describe(obligation, model)
+    example.remark = "with nsz on the matched instructions, and so on the new ones"
+    words = "proved, but the replacement can lose a zero's sign: add preserve_sz to "
+    return Caveat(
+        "inherited flag", "note", words + ", ".join(dict.fromkeys(x.opcode for x in needy)), example
+    )
 
 
 def _idle_markers(instance: Instance) -> Iterator[tuple[Expression, str]]:

@@ -101,7 +101,12 @@ def _add_caveats(instances: list[Instance], results: list[InstanceResult], budge
         if result.verdict == "proved" and not result.advisory:
             plainest.setdefault(instance.sizing.sizes, (instance, result))
     tried = [plainest[sizes] for sizes in sorted(plainest, key=lambda sizes: sum(x != 32 for x in sizes))]
-    for look in (caveats.missing_marker, caveats.idle_marker, caveats.lost_accuracy):
+    for look in (
+        caveats.missing_marker,
+        caveats.missing_zero_marker,
+        caveats.idle_marker,
+        caveats.lost_accuracy,
+    ):
         found = []
         for instance, result in tried:
             if caveat := look(instance, budget):

@@ -33,7 +33,7 @@ _CLAIMS = {
     "relaxed": "the same, with the marked nodes and those that stand in for them read over the real numbers",
 }
 _CAVEATS = {
-    "inherited flag": "Where the replacement meets a NaN or infinity",
+    "inherited flag": "Where an inherited flag does harm",
     "idle marker": "Where the marker would make it wrong",
     "accuracy": "The worst input found",
 }

@@ -13,13 +13,15 @@ from ..rules.pattern import Constant, Expression, Node, Variable
 from ..solve.outcome import Model
 from ..terms.floats import fabs, flt, fneg, is_inf, is_nan, is_zero
 from ..terms.formats import FORMATS, REAL
-from ..terms.graph import FALSE, TRUE, Term, any_of, const, ite, var
+from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ite, var
 from ..terms.real_domain import outside_domain
 from ..terms.walk import subterms
 from .conditions import is_wide_boolean
 from .enabling import enabling
 from .guarantees import built_bits
 from .instances import Instance
+
+_SETTLED_BY = {"iand": FALSE, "ior": TRUE}
 
 
 class Value(NamedTuple):
@@ -213,6 +215,10 @@ class Side:
             poison = passed.poison
         else:
             poison = any_of(value.poison for lanes in operands for value in lanes)
+            if (
+                poison is not FALSE and opcode.name in _SETTLED_BY and operands[0][0].number.width == 1
+            ):  # a guard, like a select
+                poison &= ~any_of(~x.poison & eq(x.number, _SETTLED_BY[opcode.name]) for (x,) in operands)
         for index, lanes in enumerate(operands):
             if opcode.reads_boolean(index):
                 poison |= any_of(~is_wide_boolean(value.bits) for value in lanes if value.number.width > 1)
