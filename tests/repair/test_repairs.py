@@ -63,7 +63,7 @@ MODE = "(info->float_controls_execution_mode, 32)"
     ],
 )
 def test_least_restrictive_repair_comes_first(decide, release, mode, wrong, best):
-    repairs = find_repairs(*verirules.parse(wrong, release), mode, SECONDS)
+    repairs = find_repairs(*verirules.parse(wrong, release), mode, SECONDS, lambda: None)
     assert repairs[0] == best
     assert {decide(text, release).verdict for text in repairs} == {"proved"}
 
@@ -77,7 +77,7 @@ def test_least_restrictive_repair_comes_first(decide, release, mode, wrong, best
     ],
 )
 def test_no_repair_that_could_never_fire(hopeless):
-    assert find_repairs(*verirules.parse(hopeless), "ieee", SECONDS) == []
+    assert find_repairs(*verirules.parse(hopeless), "ieee", SECONDS, lambda: None) == []
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_no_repair_that_could_never_fire(hopeless):
     ],
 )
 def test_needless_restrictions(rule, expected):
-    assert find_needless(*verirules.parse(rule), SECONDS) == expected
+    assert find_needless(*verirules.parse(rule), SECONDS, lambda: None) == expected
 
 
 def test_python_text_reads_back():

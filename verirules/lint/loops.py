@@ -80,14 +80,17 @@ def _fault(loop: Loop, asked: Collection[Rule], repeats: bool) -> Fault:
     undoes = bool(lowerings and others)
     # Options that no single rule asks for together may never be set together.
     plausible = len(loop.choice) <= 1 or any(loop.choice in choices_enabling(x.condition) for x in rules)
-    lines = [
-        f"{'undoes a lowering' if undoes else 'loop'}: this term is rewritten for ever: {loop.term}",
-        *[f"with the options {spelled(loop.choice)}"] * bool(loop.choice),
-        *["harmless if no back end sets these together"] * (not plausible),
-        *["unless constants are folded between the steps, as from Mesa 26.0"] * loop.is_unfolded,
-        *["harmless if the driver runs this pass a fixed number of times"] * (not repeats),
-        *(map(cited, rules[:_MAX_CITED]) if len(rules) > 1 else []),
-    ]
+    lines = [f"{'undoes a lowering' if undoes else 'loop'}: this term is rewritten for ever: {loop.term}"]
+    if loop.choice:
+        lines.append(f"with the options {spelled(loop.choice)}")
+    if not plausible:
+        lines.append("harmless if no back end sets these together")
+    if loop.is_unfolded:
+        lines.append("unless constants are folded between the steps, as from Mesa 26.0")
+    if not repeats:
+        lines.append("harmless if the driver runs this pass a fixed number of times")
+    if len(rules) > 1:
+        lines += map(cited, rules[:_MAX_CITED])
     blamed = max(rules, key=lambda rule: (rule in asked, rule in others, len(str(rule.search))))
     return Fault(
         "undoes-lowering" if undoes else "loop",

@@ -29,7 +29,7 @@ class Type(NamedTuple):
         return self.base == "float"
 
     def __str__(self) -> str:
-        return f"{self.base}{self.size or ''}" + f"[{self.lanes}]" * bool(self.lanes)
+        return f"{self.base}{self.size or ''}" + (f"[{self.lanes}]" if self.lanes else "")
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -27,7 +27,9 @@ def _raw(node: Node) -> object:
 
 
 def _row(rule: Rule) -> object:
-    raw = [_raw(rule.search), _raw(rule.replace), rule.condition, *[{"when": rule.when}] * bool(rule.when)]
+    raw = [_raw(rule.search), _raw(rule.replace), rule.condition]
+    if rule.when:
+        raw.append({"when": rule.when})
     return [raw, rule.release.name, {name: getattr(rule, name) for name in _ORIGIN}]
 
 

@@ -69,8 +69,10 @@ def _guards(result: RuleResult, shape: Shape) -> Iterator[tuple[Sizing, str | No
                 for mode in modes
                 for size in sorted(float_sizes_of(result.rule, sizing))
             ]
-            own = [f"({result.rule.condition})" if tests else result.rule.condition]
-            yield sizing, " && ".join(own * (result.rule.condition != "true") + tests) or "true"
+            own = result.rule.condition
+            if tests and own != "true":
+                tests.insert(0, f"({own})")
+            yield sizing, " && ".join(tests) or own
 
 
 def is_nir(rule: Rule) -> bool:

@@ -125,12 +125,12 @@ def _constants(rule: Rule) -> set[str]:
 
 def _conditions(rule: Rule, node: Variable, kind: Type) -> dict[str, Edit]:
     if node.condition:  # there is room for one, so it can only be made stricter
-        names = [node.condition.replace("is_", "is_a_number_", 1)] * kind.is_float
+        names = [node.condition.replace("is_", "is_a_number_", 1)] if kind.is_float else []
     elif kind.is_float:
         names = _ON_FLOATS
     else:
         signs = _SIGNS if kind.base == "int" else _SIGNS[:1]
-        names = signs * (rule.release.integer_sign_conditions) + _ON_INTEGERS
+        names = signs + _ON_INTEGERS if rule.release.integer_sign_conditions else _ON_INTEGERS
     # With no variable left that is not a constant, the constant folder would take every match.
     is_last = {x.name for x in occurrences(rule.search)} - _constants(rule) == {node.name}
     edits = {}

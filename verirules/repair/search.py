@@ -1,6 +1,6 @@
 """Searching for the least restrictive proved forms of a rule. This runs in a worker."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,8 +20,9 @@ from . import edits as repair_edits
 from .edits import Bundle, applied, change
 
 MAX_REPAIRS = 4
-# No one candidate may use more than this part of the time.
-_SHARE = 1 / 4
+# The search counts candidates and has no clock of its own, so that it ends alike on every run.
+MAX_CANDIDATES, MAX_UNDECIDED = 1000, 3
+_GLANCE_SECONDS = 0.05
 
 
 def _is_useful(instance: Instance, budget: Budget) -> bool:
@@ -31,28 +32,32 @@ def _is_useful(instance: Instance, budget: Budget) -> bool:
 
 
 class _Search:
-    def __init__(self, rule: Rule, seconds: float) -> None:
+    def __init__(self, rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> None:
         self.rule, self.shape = rule, shape_of(rule)
-        self.budget, self.share = Budget(seconds), seconds * _SHARE
+        self._seconds, self._on_candidate = seconds, on_candidate
+        self._tried = self._undecided = 0
 
     def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
+        if self._tried == MAX_CANDIDATES or self._undecided == MAX_UNDECIDED:
+            return False
+        self._tried += 1
+        self._on_candidate()
         try:
             instances = [x for x in instances_of(rule, shape_of(rule), modes) if not x.advisory]
         except InputError:
             return False
-        budget = self.budget.at_most(self.share)
         # A glance at every instance finds most counterexamples before any time goes into a proof.
-        left = []
-        for instance in instances:
-            outcome = None if budget.spent else check(instance, budget.at_most(0.05)).outcome
-            if outcome is None or outcome.refuted:
-                return False
-            left += [instance] * (not outcome.proved)
-        if not all(check(instance, budget).outcome.proved for instance in left):
+        if any(check(instance, Budget(_GLANCE_SECONDS)).outcome.refuted for instance in instances):
             return False
-        return any(_is_useful(instance, budget) for instance in instances) or not (
-            instances or modes == MODES
-        )
+        for instance in instances:
+            self._on_candidate()
+            outcome = check(instance, Budget(self._seconds)).outcome
+            if not outcome.proved:
+                self._undecided += not outcome.decided
+                return False
+        if not instances:  # the edit has switched the rule off in these modes
+            return modes != MODES
+        return any(_is_useful(instance, Budget(self._seconds)) for instance in instances)
 
     def thinned(self, rule: Rule, bundle: Bundle, modes: Collection[str]) -> Bundle | None:
         """A part of the bundle that makes the rule hold, and from which no edit can be dropped."""
@@ -84,9 +89,9 @@ class _Search:
                 yield bundle
 
 
-def find_repairs(rule: Rule, mode: str, seconds: float) -> list[str]:
+def find_repairs(rule: Rule, mode: str, seconds: float, on_candidate: Callable[[], None]) -> list[str]:
     """Forms of a rule that fails in `mode`, least restrictive first, proved at every size and mode."""
-    search = _Search(rule, seconds)
+    search = _Search(rule, seconds, on_candidate)
     found = list(search.repairs(mode))
     for helper in repair_edits.helpers(rule, search.shape):
         found = found or list(search.repairs(mode, helper))
@@ -128,9 +133,9 @@ def _relaxations(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
     yield from _without_sizes(rule, shape)
 
 
-def find_needless(rule: Rule, seconds: float) -> list[tuple[str, str]]:
+def find_needless(rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> list[tuple[str, str]]:
     """The restrictions that a proved rule can do without, one at a time, each with the rule that is left."""
-    search, found = _Search(rule, seconds), []
+    search, found = _Search(rule, seconds, on_candidate), []
     for part, wider in _relaxations(rule, search.shape):
         if search.holds(wider):
             found.append((part, as_python(wider)))

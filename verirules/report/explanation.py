@@ -70,7 +70,7 @@ def _one_by_one(steps: str) -> list[str]:
 def _walk_through(example: Counterexample) -> Iterator[str]:
     yield from (f"{name} = {value}" for name, value in example.shown_inputs.items())
     for side, steps in (("search", example.search_steps), ("replace", example.replace_steps)):
-        yield from (f"{side * (not row):<9}{line}" for row, line in enumerate(_one_by_one(steps)))
+        yield from (f"{'' if row else side:<9}{line}" for row, line in enumerate(_one_by_one(steps)))
     yield from filter(None, [example.remark])
 
 
@@ -123,7 +123,7 @@ def _instances(result: RuleResult) -> Iterator[str]:
 
 def _about(result: RuleResult, explanation: Explanation) -> list[str]:
     rule, shown = result.rule, shown_instance(result)
-    origin = f"read as Mesa {rule.release.name}" + f", in {rule.pass_name}" * bool(rule.pass_name)
+    origin = f"read as Mesa {rule.release.name}" + (f", in {rule.pass_name}" if rule.pass_name else "")
     lines = [origin, *details(result, with_witness=False), *standing_lines(result, explanation.review)]
     parts = [block(label_of(result) or "proved", rule, lines)]
     if result.instances:

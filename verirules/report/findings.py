@@ -23,7 +23,7 @@ def printable(line: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _unique(words: Iterable[str]) -> list[str]:
@@ -170,7 +170,8 @@ def advice(result: RuleResult) -> list[str]:
 
 
 def conditions_of(rule: Rule) -> list[str]:
-    return [f"if {rule.condition}"] * (rule.condition != "true") + [f"when {rule.when}"] * bool(rule.when)
+    lines = [] if rule.condition == "true" else [f"if {rule.condition}"]
+    return [*lines, f"when {rule.when}"] if rule.when else lines
 
 
 def more_from_line(count: int) -> list[str]:
@@ -238,4 +239,4 @@ def scope_lines(review: Review) -> list[str]:
 def stale_lines(review: Review) -> list[str]:
     stale = review.comparison.stale if review.comparison else []
     lines = [f"no longer occurs: {entry.rule.file}: {entry.rule.text}" for entry in stale]
-    return lines + ["`verirules baseline --prune` drops such entries."] * bool(stale)
+    return [*lines, "`verirules baseline --prune` drops such entries."] if stale else []

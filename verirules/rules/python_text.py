@@ -15,9 +15,9 @@ def _node(node: Node) -> str:
         )
     if isinstance(node, Variable):
         return repr(str(node))
-    call = "ignore_exact" * ("ignore_exact" in node.flags)
+    call = "ignore_exact" if "ignore_exact" in node.flags else ""
     head = replace(node, flags=node.flags - {call}).head
-    return f"{call}({', '.join([repr(head), *map(_node, node.operands)])}{',' * (not node.operands)})"
+    return f"{call}({', '.join([repr(head), *map(_node, node.operands)])}{'' if node.operands else ','})"
 
 
 def as_python(rule: Rule) -> str:

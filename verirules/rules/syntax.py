@@ -113,7 +113,7 @@ def parse_node(raw: Any, release: Release) -> Node:
 
 def _show(raw: Any) -> str:
     if isinstance(raw, list | tuple):
-        return f"({', '.join(map(_show, raw))}{',' * (len(raw) == 1)})"
+        return f"({', '.join(map(_show, raw))}{',' if len(raw) == 1 else ''})"
     return str(next(iter(raw.values()))) if isinstance(raw, dict) else repr(raw)
 
 

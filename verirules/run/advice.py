@@ -14,7 +14,7 @@ from .pool import run_jobs
 
 # Unless they are asked for, repairs are searched only for this many refuted rules, and briefly.
 FEW_RULES = 8
-BRIEF_SECONDS = 3.0
+BRIEF_SECONDS = 2.0  # for one instance of one candidate
 
 
 def _search(
@@ -24,8 +24,8 @@ def _search(
 
     if abandoned:
         return None
-    starting(0)
-    return find_repairs(rule, mode, seconds) if mode else find_needless(rule, seconds)
+    restart = partial(starting, 0)  # the limit on a step applies to each candidate
+    return find_repairs(rule, mode, seconds, restart) if mode else find_needless(rule, seconds, restart)
 
 
 def _failing_mode(result: RuleResult) -> str | None:

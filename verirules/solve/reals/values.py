@@ -189,7 +189,7 @@ def _float_step(term: Term, operands: list[Real]) -> Real:
         return _stepwise(math.trunc, first) & mask(term.width)
     if op in ("fits_int", "fits_uint"):
         bound = Fraction(1 << (term.param - (op == "fits_int")))
-        return int(not _less(first, -bound * (op == "fits_int")) and _less(first, bound))
+        return int(not _less(first, -bound if op == "fits_int" else Fraction(0)) and _less(first, bound))
     numbers = list(map(_number, operands, term.args))
     return _ARITHMETIC[op](*(numbers if op == "pow" else _alike(*numbers)))
 
@@ -208,7 +208,7 @@ def _bits(value: Real, term: Term) -> int:
 
 def _step(term: Term, operands: list[Real]) -> Real:
     if term.op == "ite":
-        return None if operands[0] is None else operands[2 - operands[0]]
+        return None if operands[0] is None else operands[1 if operands[0] else 2]
     if term.width == 1 and term.op in ("and", "or") and int(term.op == "or") in operands:
         return int(term.op == "or")
     if term.op not in FLOAT_OPERATIONS:
