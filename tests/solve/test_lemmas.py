@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from support.proofs.floats import FloatReading
-from support.proofs.integers import IntegerReading
 from support.proofs.lemmas import claims_of, every_lemma
 from support.proofs.prover import proof_of
 from support.proofs.twin import Twin, source_of
@@ -86,21 +84,6 @@ def test_a_lemma_says_nothing_of_a_case_that_it_does_not_list():
     assert lemma(f.fsqrt(half, "RNE"))
     assert not lemma(f.fsqrt(single, "RNE")) and not lemma(f.fsqrt(half, "RTZ"))
     assert not lemma(f.fround(half, "RNE"))
-
-
-@pytest.mark.parametrize("name", [name for name, lemma in LEMMAS.items() if not lemma.over_reals])
-def test_what_a_proof_assumes_can_hold(name):
-    lemma = LEMMAS[name]
-    reading = IntegerReading if name.split(".")[-2] == "integers" else FloatReading
-    answers = []
-    for _, claim in claims_of(lemma, next(iter(lemma.cases)), Twin()):
-        if any(term.op in ("add", "lshr") for term in subterms(claim.conclusion)) and reading is FloatReading:
-            return  # bit-blasted, without axioms
-        read = reading(claim)
-        answers.append(read.script.check(read.read()))
-        if answers[-1] == "sat":
-            break
-    assert answers[-1] == "sat"
 
 
 FALSE_LEMMAS = [

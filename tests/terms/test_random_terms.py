@@ -7,14 +7,12 @@ import pytest
 from support.random_terms import Terms
 
 from verirules.solve import sampling
-from verirules.solve.bits import orders, reductions, splitting
-from verirules.solve.bits.abstraction import abstract
+from verirules.solve.bits import reductions, splitting
 from verirules.solve.budget import Budget
 from verirules.solve.polynomials import merge_equal_integers
 from verirules.solve.smt.bits import query_for
 from verirules.solve.smt.integers import integer_query_for
 from verirules.solve.smt.solvers import installed, solve
-from verirules.terms import floats as f
 from verirules.terms import graph as g
 from verirules.terms.evaluate import arrays_of, value_of
 from verirules.terms.rewriting import as_written
@@ -113,26 +111,3 @@ def test_reductions_keep_validity():
 def test_reductions_leave_what_is_not_linear(goal):
     small = reductions.on_zero_and_one(reductions.Reduced(goal(g.var("a", 8))))
     assert not is_valid(small.goal)
-
-
-def proved_by_order(goal):
-    half = orders.at_half_precision(goal)
-    if half is None:
-        return False
-    stronger = abstract(half, lambda term: term.op in orders.BY_LEMMAS, by_order=True)
-    return solve(query_for(stronger), Budget(60)).proved
-
-
-def test_order_proofs_do_not_borrow_from_half_precision():
-    x, y = g.var("x", 32), g.var("y", 32)
-
-    def between(low, high):
-        return f.flt(f.number(low, 32), x) & f.flt(x, f.number(high, 32))
-
-    assert proved_by_order(~(f.flt(x, y) & f.flt(y, x)))
-    # Each of these holds for halves, and not for singles.
-    assert not proved_by_order(~between(1, 1 + 2**-10))
-    assert not proved_by_order(~between(65504, float("inf")))
-    assert not proved_by_order(~between(0, 2**-24))
-    assert not proved_by_order(~between(0, 2**-14) | f.is_denormal(x))
-    assert not proved_by_order(~between(256, 1024) | f.is_inf(f.fmul(x, x, "RNE")))

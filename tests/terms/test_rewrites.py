@@ -29,7 +29,7 @@ def unproved(simplifier, name):
         else:
             terms = subterms(*claim.premises, claim.conclusion)
             # `order` lets rounded results be any floats, so its rewrites may not look into them.
-            unknown = BY_LEMMAS if name in BY_ORDER else ()
+            unknown = BY_LEMMAS if name in BY_ORDER or name.startswith("_") else ()
             is_unrounded = any(term.param is REAL for term in terms)
             readings = [] if is_unrounded else [{"unknown": unknown}]
             if name != "is_denormal":  # which asks about the machine's float, not about the real number
@@ -114,8 +114,7 @@ def test_rebuilding_a_term_keeps_its_operation(op):
         return [(twin[GRAPH].CONSTRUCTORS[op](like, *like.args), like)]
 
     for widths, claim in steps(equations):
-        made, like = claim.conclusion.args
-        assert (made.op, made.args, repr(made)) == (like.op, like.args, repr(like)) or proof_of(widths, claim)
+        assert proof_of(widths, claim)
 
 
 def test_exponents_of_powers_of_two():

@@ -41,6 +41,13 @@ def is_exactly(value, number):
     return isinstance(value, int) and value == number
 
 
+def are_the_same(a, b):
+    def label(term):
+        return term.op, *(getattr(part, "text", part) for part in (term.width, term.param))
+
+    return a is b or (bool(a.args) and label(a) == label(b) and all(map(are_the_same, a.args, b.args)))
+
+
 def width_rules(op, width, widths, param):
     """What the widths of a term and of its operands must meet."""
     yield width >= 1

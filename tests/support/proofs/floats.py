@@ -54,17 +54,17 @@ def _read_as_floats(terms):
 
 
 class ReadingWithFloats(IntegerReading):
-    """What the IEEE reading and the one over the reals share. `linear` knows little of products."""
+    """What the IEEE reading and the one over the reals share. `quick` assumes less, above all of products."""
 
-    def __init__(self, claim, sized=False, linear=False):
+    def __init__(self, claim, sized=False, quick=False):
         super().__init__(claim)
-        self._linear, self._floors, self._wholes = linear, [], []
+        self._quick, self._floors, self._wholes = quick, [], []
         self.terms = subterms(*claim.premises, claim.conclusion)
         self.formats, self.floats = Formats(self.script, sized), _read_as_floats(self.terms)
 
     def finish(self):
         super().finish()
-        self.script.assume(*self.formats.axioms())
+        self.script.assume(*self.formats.axioms(few=self._quick))
         # These say nothing new. They tell Z3 which cases to try, where it would search for ever.
         sums = (
             [m + n for m, n in combinations_with_replacement(self._wholes, 2)]
@@ -107,7 +107,7 @@ class ReadingWithFloats(IntegerReading):
 
     def times(self, a, b):
         """Of two magnitudes."""
-        if not self._linear:
+        if not self._quick:
             return self.script.name("Real", a * b)
         result, swapped = (self.script.apply("times", "Real Real Real", *pair) for pair in ((a, b), (b, a)))
         self.script.assume(result == swapped, (result == 0) == ((a == 0) | (b == 0)), result >= 0)
@@ -338,7 +338,7 @@ class FloatReading(ReadingWithFloats):
         parts = [part for operand in operands for part in self._canonical(operand)]
         sorts, name = (
             "Bool Real " * len(operands),
-            f"{term.op}_{term.param}_{list(self.formats.used).index(term.width)}",
+            f"{term.op}_{term.param}_{self.formats[term.width].name}",
         )
         negative = self.script.apply(f"{name}_sign", sorts + "Bool", *parts)
         r = self._canonical(self._any(term.width, negative, self.script.apply(name, sorts + "Real", *parts)))

@@ -27,20 +27,20 @@ class UnknownFormat:
     """Which numbers are floats, and how rounding goes, is left to the axioms."""
 
     def __init__(self, formats, width, name):
-        self.script, self.infinity, self._name = formats.script, formats.infinity, name
+        self.script, self.infinity, self.name = formats.script, formats.infinity, name
         self.precision, self.values = PARAMETERS[width][0], proportions(*PARAMETERS[width])
         for landmark, value in self.values.items():
             setattr(self, landmark, formula(value) if formats.sized else self.script.declare("Real"))
         self.rounded = {}  # each way and number
 
     def holds(self, x):
-        return self.script.apply(f"is_float{self._name}", "Real Bool", x)
+        return self.script.apply(f"is_float{self.name}", "Real Bool", x)
 
     def round(self, way, x):
-        return self.script.apply(f"{way}{self._name}", "Real Real", x)
+        return self.script.apply(f"{way}{self.name}", "Real Real", x)
 
     def midpoint(self, x, y):
-        return self.script.apply(f"midpoint{self._name}", "Real Real Real", x, y)
+        return self.script.apply(f"midpoint{self.name}", "Real Real Real", x, y)
 
 
 class Formats:
@@ -89,14 +89,15 @@ class Formats:
             if first < second:
                 yield self.used[first], self.used[second]
 
-    def axioms(self):
+    def axioms(self, few=False):
+        """`few` does not compare each rounded number with each float."""
         points = list(self.points.values())
         for form in self.used.values():
             yield axioms.landmarks(form)
             yield from (axioms.extent(form, x) for x in points)
             yield from (axioms.spacing(form, *pair) for x, y in self.sums for pair in ((x, y), (y, x)))
             yield from (axioms.whole_numbers(form, whole, x) for whole, x in self.wholes)
-            yield from _about_rounding(form, points)
+            yield from _about_rounding(form, [] if few else points)
         for (narrow, wide), x in product(self.narrow_and_wide(), points):
             yield axioms.nesting(narrow, wide, x)
 

@@ -129,13 +129,19 @@ class Script:
                 if total is not m and total is not n:
                     yield implies((m >= 0) & (n >= 0) & (m + n == total), p * q == product)
 
-    def check(self, condition, products=False):
+    def check(self, condition, products=False, options=""):
         """Whether the condition can hold: sat, unsat or unknown. `products` adds 2^m * 2^n = 2^(m+n)."""
         laws = every(self._laws_of_powers(products))
-        return _check("\n".join([*self.lines, f"(assert {laws.text})", f"(assert {_text(condition)})"]))
+        return _check(
+            "\n".join([*self.lines, f"(assert {laws.text})", f"(assert {_text(condition)})"]), options
+        )
 
     def proves(self, goal, products=False):
         return self.check(~goal, products) == "unsat"
+
+    def rules_out(self, condition):
+        """A quick look only: Z3 can take far longer to build a model than to find a proof."""
+        return self.check(condition, options=":arith.nl false :max_conflicts 10") == "unsat"
 
 
 @cache
@@ -144,7 +150,7 @@ def _context():
 
 
 @cache
-def _check(text):
+def _check(text, options):
     limits = f"(set-option :rlimit {EFFORT})(set-option :timeout {MILLISECONDS})"
-    commands = f"(reset){limits}\n{text}\n(check-sat-using smt)"
+    commands = f"(reset){limits}\n{text}\n(check-sat-using (using-params smt :random_seed 0 {options}))"
     return z3.Z3_eval_smtlib2_string(_context().ref(), commands).strip()

@@ -167,9 +167,9 @@ class BitReading:
             if premise.op != "eq":
                 self.script.assume(self.bit(premise, formula(0)))
         for bit, value, index in self._constants:
-            self.script.assume(implies(value == 0, ~bit), implies(value == 1, bit == (index == 0)))
-            for exponent, power in self.script.exponents.values():
-                self.script.assume(implies((exponent >= 0) & (value == power - 1), bit == (index < exponent)))
+            for exponent, power in [(0, 1), (1, 2), *self.script.exponents.values()]:
+                is_mask = (index >= 0) & (exponent >= 0) & (value == power - 1)
+                self.script.assume(implies(is_mask, bit == (index < exponent)))
         return conclusion
 
     def bit(self, term, index):

@@ -10,6 +10,7 @@ from verirules.terms.floats import FLOAT_OPERATIONS, FUNCTIONS
 from verirules.terms.graph import CONSTRUCTORS, Term
 from verirules.terms.walk import subterms, transform
 
+from .claims import are_the_same
 from .digits import DigitReading
 from .floats import FloatReading, Unreadable
 from .integers import BitReading, IntegerReading
@@ -25,7 +26,7 @@ def _by(reading, claim, products=False, **options):
         conclusion = read.read()
     except Unreadable:
         return False
-    return read.script.proves(conclusion, products)
+    return read.script.proves(conclusion, products) and not read.script.rules_out(True)
 
 
 def _by_bit_blasting(claim):
@@ -43,7 +44,7 @@ def _on_every_input(claim):
 
 def _with_floats(reading, **options):
     return {
-        "any format": [partial(_by, reading, linear=True, **options), partial(_by, reading, **options)],
+        "any format": [partial(_by, reading, quick=True, **options), partial(_by, reading, **options)],
         "its format": [partial(_by, reading, sized=True, **options)],
     }
 
@@ -75,8 +76,12 @@ def _methods(claim, over_reals, options):
 
 def proof_of(widths, claim, over_reals=False, **options):
     """The name of the method that proves the claim, or None. `widths` must follow from what is known."""
+    if claim.known.lines and claim.known.rules_out(True):
+        return "no widths or constants lead this way"
     if widths is not None and not claim.known.proves(widths):
         return None
+    if claim.conclusion.op == "eq" and are_the_same(*claim.conclusion.args):
+        return "nothing was rewritten"
     for name, attempts in _methods(claim, over_reals, options).items():
         if any(attempt(claim) for attempt in attempts):
             return name

@@ -7,6 +7,7 @@ from ...terms.graph import Term, all_of, implies, var
 from ...terms.walk import rebuild, subterms, transform
 from ..lemmas import rounding as rounding_lemmas
 from ..lemmas.floats import facts_about, facts_between
+from ..lemmas.schema import Fact, only_by_order
 
 _RELATE_ALL_UP_TO = 5
 _MAX_PAIRS = 200
@@ -41,8 +42,8 @@ def abstract(
     """
     terms = list(filter(relates or hides, subterms(goal)))
     hidden = list(filter(hides, terms))
-    facts = [fact for term in hidden for fact in facts_about(term)]
-    if not by_order:
+    with only_by_order(by_order):
+        facts: list[Fact] = [fact for term in hidden for fact in facts_about(term)]
         facts += [fact for term in hidden for fact in rounding_lemmas.facts_about(term)]
-    facts += [fact for r, s in islice(_pairs(terms), _MAX_PAIRS) for fact in facts_between(r, s)]
+        facts += [fact for r, s in islice(_pairs(terms), _MAX_PAIRS) for fact in facts_between(r, s)]
     return _forget(implies(all_of(facts), goal), hidden) if hidden or facts else goal

@@ -1,9 +1,9 @@
 """One proof for every float size, where only the order of values matters.
 
-Comparisons, minima, signs, flushing and the facts of `lemmas` see nothing of a float but its sign and how its
-magnitude compares with other magnitudes and with a few constants. Any counterexample to such a goal can be
-copied into half precision by keeping that order, provided that there is room between the constants. So if
-the half-precision goal follows from the lemmas alone, the original one does.
+Comparisons, minima, signs, flushing and the lemmas marked `by_order` see nothing of a float but its sign and
+how its magnitude compares with other magnitudes and with a few constants. Any counterexample to such a goal
+can be copied into half precision by keeping that order, provided that there is room between the constants. So
+if the half-precision goal follows from the lemmas alone, the original one does. The tests prove each step.
 """
 
 from itertools import pairwise
@@ -28,13 +28,18 @@ def _landmarks(width: int) -> list[int]:
     return [0, form.smallest_normal, form.one, form.largest, form.infinity, form.nan, form.sign]
 
 
+def _has_room(wide_gap: int, half_gap: int) -> bool:
+    """Whether the values that a counterexample puts between two constants fit between their halves too."""
+    return half_gap >= min(wide_gap, _ROOM)
+
+
 def _half_constants(width: int, constants: set[int]) -> dict[int, int] | None:
     """Magnitudes in half precision, in the same order and with room between them."""
     halves = dict(zip(_landmarks(width), _landmarks(16), strict=True))
     for size in constants - halves.keys():
         halves[size] = _HALF.encode(FORMATS[width].decode(size))
     for low, high in pairwise(sorted(halves)):
-        if halves[high] - halves[low] < min(high - low, _ROOM):
+        if not _has_room(high - low, halves[high] - halves[low]):
             return None
     return halves
 

@@ -1,7 +1,6 @@
 """Lemmas about operations that are costly to bit-blast, or that have no exact definition.
 
-A fact is stated about the real operation `r`. Abstraction then puts a fresh variable in its place. Those that
-`orders` uses may only compare signs and magnitudes.
+A fact is stated about the real operation `r`. Abstraction then puts a fresh variable in its place.
 """
 
 from itertools import combinations, product
@@ -48,7 +47,7 @@ def _nan_product(a: Term, b: Term) -> Term:
     return is_nan(a) | is_nan(b) | (is_inf(a) & is_zero(b)) | (is_zero(a) & is_inf(b))
 
 
-@lemma(one_of(float_operations("fadd")))
+@lemma(one_of(float_operations("fadd")), by_order=True)
 def _sum(r: Term) -> Claims:
     (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), is_nan(a) | is_nan(b) | (is_inf(a) & is_inf(b) & (sign_bit(a) ^ sign_bit(b))))
@@ -62,7 +61,7 @@ def _sum(r: Term) -> Claims:
         yield implies(valid & (sign_bit(x) ^ sign_bit(y)) & _at_most(y, x), _at_most(r, x))
 
 
-@lemma(one_of(float_operations("fmul")))
+@lemma(one_of(float_operations("fmul")), by_order=True)
 def _product(r: Term) -> Claims:
     (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), _nan_product(a, b))
@@ -73,7 +72,7 @@ def _product(r: Term) -> Claims:
         yield implies(valid & _at_most(_one(y), y), _at_most(x, r))
 
 
-@lemma(one_of(float_operations("fdiv")))
+@lemma(one_of(float_operations("fdiv")), by_order=True)
 def _quotient(r: Term) -> Claims:
     (a, b), valid = r.args, ~is_nan(r)
     yield eq(is_nan(r), is_nan(a) | is_nan(b) | (is_inf(a) & is_inf(b)) | (is_zero(a) & is_zero(b)))
@@ -86,14 +85,14 @@ def _quotient(r: Term) -> Claims:
     yield implies(valid & _at_most(b, a), _at_most(_one(r), r))
 
 
-@lemma(one_of(float_operations("fdiv")))
+@lemma(one_of(float_operations("fdiv")), by_order=True)
 def _reciprocal(r: Term) -> Claims:
     (a, b), form = r.args, FORMATS[r.width]
     of_normal = eq(a, _one(a)) & ~is_nan(r) & ~ult(magnitude(b), form.smallest_normal)
     yield implies(of_normal, ult(magnitude(r), form.largest))
 
 
-@lemma(one_of(float_operations("ffma")))
+@lemma(one_of(float_operations("ffma")), by_order=True)
 def _fused(r: Term) -> Claims:
     a, b, c = r.args
     valid, negative, infinite = ~is_nan(r), sign_bit(a) ^ sign_bit(b), is_inf(a) | is_inf(b)
@@ -106,7 +105,7 @@ def _fused(r: Term) -> Claims:
     yield implies(valid & eq(negative, sign_bit(c)), eq(sign_bit(r), negative) & _at_most(c, r))
 
 
-@lemma(one_of(float_operations("fsqrt")))
+@lemma(one_of(float_operations("fsqrt")), by_order=True)
 def _root(r: Term) -> Claims:
     (a,), form = r.args, FORMATS[r.width]
     is_ordinary = ~sign_bit(r) & ~ult(magnitude(r), form.smallest_normal) & ult(magnitude(r), form.largest)
@@ -134,7 +133,7 @@ def _from_integer(r: Term) -> Claims:
     yield eq(sign_bit(r), sign_bit(a)) if r.op == "from_int" else ~sign_bit(r)
 
 
-@lemma(one_of(float_operations("exp2")))
+@lemma(one_of(float_operations("exp2")), by_order=True)
 def _exponential(r: Term) -> Claims:
     (a,) = r.args
     yield eq(is_nan(r), is_nan(a))
@@ -143,7 +142,7 @@ def _exponential(r: Term) -> Claims:
     yield implies(is_inf(a), eq(r, ite(sign_bit(a), r.like(0), FORMATS[r.width].infinity)))
 
 
-@lemma(one_of(float_operations("log2")))
+@lemma(one_of(float_operations("log2")), by_order=True)
 def _logarithm(r: Term) -> Claims:
     (a,) = r.args
     yield eq(is_nan(r), is_nan(a) | flt(a, a.like(0)))
@@ -152,7 +151,7 @@ def _logarithm(r: Term) -> Claims:
     yield implies(eq(a, FORMATS[r.width].infinity), eq(r, a))
 
 
-@lemma(one_of(float_operations("pow")))
+@lemma(one_of(float_operations("pow")), by_order=True)
 def _power(r: Term) -> Claims:
     a, b = r.args
     trivial = is_zero(b) | eq(a, _one(a))
@@ -160,7 +159,7 @@ def _power(r: Term) -> Claims:
     yield implies(~trivial & (is_nan(a) | is_nan(b)), is_nan(r))
 
 
-@lemma(one_of(float_operations("sin", "cos", "tanh")))
+@lemma(one_of(float_operations("sin", "cos", "tanh")), by_order=True)
 def _wave(r: Term) -> Claims:
     (a,) = r.args
     yield eq(is_nan(r), is_nan(a) if r.op == "tanh" else ~is_finite(a))
@@ -184,7 +183,7 @@ _ABOUT_ONE = {
 _OPERATIONS = [*conversions(), *float_operations(*(op for op in _ABOUT_ONE if op != "fconvert"))]
 
 
-@lemma(one_of(_OPERATIONS))
+@lemma(one_of(_OPERATIONS), by_order=True)
 def _canonical(r: Term) -> Claims:
     """The simplifier has relied on this, and would drop it if it were said with `is_nan`."""
     form = FORMATS[r.width]
@@ -205,7 +204,7 @@ def _orders(args: tuple[Term, ...]) -> tuple[tuple[Term, ...], ...]:
     return args, (args[1], args[0], *args[2:])
 
 
-@lemma(two_of(_OPERATIONS))
+@lemma(two_of(_OPERATIONS), by_order=True)
 def _equal_operands(r: Term, s: Term) -> Claims:
     if r.op not in ("from_int", "from_uint"):
         yield implies(all_of(map(_same, r.args, s.args)), eq(r, s))
@@ -213,7 +212,7 @@ def _equal_operands(r: Term, s: Term) -> Claims:
         yield implies(eq(r.args[0], s.args[0]), eq(r, s))
 
 
-@lemma(two_of(float_operations("fadd")))
+@lemma(two_of(float_operations("fadd")), by_order=True)
 def _sums(r: Term, s: Term) -> Claims:
     a, b = r.args
     for c, d in _orders(s.args):
@@ -232,17 +231,17 @@ def _product_sign(r: Term) -> Term:
     return sign_bit(r.args[0]) ^ sign_bit(r.args[1])
 
 
-@lemma(two_of(float_operations("fmul")))
+@lemma(two_of(float_operations("fmul")), by_order=True)
 def _products(r: Term, s: Term) -> Claims:
     yield implies(_same_product(r, s), _same_size(r, s))
 
 
-@lemma(two_of(float_operations("fdiv")))
+@lemma(two_of(float_operations("fdiv")), by_order=True)
 def _quotients(r: Term, s: Term) -> Claims:
     yield implies(all_of(map(_same_size, r.args, s.args)), _same_size(r, s))
 
 
-@lemma(two_of(float_operations("ffma")))
+@lemma(two_of(float_operations("ffma")), by_order=True)
 def _fused_pair(r: Term, s: Term) -> Claims:
     opposed = [_product_sign(x) ^ sign_bit(x.args[2]) for x in (r, s)]
     alike = _same_product(r, s) & _same_size(r.args[2], s.args[2]) & eq(*opposed)
@@ -251,12 +250,12 @@ def _fused_pair(r: Term, s: Term) -> Claims:
     yield implies(alike & ~is_nan(r) & ~(flipped & is_zero(r)), eq(sign_bit(r) ^ sign_bit(s), flipped))
 
 
-@lemma(zip(float_operations("ffma"), float_operations("fmul"), strict=True))
+@lemma(zip(float_operations("ffma"), float_operations("fmul"), strict=True), by_order=True)
 def _fused_with_zero(fused: Term, plain: Term) -> Claims:
     yield implies(_same_product(fused, plain) & is_zero(fused.args[2]), _same_size(fused, plain))
 
 
-@lemma(two_of([*conversions(), *float_operations("fsqrt")]))
+@lemma(two_of([*conversions(), *float_operations("fsqrt")]), by_order=True)
 def _monotonic(r: Term, s: Term) -> Claims:
     (a,), (b,) = r.args, s.args
     yield implies(fle(a, b), ~flt(s, r)) & implies(fle(b, a), ~flt(r, s))

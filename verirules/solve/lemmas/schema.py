@@ -6,6 +6,8 @@ listed case of every lemma (docs/trust.md), so the code that picks lemmas and th
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, NewType
 
 from ...terms.graph import CONSTRUCTORS, TRUE, Term, node, var
@@ -68,9 +70,28 @@ def _at_any_width(shape: Operand | Operation | str | int) -> Operand | Operation
     return shape
 
 
+_only_by_order = ContextVar("only_by_order", default=False)
+
+
+@contextmanager
+def only_by_order(restricted: bool) -> Iterator[None]:
+    """Silences the lemmas that `orders` cannot carry from one size to another."""
+    token = _only_by_order.set(restricted)
+    try:
+        yield
+    finally:
+        _only_by_order.reset(token)
+
+
 class Lemma:
-    def __init__(self, state: Callable[..., Claims], cases: Iterable[Case], over_reals: bool) -> None:
-        self.state, self.over_reals = state, over_reals
+    def __init__(
+        self,
+        state: Callable[..., Claims],
+        cases: Iterable[Case],
+        over_reals: bool = False,
+        by_order: bool = False,
+    ) -> None:
+        self.state, self.over_reals, self.by_order = state, over_reals, by_order
         self.cases = dict.fromkeys(cases)
         self._kinds = [type(shape) for shape in next(iter(self.cases))]
         self._statements: dict[Case, Statement | None] = {}
@@ -93,6 +114,8 @@ class Lemma:
         return Statement(arguments, facts, [term for term in subterms(*facts) if term not in arguments])
 
     def __call__(self, *arguments: Any) -> list[Fact]:
+        if _only_by_order.get() and not self.by_order:
+            return []
         case = self._case_of(arguments)
         if case not in self._statements:
             is_listed = case in self.cases or tuple(map(_at_any_width, case)) in self.cases
@@ -116,11 +139,17 @@ class Lemma:
 LEMMAS: list[Lemma] = []
 
 
-def lemma(cases: Iterable[Case], over_reals: bool = False) -> Callable[[Callable[..., Claims]], Lemma]:
-    """Declares that what the function yields is true in each case. `over_reals` reads floats as numbers."""
+def lemma(
+    cases: Iterable[Case], over_reals: bool = False, by_order: bool = False
+) -> Callable[[Callable[..., Claims]], Lemma]:
+    """Declares that what the function yields is true in each case.
+
+    `over_reals` reads floats as real numbers. `by_order` says that it only compares signs and magnitudes, and
+    is the same at each size and in each mode.
+    """
 
     def declare(state: Callable[..., Claims]) -> Lemma:
-        LEMMAS.append(Lemma(state, cases, over_reals))
+        LEMMAS.append(Lemma(state, cases, over_reals, by_order))
         return LEMMAS[-1]
 
     return declare
