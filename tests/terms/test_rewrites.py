@@ -4,6 +4,7 @@ import ast
 import sys
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 
 import pytest
 from support.proofs.prover import proof_of
@@ -14,6 +15,7 @@ from support.vector_exceptions import as_float
 from verirules.solve.bits.orders import BY_LEMMAS, BY_ORDER
 from verirules.terms import floats, graph
 from verirules.terms.formats import FORMATS, REAL
+from verirules.terms.integers import OPERATIONS
 from verirules.terms.walk import subterms
 
 
@@ -103,7 +105,7 @@ def test_a_rewrite_outside_the_proofs_is_noticed():
     assert "implies" in set(unreached(smaller)) and "all_of" not in set(unreached(smaller))
 
 
-@pytest.mark.parametrize("op", sorted(graph.CONSTRUCTORS))
+@pytest.mark.parametrize("op", sorted({*OPERATIONS, *floats.FLOAT_OPERATIONS}))
 def test_rebuilding_a_term_keeps_its_operation(op):
     twin = simplifier().twin
 
@@ -115,6 +117,13 @@ def test_rebuilding_a_term_keeps_its_operation(op):
 
     for widths, claim in steps(equations):
         assert proof_of(widths, claim)
+
+
+def test_no_other_module_rewrites():
+    files = Path(graph.__file__).parent.parent.rglob("*.py")
+    assert {file.name for file in files if "@simplifies" in file.read_text()} == {"graph.py", "floats.py"}
+    # That one only puts its operands in order.
+    assert graph.CONSTRUCTORS.keys() - OPERATIONS.keys() - floats.FLOAT_OPERATIONS <= {"zero_wins"}
 
 
 def test_exponents_of_powers_of_two():

@@ -129,7 +129,7 @@ class Script:
                 if total is not m and total is not n:
                     yield implies((m >= 0) & (n >= 0) & (m + n == total), p * q == product)
 
-    def check(self, condition, products=False, options=""):
+    def check(self, condition, products=False, options=":random_seed 0"):
         """Whether the condition can hold: sat, unsat or unknown. `products` adds 2^m * 2^n = 2^(m+n)."""
         laws = every(self._laws_of_powers(products))
         return _check(
@@ -137,7 +137,9 @@ class Script:
         )
 
     def proves(self, goal, products=False):
-        return self.check(~goal, products) == "unsat"
+        """Z3's luck with nonlinear arithmetic varies, so it gets a few tries."""
+        answers = (self.check(~goal, products, f":random_seed {seed}") for seed in range(3))
+        return next((answer for answer in answers if answer != "unknown"), None) == "unsat"
 
     def rules_out(self, condition):
         """A quick look only: Z3 can take far longer to build a model than to find a proof."""
@@ -152,5 +154,5 @@ def _context():
 @cache
 def _check(text, options):
     limits = f"(set-option :rlimit {EFFORT})(set-option :timeout {MILLISECONDS})"
-    commands = f"(reset){limits}\n{text}\n(check-sat-using (using-params smt :random_seed 0 {options}))"
+    commands = f"(reset){limits}\n{text}\n(check-sat-using (using-params smt {options}))"
     return z3.Z3_eval_smtlib2_string(_context().ref(), commands).strip()

@@ -66,9 +66,9 @@ def _methods(claim, over_reals, options):
     return {
         "bits": [partial(_by, BitReading)] if claim.conclusion.op == "eq" else [],
         "integers": [
-            partial(_by, IntegerReading),
             partial(_by, LowBitsReading),
             partial(_by, WholeProductReading),
+            partial(_by, IntegerReading),
             partial(_by, IntegerReading, products=True),
         ],
     }

@@ -3,7 +3,7 @@
 Each returns its statement, and the instances of `unique` from which Z3 proves it.
 """
 
-from itertools import product
+from itertools import permutations, product
 
 from .formulas import formula, implies
 from .integers import IntegerReading
@@ -44,6 +44,12 @@ def of_a_product(r, a, b, d):
     ]
 
 
+def of_minus_one(r, a, b, d):
+    carry, rest = r.divide(-a, d)
+    statement = implies((d > 0) & (b == d - 1), r.divide(r.product(a, b), d)[1] == rest)
+    return statement, [(a * b, d, a + carry, rest)]
+
+
 def of_a_shift(r, x, m, count):
     large, factor, small = map(r.script.power, (m, count, m - count))
     high, low = r.divide(x, small)
@@ -74,7 +80,7 @@ def size_of_a_product(r, a, b, n):
 
 THEOREMS = (
     *(of_a_remainder, of_a_sum, of_a_negative, of_a_product, of_a_shift, of_a_multiple),
-    *(signs_of_a_product, size_of_a_product),
+    *(of_minus_one, signs_of_a_product, size_of_a_product),
 )
 _OF_OPERATION = {"add": of_a_sum, "neg": of_a_negative, "mul": of_a_product}
 
@@ -100,6 +106,9 @@ class LowBitsReading(IntegerReading):
                 self._use(of_a_remainder, self.unwrapped[term], term.width, width)
             elif term.op == "shl":
                 self._use(of_a_shift, operands[0], term.width, operands[1])
+        for term in terms:
+            for a, b in permutations(map(self.number, term.args)) if term.op == "mul" else ():
+                self._use(of_minus_one, a, b, self.script.power(term.width))
         super().finish()
 
     def _use(self, theorem, *values):
