@@ -7,6 +7,7 @@ import pytest
 from support.small_tree import COMMUTATIVE, SmallTree
 
 import verirules
+from verirules.gate.meanings import changed_meanings
 from verirules.run.cache import rule_key
 
 NEVER_ABOVE = "(('ult', a, ('usub_sat', 'a@8', b)), False)"
@@ -62,6 +63,14 @@ def test_new_opcode_needs_no_extension(small):
     assert small.verdicts() == ["proved", "refuted", "proved", "proved", "refuted", "proved"]
 
 
+def test_opcode_that_no_longer_commutes_is_matched_both_ways(small):
+    small.rules("(('iadd', 'a@8', 0), a)", "(('iadd', a, a), 0)")
+    small.opcodes(iadd=("int, int -> int", "(uint64_t)src0 - src1"))
+    assert small.verdicts() == ["proved", "proved"]
+    small.opcodes(iadd=("int, int -> int", "(uint64_t)src0 - src1", COMMUTATIVE))
+    assert small.verdicts() == ["refuted", "proved"]
+
+
 def test_lint_knows_new_opcodes(small):
     small.opcodes(uavg=(BINARY, "(src0 & src1) + ((src0 ^ src1) >> 1)", COMMUTATIVE))
     small.rules(
@@ -83,7 +92,7 @@ def test_known_fault_of_the_folder_is_excused_only_as_it_is(small):
     ):
         iabs = ("int -> int", f"src0 >= 0 ? src0 : {least}")
         small.opcodes(ldexp=("float, int32 -> float", body.format(otherwise)), iabs=iabs)
-        assert [note.split()[1] for note in small.review(modes=["ieee"]).notes] == verdicts
+        assert [note.split()[1] for note in changed_meanings(verirules.load(small.root))] == verdicts
 
 
 def test_unsized_conversion_follows_each_size(small):
@@ -150,7 +159,7 @@ def test_headers_with_other_line_ends_read_alike(small):
 def test_no_cache_keeps_no_comparison(small, tmp_path, monkeypatch):
     monkeypatch.setenv("VERIRULES_CACHE_DIR", str(tmp_path / "cache"))
     small.rules(NEVER_ABOVE)
-    assert small.verdicts(cache=False) == ["proved"]
+    assert small.review(cache=False).exit_status == 0
     assert not (tmp_path / "cache").exists()
     small.opcodes(usub_sat=(BINARY, "src0 - src1"))
     assert small.verdicts() == ["refuted"]
@@ -190,7 +199,7 @@ def test_opcodes_command_refuses_bad_input(small, run_cli, tmp_path_factory):
     for arguments, message in (
         (["missing"], "no such file"),
         ([tmp_path_factory.mktemp("empty")], "not in a Mesa tree"),
-        ([".", "nothing"], "no opcode 'nothing'"),
+        ([".", "nothing"], "no opcode or condition 'nothing'"),
         ([".", "--report", "json=src/util/order.h"], "order.h"),
     ):
         finished = run_cli("opcodes", *arguments)

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+from support.deciding import decide
+
 import verirules
+from verirules.opcodes.extensions import Extension
+from verirules.rules.vocabulary import extended
 
 NIR = "src/compiler/nir"
 
@@ -40,6 +44,24 @@ static void evaluate_${name}(void) { }
 """
 '''
 ORDER = "static inline uint64_t lesser(uint64_t one, uint64_t other) { return other < one ? other : one; }\n"
+HELPERS = f"{NIR}/nir_search_helpers.h"
+OPERAND = (
+    "const nir_search_state *s, const nir_alu_instr *alu, unsigned at, unsigned count, const uint8_t *lanes"
+)
+
+
+def constant_test(name, test, first=0):
+    """C for a condition that passes a constant if `test` holds of each component `v`."""
+    return f"""
+    static inline bool {name}({OPERAND}) {{
+       bool passes = nir_src_is_const(alu->src[at].src);
+       for (unsigned n = {first}; passes && n != count; n++) {{
+          uint64_t v = nir_src_comp_as_uint(alu->src[at].src, lanes[n]);
+          passes = {test};
+       }}
+       return passes;
+    }}
+    """
 
 
 class SmallTree:
@@ -72,5 +94,7 @@ class SmallTree:
     def review(self, **settings):
         return verirules.review_rules(self.root, jobs=1, **settings)
 
-    def verdicts(self, **settings):
-        return [result.verdict for result in self.review(**settings).results]
+    def verdicts(self, extensions=(), **settings):
+        """Decided in this process, which is quicker than starting a worker."""
+        rules = extended(verirules.load(self.root), list(map(Extension.read, extensions)))
+        return [decide(rule, **settings).verdict for rule in rules]

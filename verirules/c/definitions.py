@@ -120,7 +120,7 @@ def _named(item: Tokens) -> Iterator[Definition]:
         yield Definition("type", item[1], item)
     elif item[0] == "typedef" and item[-2].isidentifier():
         yield Definition("type", item[-2], item)
-    elif "=" in item:
+    elif "=" in item and "{" not in item[: item.index("=")]:
         head = item[: item.index("[") if "[" in item[: item.index("=")] else item.index("=")]
         yield from (Definition("variable", name, item) for name in head[-1:])
 

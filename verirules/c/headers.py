@@ -72,7 +72,9 @@ class Sources:
         found, queue = {root: None}, deque([root])
         while queue:
             path = queue.popleft()
-            if path.endswith(".h") and self.text(source := path.removesuffix("h") + "c") is not None:
+            source = path.removesuffix("h") + "c"
+            # NIR's own source files hold its analyses, which are taken to be right.
+            if path.endswith(".h") and not path.startswith(NIR) and self.text(source) is not None:
                 found[source] = None
             for included in self.includes(path):
                 if included is not None and included not in found and follows(included):

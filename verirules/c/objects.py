@@ -166,6 +166,8 @@ class ObjectEvaluator(Evaluator):
         """An enumerator or a constant, evaluated afresh outside any function."""
         from pycparser import c_ast
 
+        if name in self.program.enumerators:
+            return self.program.enumerators[name]
         inner, self.scopes = self.scopes, [{}]
         tree = self.program.find(name, "type") or self.program.find(name, "variable")
         if tree is not None and getattr(tree, "init", None) and "const" in tree.quals:
@@ -177,7 +179,8 @@ class ObjectEvaluator(Evaluator):
             value = (
                 values.convert(number(self.value(enumerator.value)), INT) if enumerator.value else following
             )
-            self.scopes[0][enumerator.name], following = value, values.binary("+", value, integer(1))
+            self.scopes[0][enumerator.name] = self.program.enumerators[enumerator.name] = value
+            following = values.binary("+", value, integer(1))
         found, self.scopes = self.scopes[0], inner
         if name not in found:
             raise NoModel(f"the global {name}")

@@ -7,7 +7,7 @@ from .definitions import Definition
 from .library import TYPES
 from .macros import Macro, expand
 from .tokens import TYPE_WORDS, Tokens, closer, declarations
-from .values import NoModel
+from .values import CValue, NoModel
 
 # What Mesa's headers define for the compiler's sake, where those headers are not at hand.
 _BLANK = ("UNUSED", "ASSERTED", "FALLTHROUGH", "restrict")
@@ -42,6 +42,7 @@ class Program:
             x.name for x in every if x.kind == "type" and x.tokens[0] == "typedef" and x.tokens[-2] == x.name
         }
         self._type_names = {*filter(str.isidentifier, TYPES), *typedefs, *type_names}
+        self.enumerators: dict[str, CValue] = {}  # those that have been evaluated
         self._parsed: dict[Tokens, Any] = {}
 
     def parse(self, tokens: Tokens, what: str) -> Any:

@@ -1,6 +1,7 @@
 """The rules that differ between a git revision and the working tree.
 
-A rule differs if its cache key does, so whatever could change its verdict counts.
+A rule differs if its cache key does, so whatever could change its verdict counts. So does a rule that an
+earlier one no longer protects.
 """
 
 import functools
@@ -21,7 +22,9 @@ from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
 from ..rules.vocabulary import extended
 from ..run.cache import rule_key
+from ..run.verify import verify
 from .earlier import EarlierTree
+from .exposure import exposed
 from .git import Revision, repository_root
 from .pairing import Occurrence, pair
 
@@ -86,6 +89,13 @@ class _Repository:
                     earlier[file.path] = self._earlier.rules(file)
         return earlier
 
+    def _unproved(self, rules: list[Rule], extensions: Sequence[Extension]) -> set[Rule]:
+        """A proved rule needs no protection."""
+        meant = extended(rules, extensions)
+        results = verify(meant, cache=self._loader.cache).results if rules else []
+        proved = {result.rule for result in results if result.verdict in ("proved", "vacuous")}
+        return {rule for rule, copy in zip(rules, meant, strict=True) if copy not in proved}
+
     def compare(self, files: list[Candidate], extensions: Sequence[Extension]) -> None:
         old_extensions = self._earlier_extensions(extensions)
         if [x.digest for x in old_extensions] == [x.digest for x in extensions]:
@@ -96,9 +106,16 @@ class _Repository:
             _occurrences(earlier, old_extensions, rule_key), _occurrences(current, extensions, rule_key)
         )
         same_text = pair(*(_occurrences(x, (), attrgetter("content")) for x in (earlier, current)))
-        for index, rule in enumerate(rule for rules in current.values() for rule in rules):
+        old, new = ([rule for rules in files.values() for rule in rules] for files in (earlier, current))
+        unprotected = self._unproved(
+            exposed(old, new, {new[x]: old[at] for x, at in same_key.items()}), extensions
+        )
+        for index, rule in enumerate(new):
+            if rule in unprotected:
+                note = f"{rule.location} is checked again: an earlier rule no longer takes its matches first"
+                self._changes.notes = list(dict.fromkeys([*self._changes.notes, note]))
             # Nothing tells whether the rules that an unchecked one stands for have changed.
-            if index not in same_key or rule.unchecked:
+            if index not in same_key or rule.unchecked or rule in unprotected:
                 rule = replace(rule, is_new=index not in same_text)
                 self._changes.rules.append(rule)
             self._changes.compared.append(rule)

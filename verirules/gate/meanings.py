@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ..rules.pattern import Rule, expressions
+from ..semantics.condition_lookup import standing_of
 
 
 def changed_meanings(rules: Iterable[Rule]) -> list[str]:
@@ -15,4 +16,7 @@ def changed_meanings(rules: Iterable[Rule]) -> list[str]:
         for form in [*forms, *(sized for conversion in forms for sized in conversion.sized)]:
             if form.change:
                 notes[f"opcode {form.name} has changed, and the tree's meaning is used: {form.change}"] = None
+        for text in rule.tree_conditions:
+            if change := standing_of(text, rule.release).change:
+                notes[f"condition {text.name} has changed, and the tree's meaning is used: {change}"] = None
     return list(notes)

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from ..ir.program import MAX_LANES, OPAQUE, Instruction, constant
 from ..optimizer.matcher import could_match, ops_of
+from ..rules.condition_text import ConditionText
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, signature_of
 from ..rules.sizes import Sizing
+from ..semantics.condition_lookup import from_tree
 from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import assumed, literal_bits
 from ..semantics.site import Operand
@@ -27,13 +29,14 @@ class Guard(NamedTuple):
     bits: tuple[int, ...] = ()  # one of these values,
     condition: str = ""  # or else this condition
     at: Operand | None = None
+    text: ConditionText | None = None  # the tree's C for it, if that is not a known text
 
     def holds(self, value: Term) -> Term:
         if self.at is None:
             return any_of(eq(value, bits) for bits in self.bits)
-        test = CONDITIONS[self.condition].each_lane
-        assert test
-        return test(value, self.at)
+        found = from_tree(self.text, self.at.release) if self.text else CONDITIONS[self.condition]
+        assert found and found.each_lane
+        return found.each_lane(value, self.at)
 
 
 class Cover(NamedTuple):
@@ -102,9 +105,10 @@ class _Probe:
         if theirs.condition == "is_not_const" and isinstance(mine, Expression):
             return []
         known = assumed(earlier, theirs)
-        if not (known.needs_constant or theirs.condition == "is_not_const_zero"):
+        if not (known.each_lane and (known.needs_constant or theirs.condition == "is_not_const_zero")):
             return None
-        guard = Guard(nobody, (), theirs.condition or "", Operand(base, earlier.release))
+        name = theirs.condition or ""
+        guard = Guard(nobody, (), name, Operand(base, earlier.release), earlier.tree_condition(name))
         return self._value_guard(guard, mine)
 
     def _judge(self, earlier: Pattern, sizes: tuple[int, ...], values: Sequence[Instruction]) -> Cover | None:

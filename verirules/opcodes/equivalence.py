@@ -147,8 +147,6 @@ def compare_in_full(text: OpcodeText, model: Opcode, release: Release, seconds: 
 
 def commutes(opcode: Opcode, release: Release, seconds: float) -> bool:
     """Whether it is proved that the order of the first two operands does not matter."""
-    if len(opcode.inputs) < 2 or opcode.inputs[0] != opcode.inputs[1]:
-        return False
     swapped = replace(opcode, meaning=lambda o, a, b, *others: opcode.meaning(o, b, a, *others))
     goals = (_agree(case.of(opcode), case.of(swapped)) for case in _cases(opcode, opcode, release))
     return all(_first_difference([goal], seconds).proved for goal in goals)

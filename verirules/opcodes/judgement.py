@@ -25,6 +25,9 @@ def judge(text: OpcodeText, model: Opcode | None, release: Release) -> Judgement
         tree = read_opcode(text)
     except NoModel as error:
         return Judgement(unread=str(error))
+    shapes = [(kind.size, kind.lanes) for kind in tree.inputs[:2]]
+    if text.commutative and (len(shapes) < 2 or shapes[0] != shapes[1]):
+        return Judgement(unread="a commutative opcode whose first two operands have different sizes")
     change = None
     if model is not None:
         found = compare(read_opcode(text, wraps=True), model, release, _SECONDS)

@@ -23,7 +23,7 @@ from ..rules.pattern import (
 )
 from ..rules.sizes import Shape
 from ..run.ledger import Proofs, Prover, opcode_digest
-from ..semantics.conditions import condition_of
+from ..semantics.condition_lookup import condition_of, deciding_texts
 from ..semantics.enabling import enabling
 from ..semantics.guarantees import assumed, built_bits, shape_of
 from ..semantics.instances import Instance, float_sizes_of, instances_of
@@ -170,6 +170,7 @@ def _obstacle(rule: Rule) -> str | None:
     """Why the matcher could not make sure of what a proof of this rule assumes."""
     written = expressions(rule.search) + expressions(rule.replace)
     foreign = [node.opcode for node in written if node.form] + [name for name, _ in rule.own_conditions]
+    foreign += [text.name for text in deciding_texts(rule)]
     if foreign:
         return f"{foreign[0]} does not have its built-in meaning"
     for node in nodes(rule.search):

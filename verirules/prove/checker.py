@@ -9,7 +9,7 @@ from ..opcodes.opcode import INEXACT
 from ..opcodes.table import UnmodelledError
 from ..rules.pattern import Constant, Rule, nodes, occurrences
 from ..rules.sizes import NeverMatchesError, Shape, Sizing
-from ..semantics.conditions import condition_of
+from ..semantics.condition_lookup import condition_of, why_unread
 from ..semantics.enabling import enabling
 from ..semantics.guarantees import shape_of
 from ..semantics.instances import Instance, instances_of
@@ -172,6 +172,7 @@ def decide_rule(
         _add_caveats(instances, results, Budget(settings.timeout))
     reasons = {
         "vacuous": "its conditions contradict each other, or no operand can equal one of its literals",
-        "unsupported": f"a counterexample may depend on {unmodelled}, which has no model",
+        "unsupported": "; ".join(why_unread(rule))
+        or f"a counterexample may depend on {unmodelled}, which has no model",
     }
     return Decision(results, verdict, reasons.get(verdict))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..opcodes.opcode import CONTRACT, INEXACT, NINF, NNAN, NSZ, Type
 from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, nodes
-from ..semantics.conditions import condition_of
+from ..semantics.condition_lookup import condition_of
 from ..semantics.enabling import enabling
 from ..semantics.guarantees import Guarantees, shape_of
 from ..semantics.site import Operand

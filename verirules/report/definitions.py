@@ -35,9 +35,12 @@ def _tally(results: list[DefinitionResult], noun: str) -> str:
 
 def _as_text(check: OpcodeCheck) -> str:
     """What needs attention comes last, next to the summary."""
-    results = sorted(check.opcodes, key=lambda x: (x.is_unexplained, STATUSES.index(x.status)))
-    lines = [line for result in results for line in _lines(result)]
-    return "\n".join([*lines, "", style(_tally(check.opcodes, "opcode"), bold=True)])
+    results = sorted(
+        check.opcodes + check.conditions, key=lambda x: (x.is_unexplained, STATUSES.index(x.status))
+    )
+    groups = {"opcode": check.opcodes, "condition": check.conditions}
+    tallies = [style(_tally(group, noun), bold=True) for noun, group in groups.items() if group]
+    return "\n".join([*(line for result in results for line in _lines(result)), "", *tallies])
 
 
 def render_opcodes(check: OpcodeCheck, form: str) -> str:

@@ -10,7 +10,6 @@ from typing import Any
 
 from ..c.definitions import Definition
 from ..c.headers import NIR, Headers, Sources, file_text
-from ..c.tokens import split_at_commas
 from ..opcodes.forms import Declaration, Form, declared_form, model_for, undeclared_form
 from ..opcodes.known_texts import is_known
 from ..opcodes.releases import Release
@@ -18,7 +17,7 @@ from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..opcodes.text import WITH_STAND_INS, OpcodeText
 from ..opcodes.unmodelled import FOLDED_WRONGLY
 from ..remembered import remembered
-from .condition_text import ConditionText
+from .condition_text import ConditionText, parameter_count
 
 OPCODE_FILE = f"{NIR}/nir_opcodes.py"
 FOLDER_FILE = f"{NIR}/nir_constant_expressions.py"
@@ -30,13 +29,6 @@ _ANSWERS_IN = {"nir_analyze_fp_class": "FP_CLASS_NAN"}
 
 def sources_at(root: Path) -> Sources:
     return Sources(lambda path: file_text(root / path))
-
-
-def _is_condition(function: Definition) -> bool:
-    """It takes an instruction; or the search's state, an instruction, a source, a count and a swizzle."""
-    parameters = split_at_commas(function.tokens[3 : function.tokens.index("{") - 1])
-    at = {1: 0, 5: 1}.get(len(parameters))
-    return function.tokens[0] == "bool" and at is not None and "nir_alu_instr" in parameters[at]
 
 
 def _driver_files(sources: Sources, rule_file: str) -> list[str]:
@@ -131,7 +123,7 @@ class Checkout:
         return [
             function.name
             for function in self.condition_headers(rule_file).functions()
-            if _is_condition(function)
+            if parameter_count(function) is not None
         ]
 
     def _lacks(self, name: str, rule_file: str | None) -> bool:

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..opcodes.extensions import Condition, Extension
+from ..opcodes.extensions import Extension
 from ..opcodes.forms import Form, opcode_of
 from ..opcodes.opcode import Opcode
 from ..opcodes.releases import Release
 from ..opcodes.table import UNSIZED_CONVERSIONS, find_opcode
 from .checkout import Home
+from .condition_text import ConditionText
 
 LANE_NAMES = "xyzwefghijklmnop"
 
@@ -123,10 +124,12 @@ class Rule:
     in_no_pass: bool = False  # its file calls AlgebraicPass, but never with this rule
     is_new: bool = False  # added or edited since the revision that is compared with, so XFAIL is no excuse
     own_conditions: tuple[tuple[str, Extension], ...] = ()  # those that an extension defines
+    # The C of those that a tree lacks, or defines by a text that is not known, or shares with an extension.
+    tree_conditions: tuple[ConditionText, ...] = ()
     home: Home | None = None  # if it is in a Mesa tree
 
-    def own_condition(self, name: str | None) -> Condition | None:
-        return next((source.conditions[own] for own, source in self.own_conditions if own == name), None)
+    def tree_condition(self, name: str) -> ConditionText | None:
+        return next((text for text in self.tree_conditions if text.name == name), None)
 
     @cached_property
     def text(self) -> str:

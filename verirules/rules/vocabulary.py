@@ -1,6 +1,6 @@
 """Giving a rule's names the meaning that they have in its release, its tree, or a user's extension."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -23,6 +23,17 @@ def _with_forms(rule: Rule, form_of: Callable[[Expression], Form | None]) -> Rul
     return edited(rule, edit) if any(form_of(node) is not node.form for node in every) else rule
 
 
+def _with_condition_texts(rule: Rule, even_if_known: Collection[str] = ()) -> Rule:
+    if rule.home is None or rule.syntax_error:
+        return rule
+    written = (node.condition for node in nodes(rule.search) if not isinstance(node, Constant))
+    texts = (
+        rule.home.checkout.condition(name, rule.home.rule_file) for name in dict.fromkeys(written) if name
+    )
+    kept = tuple(text for text in texts if text and (not text.is_known or text.name in even_if_known))
+    return replace(rule, tree_conditions=kept) if kept else rule
+
+
 def as_declared(rules: list[Rule], release: Release, tree: Checkout | None) -> list[Rule]:
     """The rules of one file. `tree` is the checkout that holds it, if one does."""
     is_declared = tree is not None and tree.opcodes is not None
@@ -34,7 +45,7 @@ def as_declared(rules: list[Rule], release: Release, tree: Checkout | None) -> l
             return Form(name, Declaration(newest[name]))
         return tree.form(name) if tree else undeclared_form(name, release, in_tree=False)
 
-    return [_with_forms(rule, lambda node: form_named(node.opcode)) for rule in rules]
+    return [_with_condition_texts(_with_forms(rule, lambda node: form_named(node.opcode))) for rule in rules]
 
 
 def _clash(tree: Checkout, name: str, extension: Extension) -> str | None:
@@ -79,6 +90,6 @@ def extended(rules: Iterable[Rule], extensions: Sequence[Extension]) -> list[Rul
         written = [node.condition for node in nodes(rule.search) if not isinstance(node, Constant)]
         own = tuple((name, conditions[name]) for name in dict.fromkeys(written) if name in conditions)
         with_forms = _with_forms(rule, lambda node: with_extension(node.opcode, node.form, tree))
-        return replace(with_forms, own_conditions=own)
+        return _with_condition_texts(replace(with_forms, own_conditions=own), conditions)
 
     return list(map(extend, rules)) if extensions else list(rules)

@@ -1,5 +1,6 @@
 """Adding repairs and needless restrictions to results: from the cache, or else from workers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -7,8 +8,11 @@ from functools import partial
 from typing import Any
 
 from ..opcodes.context import MODES
+from ..opcodes.table import OPCODES
 from ..prove.results import RuleResult
 from ..rules.pattern import Rule
+from ..semantics.condition_lookup import standing_of
+from ..semantics.conditions import CONDITIONS
 from .cache import Cache, rule_key
 from .pool import run_jobs
 
@@ -26,6 +30,18 @@ def _search(
         return None
     restart = partial(starting, 0)  # the limit on a step applies to each candidate
     return find_repairs(rule, mode, seconds, restart) if mode else find_needless(rule, seconds, restart)
+
+
+def _holds_in_tree(repair: str, rule: Rule) -> bool:
+    """A repair was proved with the models of the names that it adds. The tree must agree with those."""
+    if rule.home is None:
+        return True
+    tree, added = rule.home.checkout, {*re.findall(r"\w+", repair)} - {*re.findall(r"\w+", rule.text)}
+    forms = (tree.form(name) for name in added & OPCODES.keys())
+    texts = (tree.condition(name, rule.home.rule_file) for name in added & CONDITIONS.keys())
+    return not any(form and (form.text or form.error) for form in forms) and all(
+        standing_of(text, rule.release).model_holds for text in texts if text
+    )
 
 
 def _failing_mode(result: RuleResult) -> str | None:
@@ -63,6 +79,6 @@ def advise(
     for key, group in alike.items():
         for result in group:
             if result.verdict == "refuted":
-                result.repairs = list(answers[key] or [])
+                result.repairs = [text for text in answers[key] or [] if _holds_in_tree(text, result.rule)]
             else:
                 result.needless = [(part, text) for part, text in answers[key] or []]

@@ -18,6 +18,7 @@ from ..prove.results import Decision, InstanceResult
 from ..prove.settings import Settings
 from ..remembered import cache_folder, code_version
 from ..rules.pattern import Rule, expressions
+from ..semantics.condition_lookup import deciding_texts
 from ..solve.smt.solvers import installed
 
 _FLUSH_SECONDS = 1.0
@@ -35,6 +36,7 @@ def rule_key(rule: Rule) -> str:
     forms = [node.form for side in (rule.search, rule.replace) for node in expressions(side) if node.form]
     meanings = [form.key for form in forms]
     conditions = [(name, extension.digest) for name, extension in rule.own_conditions]
+    conditions += [(text.name, text.digest) for text in deciding_texts(rule)]
     return f"{key} with {meanings} {conditions}" if meanings or conditions else key
 
 

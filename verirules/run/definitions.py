@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import astuple, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ..c.values import NoModel
 from ..opcodes.difference import Difference
@@ -10,10 +10,13 @@ from ..opcodes.forms import model_for
 from ..opcodes.releases import Release
 from ..opcodes.text import OpcodeText
 from ..remembered import remembered
+from ..rules.condition_text import ConditionText
+from ..semantics.conditions import CONDITIONS
 
-# "new": it is read, and there is no model to compare it with. "unknown": the solvers ran out of time.
-Status = Literal["equal", "different", "new", "unread", "unknown"]
-STATUSES: tuple[Status, ...] = ("equal", "different", "new", "unread", "unknown")
+# "new": it is read, and there is no model to compare it with. "known": a condition that is not read, and has
+# the text that its model was made for. "unknown": the solvers ran out of time.
+Status = Literal["equal", "known", "different", "new", "unread", "unknown"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,48 @@ def _compared_opcode(text: OpcodeText, release: Release, timeout: float) -> list
         return ["new", None, []]
     differences, is_complete = compare_in_full(text, model, release, timeout)
     status = "unknown" if not is_complete else "different" if differences else "equal"
-    return [status, None, [[list(x) if isinstance(x, tuple) else x for x in astuple(d)] for d in differences]]
+    return [status, None, list(map(_row, differences))]
+
+
+def _compared_condition(text: ConditionText, release: Release) -> list[Any]:
+    from ..semantics.condition_comparison import UndecidedError, difference_from_model
+    from ..semantics.read_conditions import read_condition
+
+    model = CONDITIONS.get(text.name)
+    try:
+        tree = read_condition(text, release)
+        if model is None or not model.on_variable:
+            return ["new", None, []]
+        found = difference_from_model(tree, model)
+    except NoModel as error:
+        return ["known", None, []] if text.was_known else ["unread", str(error), []]
+    except UndecidedError:
+        return ["unknown", None, []]
+    return ["different", None, [_row(found)]] if found else ["equal", None, []]
+
+
+def _row(difference: Difference) -> list[Any]:
+    return [list(x) if isinstance(x, tuple) else x for x in astuple(difference)]
 
 
 def _result(name: str, answer: list[Any]) -> DefinitionResult:
     status, reason, rows = answer
     differences = (Difference(size, mode, tuple(inputs), *rest) for size, mode, inputs, *rest in rows)
     return DefinitionResult(name, status, reason, tuple(differences))
+
+
+def check_condition(
+    text: ConditionText,
+    release: Release,
+    cache: bool,
+    abandoned: Collection[int],
+    starting: Callable[[int], None],
+) -> DefinitionResult:
+    if abandoned:
+        return DefinitionResult(text.name, "unknown")
+    starting(0)
+    question = "condition in full", text.digest, text.was_known, release.name, release.named
+    return _result(text.name, remembered(question, lambda: _compared_condition(text, release), cache))
 
 
 def check_opcode(

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..opcodes.releases import OLDEST, Version
 from ..opcodes.wrapping import NSW, NUW
-from ..rules.pattern import Constant, Node, Rule, Variable
 from ..terms.floats import fconvert, feq, flt, fround, is_denormal, is_finite, is_nan, is_zero, number
 from ..terms.formats import FORMATS, NEAREST, TOWARD_ZERO
 from ..terms.graph import FALSE, TRUE, Term, any_of, eq, extract, resize, sign_bit, slt, ult
@@ -50,22 +49,6 @@ class Condition:
 
 CONDITIONS: dict[str, Condition] = {}
 NO_CONDITION = Condition(on_variable=False)
-
-
-def condition_of(rule: Rule, node: Node) -> Condition | None:
-    """What the condition written on a node of the rule means; None if it has no model."""
-    if isinstance(node, Constant) or node.condition is None:
-        return NO_CONDITION
-    on_variable = isinstance(node, Variable)
-    if own := rule.own_condition(node.condition):
-        if own.test is None:
-            return Condition(on_variable)
-        found = Condition(True, "meets your own definition", each_lane=lambda v, at: own.holds(v))
-    elif node.condition in CONDITIONS:
-        found = CONDITIONS[node.condition]
-    else:
-        return None
-    return found if found.on_variable == on_variable else None
 
 
 def _variable(name: str, words: str = _SAYS_NOTHING, **fields: Any) -> None:

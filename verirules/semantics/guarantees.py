@@ -14,7 +14,8 @@ from ..opcodes.table import UnmodelledError
 from ..rules.pattern import Constant, Expression, Node, Rule, Variable, expressions, nodes, occurrences
 from ..rules.sizes import Shape, Sizing, infer_sizes
 from ..terms.formats import FORMATS
-from .conditions import CONDITIONS, NO_CONDITION, Condition, condition_of
+from .condition_lookup import check_conditions, condition_of
+from .conditions import CONDITIONS, NO_CONDITION, Condition
 from .enabling import enabling
 
 
@@ -29,6 +30,7 @@ def shape_of(rule: Rule) -> Shape:
         raise UnmodelledError(rule.syntax_error)
     if rule.syntax_error:
         raise InputError(rule.syntax_error)
+    check_conditions(rule)
     searched = {node.condition for node in nodes(rule.search) if not isinstance(node, Constant)}
     for node in nodes(rule.replace):
         name = None if isinstance(node, Constant) else node.condition

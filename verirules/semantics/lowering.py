@@ -170,11 +170,14 @@ class Side:
             for at in read:
                 yield from self.reached(operand, at, when & condition)
 
+    def in_program_order(self, node: Expression, operands: list[list[Value]]) -> list[list[Value]]:
+        return operands
+
     def _expression(self, node: Expression, lane: int) -> Value:
         opcode, operands = self.instance.sizing.opcode(node), self.operands(node, lane)
         if 0 < opcode.output.lanes <= lane:  # the program is not valid, which the obligation knows
             return Value(const(0, self.instance.sizing[node]), TRUE)
-        result = self._apply(node, opcode, lane, operands)
+        result = self._apply(node, opcode, lane, self.in_program_order(node, operands))
         if (inner := self.narrowing_read_by(node)) and (wide := self.without_narrowing(inner, lane)):
             dropped = self._apply(node, opcode, lane, [[wide]])
             result = select(self.choose(Place(node, lane, "narrowing")), dropped, result)

@@ -15,7 +15,7 @@ from ..terms.walk import variables
 from .conditions import is_wide_boolean
 from .guarantees import assumed
 from .instances import float_sizes_of
-from .lowering import Side, Value
+from .lowering import Side, Value, select
 from .site import Operand
 from .when import Clause, constant_types
 
@@ -95,6 +95,15 @@ class SearchSide(Side):
     def lane_of(self, node: Expression, lane: int) -> int:
         """The matcher passes a component of a per-component opcode down into its variables' swizzles."""
         return super().lane_of(node, lane) if self.instance.sizing.opcode(node).output.lanes else lane
+
+    def in_program_order(self, node: Expression, operands: list[list[Value]]) -> list[list[Value]]:
+        """A tree may call an opcode commutative that is not. The matcher then finds both orders."""
+        if not (node.form and node.form.order_matters):
+            return operands
+        first, second, *others = operands
+        swapped = self.unknown(f"?swap{expressions(self.instance.rule.search).index(node)}", 1)
+        pairs = list(zip(first, second, strict=True))
+        return [[select(swapped, b, a) for a, b in pairs], [select(swapped, a, b) for a, b in pairs], *others]
 
     def constant(self, node: Constant) -> Term:
         matches = [const(bits, self.instance.sizing[node]) for bits in self.instance.guarantees.literal(node)]
