@@ -36,6 +36,9 @@ def texts(*paths):
         "# Looks for AlgebraicPass( in files.\nWANTED = 'nir_algebraic.AlgebraicPass('",
         "import unittest\nclass T(unittest.TestCase):\n    p = AlgebraicPass('t', [])\n"
         f"    def test(self): self.refuse({WRONG})",
+        "optimizations = ['-O%d' % level for level in range(4)]",
+        "import unittest\ndef make(rules): return AlgebraicPass('t', rules)\n"
+        f"class T(unittest.TestCase):\n    def test(self): make([{WRONG}])",
         "print 'Python 2', (('a b', 'c'), 1)",
     ],
 )
@@ -71,6 +74,65 @@ def test_rules_in_a_script_that_does_other_work_are_named_and_not_run(folder, wo
     assert sorted(x.name for x in folder.root.iterdir()) == [".git", "bench.py", "rules.py"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from tools import clean\noptimizations = clean()",
+        "import tools\nrules = tools.clean()",
+        "import eager\nenabled_optimizations = []",
+        "import tools\ndone = [tools.clean() for case in [(('open', 'a', 'b'), 1)]]",
+        "import tools\nCOLUMNS = [('fadd', 'x')]\nif tools.clean(): pass",
+        "import tools\ndef unused(): AlgebraicPass('p', [])\ndone = tools.clean()",
+    ],
+)
+def test_a_hint_of_rules_is_no_leave_to_run_what_a_file_imports(folder, text):
+    folder.write("tools.py", f"from pathlib import Path\ndef clean():\n    {MARK}\n")
+    folder.write("eager.py", "from tools import clean\nclean()\n")
+    folder.write("firewall_rules.py", text)
+    assert [rule.file for rule in verirules.load(".") if rule.unchecked] == ["firewall_rules.py"]
+    assert not (folder.root / "was-run").exists()
+
+
+def test_a_script_whose_main_block_leads_to_no_pass_is_not_run_as_one(folder):
+    unused = "def unused():\n    AlgebraicPass('p', [])"
+    folder.write("bench.py", f"from pathlib import Path\n{unused}\nif __name__ == '__main__':\n    {MARK}")
+    assert [rule.location for rule in verirules.load(".") if rule.unchecked] == ["bench.py:3"]
+    assert not (folder.root / "was-run").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("optimizations = [(('acme_mul', 'x', 0), 'x')]", "acme_mul(x, 0) -> x"),
+        ("TABLE = [((op, 'x', 1), 0) for op in ['imul']]", "imul(x, 1) -> 0"),
+        ("from shapes import add\noptimizations = []\nadd(optimizations, 'imul')", "imul(a, 0) -> a"),
+        ("import shapes\noptimizations: list = []\nshapes.add(optimizations, 'imul')", "imul(a, 0) -> a"),
+    ],
+)
+def test_a_file_with_few_signs_of_rules_is_run_if_it_only_builds_them(folder, text, rule):
+    add = "def add(rules, op): rules.append(((op, 'a', 0), 'a'))\n" if "shapes" in text else ""
+    folder.write("shapes.py", f"from pathlib import Path\n{add}def save(): {MARK}\n")
+    folder.write("more.py", text)
+    assert [x.text for x in verirules.load(".")] == [rule, "iadd(a@32, 0) -> a"]
+    folder.commit()
+    assert verirules.changed_rules("HEAD").rules == []
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        f"def late(): return [{WRONG}]",
+        f"late = [{WRONG}]; open('log', 'w')",
+        f"late = [{WRONG}]; from . import x",
+    ],
+)
+def test_the_rules_of_a_helper_that_no_importer_takes_are_named(project, late):
+    project.write("parts/__init__.py", "x = 0\n")
+    project.write("parts/lib.py", f"def early(): return [(('iadd', 'a', 0), 'a')]\n{late}\n")
+    project.write("rules.py", f"from parts import lib\n{RIGHT}optimizations += lib.early()\n")
+    assert [rule.location for rule in verirules.load(".") if rule.unchecked] == ["parts/lib.py:2"]
+
+
 def test_the_main_block_of_a_plain_file_runs_only_if_the_file_is_named(folder):
     folder.write(
         "more.py", f"from pathlib import Path\nr = [{WRONG}]\nif __name__ == '__main__':\n    {MARK}\n"
@@ -103,6 +165,7 @@ def test_what_a_rule_file_was_at_the_revision_is_not_run_either(folder):
         "def op(*parts): return parts\nr = [(op('imul', 'a@32', 0), 'a')]",
         "import json\nrules = [(tuple(s), 'a') for s in [json.loads('[\"i' 'mul\", \"a@32\", 0]')]]",
         "r = [[('imul', 'a@32', 0), 'a']]",
+        f"import logging, sys\nr = [{WRONG}]\nlogging.getLogger().debug(r)\nsys.stdout.write(str(r))",
         f"import unittest\nr = [{WRONG}]",
         f"import unittest, nir_algebraic\nnir_algebraic.AlgebraicPass('p', [{WRONG}])",
         f"from nir_algebraic import AlgebraicPass as P\nif __name__ == '__main__':\n    P('p', [{WRONG}])",

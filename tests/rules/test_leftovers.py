@@ -69,6 +69,7 @@ def test_a_choice_between_lists_checks_both(load):
         ("def unit(op): return ((op, 'a@32', 0), 'a')\nearly += [unit('iadd')]\nf = lambda: unit('imul')", 3),
         ("def late():\n    import acme\n    early.extend(acme.rules)", 3),
         (f"try:\n    import acme_only\n    early += [{WRONG}]\nexcept ImportError:\n    pass", 3),
+        ("try:\n    import acme_only\n    early += acme_only.rules\nexcept ImportError:\n    pass", 3),
         (f"if args.late:\n    AlgebraicPass('late', [{WRONG}])", 2),
         ("def late():\n    import acme\n    AlgebraicPass('late', acme.rules)", 3),
         ("op = 'imul' if args.late else 'iadd'\nAlgebraicPass('p', [((op, 'a@32', 0), 'a')])", 2),
@@ -86,6 +87,47 @@ def test_what_running_the_file_cannot_give_is_named(load, text, line):
     checked, unchecked = load(MESA + text + EARLY)
     assert set(checked) == {"iadd(a@32, 0) -> a"}
     assert MESA.count("\n") + line in unchecked
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("class G:\n  def run(self, late):", "G().run(args.late)"),
+        (
+            "class G:\n  def __init__(self, x): self.x = x\n  def run(self):\n    late = self.x",
+            "G(args.late).run()",
+        ),
+        ("def main(late):", "main(**vars(args))"),
+        ("def main(late='--late' in sys.argv):", "main()"),
+        ("import click\n@click.command()\n@click.option('--late', is_flag=True)\ndef main(late):", "main()"),
+        ("import settings\ndef main():\n    late = settings.LATE", "main()"),
+    ],
+)
+def test_a_flag_is_followed_to_its_pass(project, load, start, end):
+    project.write("settings.py", "import os\nLATE = os.getenv('LATE_RULES')\n")
+    call = "    AlgebraicPass('p', [(('imul' if late else 'ior', 'a', 0), 'a')])"
+    text = f"{MESA}{start}\n{call}\n{end}"
+    assert load(text)[1] == [text.splitlines().index(call) + 1]
+
+
+def test_an_output_path_beside_the_rules_of_an_object_does_not_make_them_depend(load):
+    methods = "  def __init__(self, out): self.out = out; self.rules = early\n"
+    methods += "  def run(self): AlgebraicPass('p', self.rules)\n"
+    assert load(f"{MESA}class G:\n{methods}G(args.late).run()") == (["iadd(a@32, 0) -> a"], [])
+
+
+def test_a_list_that_a_flag_chooses_is_checked_though_rules_were_made_from_it(load):
+    made = "early += [(('ineg', s), ('ineg', s)) for s, _ in late]"
+    checked, _ = load(f"{MESA}late = [{WRONG}]\n{made}\nAlgebraicPass('p', late if args.late else early)")
+    assert "imul(a@32, 0) -> a" in checked
+
+
+def test_an_ill_formed_rule_in_no_pass_is_invalid(project):
+    project.write("rules.py", PLAIN + "late = {'gfx9': [(('imul', 'a', 0), 'b')]}")
+    assert [x.verdict for x in verirules.verify(verirules.load("rules.py"), jobs=1).results] == [
+        "proved",
+        "invalid",
+    ]
 
 
 def test_a_plain_list_that_depends_on_the_environment_is_named(load):

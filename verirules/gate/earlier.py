@@ -10,8 +10,8 @@ from ..c.headers import Sources, file_text
 from ..errors import InputError
 from ..opcodes.extensions import Extension
 from ..reads import is_users
-from ..rules.discovery import Candidate, examined, tree_files
-from ..rules.loading import Loader, python_path
+from ..rules.discovery import Candidate, examined, python_path, tree_files
+from ..rules.loading import Loader
 from ..rules.pattern import Rule
 from .git import Revision
 
@@ -54,11 +54,14 @@ class EarlierTree:
             if not path.resolve().is_relative_to(self._folder) and not self._revision.has_same([path]):
                 raise InputError(f"it reads {path}, which git does not have as it is now")
 
+    def _examined(self, path: Path) -> Candidate | None:
+        return examined(self._copy_of(path), self._loader.import_path)
+
     def former_files(self) -> list[Candidate]:
         """Rule files that the working tree no longer has. One of them may be a new file's former name."""
         gone = [self._revision.root / path for path in self._revision.deleted if path.suffix == ".py"]
         self._extract(gone)
-        return [Candidate(path, found.purpose) for path in gone if (found := examined(self._copy_of(path)))]
+        return [Candidate(path, found.purpose) for path in gone if (found := self._examined(path))]
 
     def rules(self, file: Candidate, reads: Iterable[Path] = ()) -> list[Rule]:
         """`reads` are the files that it reads today."""
@@ -67,12 +70,12 @@ class EarlierTree:
         if not copy.is_file():
             return []
         self._extract(tree_files(file.path, self._sources_of))
+        if not Candidate(copy).stands_alone:
+            self._extract_around([file.path, *reads])
         # What is a rule file today may have been any script then.
-        earlier = Candidate(copy) if file.purpose is None else examined(copy)
+        earlier = Candidate(copy) if file.purpose is None else self._examined(file.path)
         if earlier is None:
             return []
-        if not earlier.stands_alone:
-            self._extract_around([file.path, *reads])
         loaded = self._loader.file(earlier, str(self._revision.relative(file.path)))
         self._require_history(loaded.reads)
         return loaded.rules

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,11 @@ LIKENESS = Likeness(frozenset({*OPCODES, *UNSIZED_CONVERSIONS, *UNMODELLED}))
 def shipped(folder: str) -> Path:
     """`rulesets` or `proofs`: inside the package in a wheel, beside it in a checkout."""
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
+
+
+def python_path() -> list[Path]:
+    """The folders of PYTHONPATH. They are absolute, since a rule file runs in a scratch folder."""
+    return [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
 def tree_root(path: Path) -> Path | None:
@@ -92,9 +97,9 @@ class Candidate(NamedTuple):
         return self.purpose in (None, Purpose.GENERATOR)
 
 
-def examined(file: Path) -> Candidate | None:
+def examined(file: Path, import_path: Sequence[Path]) -> Candidate | None:
     """A file that the user did not name, if it has rules."""
-    judgement = judge(file.name, file.read_bytes(), LIKENESS)
+    judgement = judge(file, LIKENESS, import_path)
     return Candidate(file, *judgement) if judgement else None
 
 
@@ -102,6 +107,7 @@ def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:
     """For a file, itself; for a folder, the files beneath it that have rules. Nothing is run."""
     found: dict[Path, list[Candidate]] = {}
     known: dict[str, Candidate | None] = {}
+    import_path = python_path()
     try:
         for path in sorted(dict.fromkeys(paths), key=Path.is_dir):  # a file is named also if a folder has it
             if not path.exists():
@@ -109,7 +115,7 @@ def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:
             found[path] = []
             for file in _python_files(path) if path.is_dir() else [path]:
                 if (key := os.path.abspath(file)) not in known:
-                    known[key] = examined(file) if path.is_dir() else Candidate(file)
+                    known[key] = examined(file, import_path) if path.is_dir() else Candidate(file)
                 found[path] += filter(None, [known[key]])
             if not found[path]:
                 raise InputError(f"{path}: no rule files in this folder")

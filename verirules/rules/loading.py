@@ -17,8 +17,18 @@ from ..opcodes.releases import Release, release_named
 from ..opcodes.text import DESTINATION_TYPE
 from ..processes import run_as_group
 from .checkout import OPCODE_FILE, Checkout, Home, sources_at
-from .discovery import LIKENESS, Candidate, candidates, mesa_version, opcode_file, shipped, tree_root
+from .discovery import (
+    LIKENESS,
+    Candidate,
+    candidates,
+    mesa_version,
+    opcode_file,
+    python_path,
+    shipped,
+    tree_root,
+)
 from .pattern import Expression, Rule, Variable
+from .scripts.libraries import unused_lines
 from .scripts.purpose import Gap, Purpose
 from .syntax import parse_rule
 from .vocabulary import as_declared
@@ -46,11 +56,6 @@ main()
 class Loaded(NamedTuple):
     rules: list[Rule]
     reads: Sequence[Path] = ()  # the user's modules and data files that went into them
-
-
-def python_path() -> list[Path]:
-    """The folders of PYTHONPATH. They are absolute, since a rule file runs in a scratch folder."""
-    return [Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
 def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
@@ -129,7 +134,7 @@ def split_line(target: str | os.PathLike[str]) -> tuple[Path, int | None]:
 
 
 def _is_library(file: Candidate, outcome: Loaded | InputError) -> bool:
-    """Whether an imported file makes no pass of its own, so that its importer's rules stand for it."""
+    """Whether an imported file makes no pass of its own, so that its importers stand for it."""
     if file.purpose is Purpose.GENERATOR:
         return isinstance(outcome, Loaded) and all(rule.unchecked for rule in outcome.rules)
     return file.purpose is not None
@@ -146,9 +151,15 @@ class Loader:
     _checkouts: dict[Path, Checkout] = field(default_factory=dict)
     _outcomes: dict[tuple[str, bool], Loaded | InputError] = field(default_factory=dict)
 
+    def _release_of(self, file: Candidate) -> Release:
+        return release_named(self.release or mesa_version(file.path))
+
+    def _gaps_of(self, file: Candidate, name: str) -> list[Rule]:
+        release = self._release_of(file)
+        return [_unchecked(gap, name, release) for gap in file.gaps]
+
     def _load(self, file: Candidate, name: str) -> Loaded:
-        meaning = release_named(self.release or mesa_version(file.path))
-        unchecked = [_unchecked(gap, name, meaning) for gap in file.gaps]
+        meaning, unchecked = self._release_of(file), self._gaps_of(file, name)
         if file.purpose is Purpose.MIXED:
             return Loaded(unchecked)
         if file.path.stat().st_size > MAX_FILE_BYTES:
@@ -189,15 +200,28 @@ class Loader:
 
     def files(self, files: Iterable[Candidate]) -> dict[Path, list[Rule]]:
         outcomes = {file: self._outcome(file) for file in files}
+        programs = [
+            {path.resolve() for path in (file.path, *outcome.reads)}
+            for file, outcome in outcomes.items()
+            if isinstance(outcome, Loaded) and outcome.reads
+        ]
         imported = {path.resolve() for x in outcomes.values() if isinstance(x, Loaded) for path in x.reads}
         rules = {}
         for file, outcome in outcomes.items():
-            if file.path.resolve() in imported and _is_library(file, outcome):
-                own = outcome.rules if isinstance(outcome, Loaded) else []
-                rules[file.path] = [rule for rule in own if not rule.unchecked]
+            if (path := file.path.resolve()) in imported and _is_library(file, outcome):
+                importers = {x for program in programs if path in program for x in program - {path}}
+                rules[file.path] = self._library_rules(file, outcome, importers)
             else:
                 rules[file.path] = self.file(file).rules
         return rules
+
+    def _library_rules(
+        self, file: Candidate, outcome: Loaded | InputError, importers: set[Path]
+    ) -> list[Rule]:
+        own = outcome.rules if isinstance(outcome, Loaded) else self._gaps_of(file, str(file.path))
+        texts = (path.read_bytes() for path in importers if path.suffix == ".py" and path.is_file())
+        unused = unused_lines(file.path.read_bytes(), texts) if any(x.unchecked for x in own) else set()
+        return [rule for rule in own if not rule.unchecked or rule.line in unused]
 
     def targets(self, targets: Sequence[str | os.PathLike[str]]) -> tuple[list[Rule], list[Rule]]:
         """The rules that files, folders and `PATH:LINE` select, and all the rules of their files."""

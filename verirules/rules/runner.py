@@ -16,10 +16,10 @@ from typing import Any
 from ..garbage import collect_rarely
 from ..processes import end_with_parent
 from ..reads import watching
-from .scripts.leftovers import MAX_RULES, Collector, Survey
+from .scripts.leftovers import MAX_RULES, Collector, Survey, influenced_in
 from .scripts.likeness import Likeness
 from .scripts.origins import Instrument, Origins, Span, has_rule_shape
-from .scripts.purpose import Gap
+from .scripts.purpose import MESA_LIST_NAME, Gap
 
 MAX_DEPTH = 100
 MAX_NODES = 20_000
@@ -171,7 +171,8 @@ class RuleFile:
         lists = {
             name: (value, set(map(id, value)))
             for name, value in variables.items()
-            if isinstance(value, list | tuple) and any(map(self.likeness.is_rule, value))
+            if isinstance(value, list | tuple)
+            and any(map(has_rule_shape if MESA_LIST_NAME.fullmatch(name) else self.likeness.is_rule, value))
         }
         seen: list[set[int]] = []
         for name, (rules, members) in lists.items():
@@ -180,8 +181,18 @@ class RuleFile:
                 seen.append(members)
                 self._add_pass(name, list(rules), survey)
 
+    def _add_other_choices(self, survey: Survey) -> None:
+        """All of a list that AlgebraicPass could have been given is rules, whatever they look like."""
+        taken = {id(rule) for _, rules, _ in self.passes for rule in rules}
+        names = survey.other_choices(self.origins)
+        for name, value in list(self.globals.items()):
+            if name in names and isinstance(value, list | tuple):
+                self._add_pass(name, [rule for rule in value if id(rule) not in taken], survey)
+                taken.update(map(id, value))
+
     def _add_leftovers(self, held: dict[str, list[Any]], survey: Survey) -> None:
         """Rules that no pass got may be for one that another command line selects."""
+        self._add_other_choices(survey)
         used = [rule for _, rules, _ in self.passes for rule in rules]
         taken = set(map(id, used))
         # A loop variable holds one rule of many, so containers come first.
@@ -189,6 +200,8 @@ class RuleFile:
         owners = {id(rule): name for name in reversed(holders) for rule in held[name]}
         every = {id(rule): rule for rules in (*held.values(), self.origins.built) for rule in rules}
         spare = [x for x in every.values() if id(x) not in taken and self.likeness.is_plainly_rule(x)]
+        listed = {id(x): x for name, rules in held.items() for x in rules if x is not self.globals[name]}
+        spare += [x for x in listed.values() if id(x) not in taken and self.likeness.has_unbound_letter(x)]
         groups: dict[str, list[object]] = {}
         for rule in self.origins.without_templates(spare, used):
             groups.setdefault(owners.get(id(rule), ""), []).append(rule)
@@ -217,6 +230,8 @@ class RuleFile:
             variables = dict(self.globals)
             collector = Collector(self.likeness, self.module_name)
             held = {name: collector.rules_in(x) for name, x in variables.items() if not name.startswith("__")}
+        if influenced := influenced_in(self.reads - {self.path}):
+            survey = Survey(ast.parse(source), source, influenced)
         if self.passes:
             self.given = sum(len(rules) for _, rules, _ in self.passes)
         else:

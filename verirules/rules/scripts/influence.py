@@ -2,35 +2,67 @@
 
 import ast
 import re
+from collections.abc import Collection
 
 from .likeness import parts
 
 _SOURCES = ("argv", "environ", "getenv", "parse_args", "parse_known_args")
+_OPTION_DECORATORS = ("argument", "command", "option")  # of click and typer
 _JUMPS = (ast.Break, ast.Continue, ast.Return)
 
 
-def _changed_names(target: ast.AST) -> set[str]:
+def _target_names(target: ast.AST) -> set[str]:
     """What assigning to `target`, or calling a method of it, changes."""
     match target:
         case ast.Name(id=name):
             return {name}
+        case ast.Attribute(value=ast.Name(id="self"), attr=name):
+            return {f"self.{name}"}
         case ast.Attribute(value=owner) | ast.Subscript(value=owner) | ast.Starred(value=owner):
-            return _changed_names(owner)
+            return _target_names(owner)
         case ast.Call(func=ast.Attribute(value=owner)):
-            return _changed_names(owner)
+            return _target_names(owner)
         case ast.Tuple(elts=items) | ast.List(elts=items):
-            return {name for item in items for name in _changed_names(item)}
+            return {name for item in items for name in _target_names(item)}
     return set()
+
+
+def changed_names(statement: ast.AST) -> set[str]:
+    """What a statement itself binds or modifies, without those inside it."""
+    targets: list[ast.expr] = []
+    match statement:
+        case ast.Assign():
+            targets = statement.targets
+        case ast.AugAssign() | ast.AnnAssign() | ast.For():
+            targets = [statement.target]
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
+            targets = [owner]
+        case ast.With(items=items):
+            targets = [x.optional_vars for x in items if x.optional_vars and not writes(x.context_expr)]
+        case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
+            return {alias.asname or alias.name for alias in aliases}
+    return {name for target in targets for name in _target_names(target)}
+
+
+def _parameters(function: ast.FunctionDef) -> list[str]:
+    return [x.arg for x in parts([function.args]) if isinstance(x, ast.arg) and x.arg not in ("self", "cls")]
+
+
+def _takes_options(function: ast.FunctionDef) -> bool:
+    called = [decorator.func for decorator in function.decorator_list if isinstance(decorator, ast.Call)]
+    return any(ast.unparse(name).endswith(_OPTION_DECORATORS) for name in called)
 
 
 class Influence:
     """It goes by names alone, whatever their scope, so it errs towards saying that they depend."""
 
-    def __init__(self, module: ast.Module, source: bytes) -> None:
+    def __init__(self, module: ast.Module, source: bytes, imported: Collection[str] = ()) -> None:
+        """`imported` are the names that depend in the modules that it imports."""
+        self._sources = {*_SOURCES, *imported}
         self.names: set[str] = set()
         self._conditional: set[str] = set()  # functions that are called under a test that depends
         self._functions: dict[str, ast.FunctionDef] = {}
-        if mention := re.search("|".join(_SOURCES).encode(), source):
+        if mention := re.search("|".join([*self._sources, "click", "typer"]).encode(), source):
             first_line = len(source[: mention.end()].splitlines())
             statements = [
                 statement
@@ -43,11 +75,15 @@ class Influence:
                 self._follow_block(statements, conditional=False)
 
     def reaches(self, tree: ast.AST) -> bool:
-        return any(
-            (isinstance(part, ast.Name) and (part.id in self.names or part.id in _SOURCES))
-            or (isinstance(part, ast.Attribute) and part.attr in _SOURCES)
-            for part in parts([tree])
-        )
+        return any(map(self._depends, parts([tree])))
+
+    def _depends(self, part: ast.AST) -> bool:
+        match part:
+            case ast.Name(id=name):
+                return name in self.names or name in self._sources
+            case ast.Attribute(attr=name):
+                return name in self._sources or f"self.{name}" in self.names
+        return False
 
     def _follow_block(self, block: list[ast.stmt], conditional: bool, function: str = "") -> bool:
         """Whether a jump that depends may leave the block, which makes what follows conditional."""
@@ -59,15 +95,23 @@ class Influence:
     def _follow(self, statement: ast.AST, conditional: bool, function: str) -> bool:
         if isinstance(statement, ast.FunctionDef):
             self._functions[statement.name] = statement
+            if _takes_options(statement) or self.reaches(statement.args):
+                self.names.update(_parameters(statement))
             conditional = conditional or statement.name in self._conditional
             self._follow_block(statement.body, conditional, statement.name)
             return False
+        if isinstance(statement, ast.ClassDef):
+            for method in statement.body:
+                if isinstance(method, ast.FunctionDef) and method.name == "__init__":
+                    self._functions[statement.name] = method
         children = list(ast.iter_child_nodes(statement))
         expressions = [child for child in children if isinstance(child, ast.expr | ast.withitem)]
         depends = conditional or any(map(self.reaches, expressions))
         if depends:
             self._follow_calls(expressions, conditional)
-            self.names |= self._changed_by(statement, function) - {"sys"}
+            self.names |= changed_names(statement) - {"sys", "self"}
+            if isinstance(statement, ast.Return):
+                self.names |= {function, f"self.{function}"}
         if isinstance(statement, ast.If | ast.While | ast.For | ast.Match | ast.match_case):
             conditional = depends
         inner = [x for x in children if isinstance(x, ast.stmt | ast.ExceptHandler | ast.match_case)]
@@ -77,31 +121,16 @@ class Influence:
     def _follow_calls(self, expressions: list[ast.expr | ast.withitem], conditional: bool) -> None:
         for part in parts(expressions):
             match part:
-                case ast.Call(func=ast.Name(id=name)) if name in self._functions:
-                    parameters = [
-                        x.arg for x in parts([self._functions[name].args]) if isinstance(x, ast.arg)
-                    ]
-                    given = [*zip(parameters, part.args, strict=False), *((x.arg, x) for x in part.keywords)]
-                    self.names |= {name for name, value in given if name and self.reaches(value)}
+                case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in self._functions:
+                    self._follow_arguments(part, _parameters(self._functions[name]))
                     if conditional:
-                        self._conditional.add(name)
+                        self._conditional.add(self._functions[name].name)
 
-    def _changed_by(self, statement: ast.AST, function: str) -> set[str]:
-        targets: list[ast.expr] = []
-        match statement:
-            case ast.Assign():
-                targets = statement.targets
-            case ast.AugAssign() | ast.AnnAssign() | ast.For():
-                targets = [statement.target]
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
-                targets = [owner]
-            case ast.With(items=items):
-                targets = [x.optional_vars for x in items if x.optional_vars and not writes(x.context_expr)]
-            case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
-                return {alias.asname or alias.name for alias in aliases}
-            case ast.Return():
-                return {function}
-        return {name for target in targets for name in _changed_names(target)}
+    def _follow_arguments(self, call: ast.Call, parameters: list[str]) -> None:
+        given = [*zip(parameters, call.args, strict=False), *((x.arg, x) for x in call.keywords)]
+        for name, value in given:
+            if self.reaches(value):
+                self.names.update([name] if name and not isinstance(value, ast.Starred) else parameters)
 
 
 def writes(tree: ast.AST) -> bool:

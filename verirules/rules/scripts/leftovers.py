@@ -2,19 +2,22 @@
 
 import ast
 import builtins
+import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from types import GeneratorType
 from typing import Any, NamedTuple
 
-from .influence import Influence
+from .effects import parse
+from .influence import Influence, changed_names
 from .likeness import Likeness, Sketcher
 from .origins import Instrument, Origins, span_of
 from .purpose import Gap, gap_at, pass_calls, written_rules
 
 MAX_RULES = 200_000
 _MAX_NESTING = 8
+_ADDING = ("append", "extend", "insert", "+=")
 _LAZY = (GeneratorType, chain, filter, map, zip)
 
 NEVER_BUILT = "running the file does not build this rule"
@@ -67,6 +70,19 @@ def _alternatives(tree: ast.expr) -> list[ast.expr]:
     return [tree]
 
 
+def influenced_in(files: Iterable[str]) -> set[str]:
+    """The variables and functions of those modules that depend on the command line or the environment."""
+    found = set()
+    for path in (path for path in files if path.endswith(".py") and os.path.isfile(path)):
+        with open(path, "rb") as file:
+            source = file.read()
+        if module := parse(source):
+            functions = {x.name for x in module.body if isinstance(x, ast.FunctionDef)}
+            variables = {name for x in module.body for name in changed_names(x)}
+            found |= Influence(module, source).names & (functions | variables)
+    return found
+
+
 class _PassCall(NamedTuple):
     gap: Gap
     depends: bool  # on the command line or the environment
@@ -76,9 +92,9 @@ class _PassCall(NamedTuple):
 class Survey:
     """What the text of a file says, before it is rewritten and run."""
 
-    def __init__(self, module: ast.Module, source: bytes) -> None:
+    def __init__(self, module: ast.Module, source: bytes, influenced: Collection[str] = ()) -> None:
         self._source = source
-        self._influence = Influence(module, source)
+        self._influence = Influence(module, source, influenced)
         self.lines = {
             target.id: statement.lineno
             for statement in module.body
@@ -97,7 +113,7 @@ class Survey:
     ) -> list[Gap]:
         """The rules, and the calls that would make or add rules, that the run did not reach."""
         makers = {instrument.callees.get(span) for span in origins.making} - set(dir(builtins))
-        makers |= {f"{name}.{method}" for name in collected for method in ("append", "extend", "insert")}
+        makers |= {f"{name}.{method}" for name in collected for method in _ADDING}
         calls = {span for span, callee in instrument.callees.items() if callee in makers} - origins.reached
         literals = instrument.literals - origins.reached
         if not calls and not literals:
@@ -106,11 +122,19 @@ class Survey:
         rules = [rule for rule in written_rules(sketcher, likeness) if span_of(rule) in literals]
         gaps, named = [gap_at(rule, NEVER_BUILT) for rule in rules], set[ast.AST](rules)
         for call in reversed(sketcher.parts):  # the innermost first
-            if isinstance(call, ast.Call) and span_of(call) in calls and named.isdisjoint(ast.walk(call)):
+            if not isinstance(call, ast.Call | ast.AugAssign):
+                continue
+            if span_of(call) in calls and named.isdisjoint(ast.walk(call)):
                 named.add(call)
-                if not any(getattr(argument, "id", None) in collected for argument in call.args[-1:]):
+                added = call.args[-1:] if isinstance(call, ast.Call) else [call.value]
+                if not any(getattr(argument, "id", None) in collected for argument in added):
                     gaps.append(gap_at(call, NEVER_CALLED))
         return sorted(gaps)
+
+    def other_choices(self, origins: Origins) -> set[str | None]:
+        """The variables that another command line could give to AlgebraicPass."""
+        calls = (call for call in self._calls if call.depends or call.gap.span not in origins.reached)
+        return {name for call in calls for name in call.lists}
 
     def unsure_passes(self, origins: Origins, collected: list[str]) -> Iterator[Gap]:
         """`collected` names the variables whose rules are all checked."""

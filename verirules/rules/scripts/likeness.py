@@ -43,6 +43,10 @@ class Likeness:
     def is_opcode(self, value: object) -> bool:
         return _name_in(_HEAD, value) in self.opcodes
 
+    def is_letter(self, value: object) -> bool:
+        """Whether it is a variable with a name of one letter, as Mesa's are."""
+        return len(_name_in(_VARIABLE, value) or "") == 1
+
     def _variables(self, value: object) -> set[str]:
         names = (_name_in(_VARIABLE, leaf) for leaf in _leaves(value))
         return {name for name in names if name is not None and name not in self.opcodes}
@@ -81,6 +85,13 @@ class Likeness:
         if not used <= bound and COMPUTED not in _leaves(search):
             return False
         return bool(bound) or (isinstance(value, tuple) and (len(search) > 2 or not _is_sequence(replace)))
+
+    def has_unbound_letter(self, value: Any) -> bool:
+        """Whether it would plainly be a rule, but for a variable that only its replacement has."""
+        if not self.is_rule(value) or not 1 < len(value) < _MAX_ITEMS or any(map(_is_sequence, value[2:])):
+            return False
+        unbound = self._variables(value[1]) - self._variables(value[0])
+        return isinstance(value, tuple) and self.is_pattern(value[0]) and set(map(len, unbound)) == {1}
 
 
 def is_test(statement: ast.AST) -> bool:

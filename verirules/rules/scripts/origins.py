@@ -46,7 +46,7 @@ class Origins:
 
     @property
     def hooks(self) -> dict[str, object]:
-        hooks = self._written, self._calling, self._argument, self._returned, self._iterated
+        hooks = self._written, self._calling, self._argument, self._returned, self._iterated, self._adding
         return {f"_verirules{hook.__name__}": hook for hook in hooks}
 
     def _written(self, span: Span, has_own_search: bool, literal: Any) -> object:
@@ -68,6 +68,10 @@ class Origins:
         self.reached.add(span)
         self._arguments.append((None, len(self.built)))  # for a call without arguments
         return len(self._arguments) - 1
+
+    def _adding(self, span: Span, value: object) -> object:
+        self.reached.add(span)
+        return value
 
     def _argument(self, value: object) -> object:
         self._arguments.append((value, len(self.built)))
@@ -186,6 +190,13 @@ class Instrument(ast.NodeTransformer):
         for keyword in tree.keywords:
             keyword.value = _hook("argument", keyword.value, keyword.value)
         return call
+
+    def visit_AugAssign(self, tree: ast.AugAssign) -> ast.AST:
+        self.generic_visit(tree)
+        if isinstance(tree.op, ast.Add) and isinstance(tree.target, ast.Name):
+            self.callees[span_of(tree)] = f"{tree.target.id}.+="
+            tree.value = _hook("adding", tree.value, span_of(tree), tree.value)
+        return tree
 
     def visit_BinOp(self, tree: ast.BinOp) -> ast.AST:
         return (

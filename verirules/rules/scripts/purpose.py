@@ -2,29 +2,18 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
+from pathlib import Path
 from typing import NamedTuple
 
+from .effects import INERT_MODULES, Effects, last_name, parse
 from .influence import writes
-from .likeness import Likeness, Sketcher, parts
+from .likeness import COMPUTED, Likeness, Sketcher, parts
 from .origins import Span, span_of
 
-# Modules that give a rule file no way to read another file. The runner stands in for Mesa's two.
-_INERT_MODULES = frozenset(
-    {"argparse", "collections", "enum", "functools", "itertools", "math", "struct", "sys"}
-    | {"nir_algebraic", "nir_opcodes"}
-)
-_ACTING_MODULES = frozenset({"ctypes", "http", "requests", "shutil", "socket", "subprocess", "urllib"})
-_ACTING_CALLS = frozenset(
-    {"chmod", "makedirs", "mkdir", "popen", "removedirs", "rename", "rmdir", "system", "touch", "unlink"}
-    | {"write", "write_bytes", "write_text"}
-)
-_READING_PARTS_OF_OS = frozenset({"environ", "getenv", "listdir", "pardir", "path", "sep"})
-_BUILDING_CALLS = frozenset(
-    {"add", "append", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"}
-)
+MESA_LIST_NAME = re.compile(r"(\w+_)?optimizations", re.IGNORECASE)
+_RULE_LIST_NAME = re.compile(r"(\w+_)?rules", re.IGNORECASE)
 _RULE_FILE_NAME = re.compile("rules|algebraic", re.IGNORECASE)
 _QUOTED_WORD = re.compile(rb"""['"][~!]?([a-z]\w+)['"@(]""")
 _NESTING = rb"[(\[]\s*(#[^\n]*\n\s*)?\([^\n]{1,120}?,\s*"
@@ -38,6 +27,12 @@ class Purpose(Enum):
     MIXED = "it has rules among other work"
 
 
+class _Reach(Enum):
+    """What in a file leads to a call."""
+
+    SCRIPT, TESTS, NOTHING = range(3)
+
+
 class Gap(NamedTuple):
     """Source text that stands for rules which were not checked."""
 
@@ -46,23 +41,8 @@ class Gap(NamedTuple):
     reason: str
 
 
-def gap_at(tree: ast.expr, reason: str) -> Gap:
+def gap_at(tree: ast.expr | ast.stmt, reason: str) -> Gap:
     return Gap(span_of(tree), ast.unparse(tree)[:500], reason)
-
-
-def _parse(source: bytes) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-
-
-def _last_name(tree: ast.AST) -> str | None:
-    match tree:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-    return None
 
 
 def _mentioning(words: bytes, module: ast.Module, source: bytes) -> list[ast.stmt]:
@@ -83,13 +63,34 @@ def pass_calls(module: ast.Module, source: bytes) -> Iterator[ast.Call]:
         match part:
             case ast.ImportFrom(names=aliases):
                 names |= {alias.asname or alias.name for alias in aliases if alias.name in names}
-            case ast.ClassDef(name=name, bases=[base, *_]) if _last_name(base) in names:
+            case ast.ClassDef(name=name, bases=[base, *_]) if last_name(base) in names:
                 names.add(name)
-            case ast.Assign(targets=[ast.Name(id=name)], value=value) if _last_name(value) in names:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if last_name(value) in names:
                 names.add(name)
     for part in parts(_mentioning("|".join(map(str, names)).encode(), module, source)):
-        if isinstance(part, ast.Call) and _last_name(part.func) in names:
+        if isinstance(part, ast.Call) and last_name(part.func) in names:
             yield part
+
+
+def _callers(statement: ast.stmt, module: ast.Module, source: bytes) -> tuple[list[ast.stmt], bool]:
+    """The statements that mention a function, outside tests; and whether any statement does."""
+    name = getattr(statement, "name", "")
+    others = [x for x in _mentioning(rb"\b%b\b" % name.encode(), module, source) if x is not statement]
+    callers = [x for x in others if name in map(last_name, parts([x]))]
+    return callers, bool(callers) or any(name in map(last_name, ast.walk(x)) for x in others)
+
+
+def _reach(call: ast.Call, module: ast.Module, source: bytes) -> _Reach:
+    holders = [next(x for x in module.body if call.lineno <= (x.end_lineno or x.lineno))]
+    reach = _Reach.TESTS
+    for statement in holders:
+        if not isinstance(statement, ast.FunctionDef) or statement.decorator_list:
+            return _Reach.SCRIPT
+        callers, is_mentioned = _callers(statement, module, source)
+        holders += [caller for caller in callers if caller not in holders]
+        if not is_mentioned:
+            reach = _Reach.NOTHING
+    return reach
 
 
 def written_rules(sketcher: Sketcher, likeness: Likeness) -> list[ast.expr]:
@@ -106,13 +107,14 @@ def written_rules(sketcher: Sketcher, likeness: Likeness) -> list[ast.expr]:
     return sorted(found, key=span_of)
 
 
-def _written_signs(module: ast.Module, likeness: Likeness) -> list[ast.expr]:
-    """The file's rules; or failing those, one pattern."""
-    sketcher = Sketcher(module)
-    if rules := written_rules(sketcher, likeness):
-        return rules
+def _written_pattern(sketcher: Sketcher, likeness: Likeness, names_opcode: bool) -> list[ast.expr]:
+    """The first one, if there is any."""
     for part in sketcher.parts:
         match part:
+            case ast.Tuple(elts=[ast.Tuple(elts=[head, *operands]), _, *_], ctx=ast.Load()) if names_opcode:
+                has_variable = any(likeness.is_letter(sketcher.sketch(operand)) for operand in operands)
+                if has_variable and sketcher.sketch(head) is COMPUTED:
+                    return [part]
             case ast.Tuple(elts=[head, _, *_], ctx=ast.Load()) | ast.Call(args=[head, _, *_]):
                 if likeness.is_opcode(sketcher.sketch(head)) and likeness.is_pattern(sketcher.sketch(part)):
                     return [part]
@@ -125,74 +127,45 @@ def _is_written_out(tree: ast.expr) -> bool:
     return has_value and not any(isinstance(part, ast.Name | ast.Call) for part in inner)
 
 
+def _holds_text(tree: ast.expr) -> bool:
+    """Whether it is a string or a list of strings, such as a compiler's flags."""
+    match tree:
+        case ast.Constant(value=str()) | ast.JoinedStr():
+            return True
+        case ast.List(elts=[first, *_]) | ast.Tuple(elts=[first, *_]) | ast.ListComp(elt=first):
+            return not isinstance(first, ast.Tuple | ast.List) and _holds_text(first)
+        case ast.BinOp(left=left, right=right):
+            return _holds_text(left) or (isinstance(right, ast.List) and _holds_text(right))
+        case ast.Call(func=ast.Attribute(value=ast.Constant(value=str()))):
+            return True
+    return False
+
+
+def _may_be_rules(name: str, value: ast.expr | None, file_name: str) -> bool:
+    """Whether it has Mesa's name for a list of rules; or is called `rules`, and the file's name agrees."""
+    if MESA_LIST_NAME.fullmatch(name):
+        match value:
+            case ast.List(elts=[ast.Tuple(elts=[ast.Tuple(), _, *_]), *_]):
+                return True  # whatever its opcodes and variables are called
+    elif not (_RULE_LIST_NAME.fullmatch(name) and _RULE_FILE_NAME.search(file_name)):
+        return False
+    return value is None or not (_is_written_out(value) or _holds_text(value))
+
+
 def _list_names(module: ast.Module, file_name: str) -> list[Gap]:
-    """Computed lists that have Mesa's name for a list of rules; or `rules`, if the file's name agrees."""
-    is_named_so = _RULE_FILE_NAME.search(file_name)
-    pattern = r"(\w+_)?(optimizations|rules)" if is_named_so else r"(\w+_)?optimizations"
     found = []
     for statement in module.body:
-        names = [getattr(target, "id", "") for target in getattr(statement, "targets", [])]
         match statement:
             case ast.ImportFrom(names=aliases):
-                names = [alias.name for alias in aliases]
-            case ast.Assign(value=value) if _is_written_out(value):
-                continue  # its rules would show
-        found += [Gap(span_of(statement), x, "") for x in names if re.fullmatch(pattern, x, re.IGNORECASE)]
+                names, value = [alias.name for alias in aliases], None
+            case ast.Assign(targets=targets, value=value):
+                names = [getattr(target, "id", "") for target in targets]
+            case ast.AnnAssign(target=ast.Name(id=name), value=value):
+                names = [name]
+            case _:
+                continue
+        found += [Gap(span_of(statement), x, "") for x in names if _may_be_rules(x, value, file_name)]
     return found
-
-
-def _run_on_import(module: ast.Module) -> list[ast.AST]:
-    """All but the `__main__` block, and the functions that nothing else mentions."""
-    functions = {x.name: x for x in module.body if isinstance(x, ast.FunctionDef) and not x.decorator_list}
-    found: list[ast.AST] = []
-    pending: list[ast.stmt] = []
-    for statement in module.body:
-        match statement:
-            case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
-                pending += statement.orelse
-            case _ if statement not in functions.values():
-                pending.append(statement)
-    while pending:
-        every = list(ast.walk(pending.pop()))
-        found += every
-        pending += [functions.pop(x.id) for x in every if isinstance(x, ast.Name) and x.id in functions]
-    return found
-
-
-def _imported_names(module: ast.Module) -> tuple[set[str], set[str]]:
-    """The names of modules, and the names through which a file acts on the world."""
-    modules, acting = set(), set()
-    for part in ast.walk(module):
-        if isinstance(part, ast.Import | ast.ImportFrom):
-            for alias in part.names:
-                name = alias.asname or alias.name.partition(".")[0]
-                origin = getattr(part, "module", None) or alias.name
-                is_from_os = origin == "os" and alias.name not in _READING_PARTS_OF_OS and name != "os"
-                if origin.partition(".")[0] in _ACTING_MODULES or is_from_os:
-                    acting.add(name)
-                if isinstance(part, ast.Import):
-                    modules.add(name)
-    return modules, acting
-
-
-def _only_builds(module: ast.Module) -> bool:
-    functions = {"print"} | {part.name for part in ast.walk(module) if isinstance(part, ast.FunctionDef)}
-    modules, acting = _imported_names(module)
-    for part in _run_on_import(module):
-        match part:
-            case ast.Name(id=name) if name in acting:
-                return False
-            case ast.Attribute(value=ast.Name(id="os"), attr=name) if name not in _READING_PARTS_OF_OS:
-                return False
-            case ast.Call(func=function) if writes(part) or _last_name(function) in _ACTING_CALLS:
-                return False
-            # A call whose result is dropped is made for its effect.
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner, attr=name))):
-                if getattr(owner, "id", None) in modules or name not in _BUILDING_CALLS | functions:
-                    return False
-            case ast.Expr(value=ast.Call(func=function)) if _last_name(function) not in functions:
-                return False
-    return True
 
 
 def _names_opcode(source: bytes, likeness: Likeness) -> bool:
@@ -204,9 +177,9 @@ def _stands_alone(module: ast.Module, source: bytes) -> bool:
     statements = _mentioning(rb"import|\b(open|exec|eval)\b", module, source)
     for part in (part for statement in statements for part in ast.walk(statement)):
         match part:
-            case ast.Import(names=names) if not _INERT_MODULES.issuperset(alias.name for alias in names):
+            case ast.Import(names=names) if not INERT_MODULES.issuperset(alias.name for alias in names):
                 return False
-            case ast.ImportFrom(module=name) if name not in _INERT_MODULES:
+            case ast.ImportFrom(module=name) if name not in INERT_MODULES:
                 return False
             case ast.Call(func=function) if writes(part):
                 outputs.add(function)
@@ -217,7 +190,7 @@ def _stands_alone(module: ast.Module, source: bytes) -> bool:
 
 def stands_alone(source: bytes) -> bool:
     """Whether the file's rules follow from its own text, with no helper module or data file."""
-    module = _parse(source)
+    module = parse(source)
     return module is not None and _stands_alone(module, source)
 
 
@@ -227,22 +200,30 @@ class Judgement(NamedTuple):
     gaps: tuple[Gap, ...] = ()  # what goes unchecked if the file is not run, or gives no rule
 
 
-def judge(file_name: str, source: bytes, likeness: Likeness) -> Judgement | None:
+def judge(file: Path, likeness: Likeness, import_path: Sequence[Path]) -> Judgement | None:
     """None for a file without rules."""
+    source = file.read_bytes()
     names_pass, names_opcode = b"AlgebraicPass" in source, _names_opcode(source, likeness)
-    names_list = b"optimizations" in source.lower() or _RULE_FILE_NAME.search(file_name)
+    names_list = b"optimizations" in source.lower() or _RULE_FILE_NAME.search(file.name)
     if not (names_pass or names_opcode or names_list or _NESTED_VARIABLE.search(source)):
         return None  # this spares most files of a large tree from being parsed
-    if (module := _parse(source)) is None:
+    if (module := parse(source)) is None:
         # It cannot run, and loading it gives the message.
         is_broken = names_pass or (names_opcode and _NESTED_TUPLE.search(source))
         return Judgement(Purpose.RULES, False) if is_broken else None
-    if names_pass and any(pass_calls(module, source)):
+    calls = {call: _reach(call, module, source) for call in pass_calls(module, source)} if names_pass else {}
+    if _Reach.SCRIPT in calls.values():
         return Judgement(Purpose.GENERATOR, _stands_alone(module, source))
-    signs = [gap_at(sign, "running the file gives no rule") for sign in _written_signs(module, likeness)]
-    if not signs and not (names := _list_names(module, file_name)):
+    sketcher = Sketcher(module)
+    rules = written_rules(sketcher, likeness)
+    written = rules or _written_pattern(sketcher, likeness, names_opcode)
+    written += [call for call, reach in calls.items() if reach is _Reach.NOTHING]
+    signs = [gap_at(sign, "running the file gives no rule") for sign in written]
+    if not signs and not (names := _list_names(module, file.name)):
         return None
-    if _only_builds(module):
+    # A name or a lone pattern is too little to go on for running whatever the file imports.
+    is_plainly_rule_file = bool(rules) and names_opcode
+    if Effects([file.resolve().parent, *import_path]).only_builds(file, module, is_plainly_rule_file):
         return Judgement(Purpose.RULES, _stands_alone(module, source), tuple(signs))
     reason = "this file does more than build rules, so it is run only if it is named"
     gaps = tuple(gap._replace(reason=reason) for gap in signs or names)
