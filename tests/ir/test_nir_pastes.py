@@ -191,3 +191,7 @@ def test_any_window_of_a_dump_is_read(dump):
 def test_two_excerpts_in_one_file_are_refused():
     with pytest.raises(InputError, match="<input>:1: %7 is defined twice"):
         excerpt("32 %7 = inot %1; after:; 32 %7 = ineg %1")
+
+
+def test_an_excerpt_still_ends_with_its_line_end():
+    assert built_in().run(b"32 %2 = iadd %1, %0 (0x0)\n").data.split(b"\n") == [b"32    %2 = mov %1", b""]

@@ -266,3 +266,12 @@ def test_an_id_of_another_function_is_refused():
     second = "OpReturn; OpFunctionEnd; %other = OpFunction %void None %signature; %start = OpLabel"
     with pytest.raises(verirules.InputError, match="which is not defined for it"):
         built_in().run(module(f"%copy = OpCopyObject %uint_pointer %u; {second}; OpStore %copy %8"))
+
+
+def test_a_cast_comes_after_the_untyped_variables_that_start_a_function():
+    body = "%c = OpBitcast %float %special; OpStore %f %c; %r = OpIMul %uint %a %8; OpStore %u %r"
+    declarations = "!0x00031141 %untyped !7; %special = OpSpecConstant %uint 3"
+    data = module(body, declarations=declarations, variables="!0x00051142 %untyped %v !7 %uint")
+    opcodes = [words[0] & 0xFFFF for words in opcodes_of(built_in().run(data).data)]
+    assert grammar.Op.ShiftLeftLogical in opcodes
+    assert opcodes[opcodes.index(grammar.Op.Label) + 1] == grammar.Op.UntypedVariableKHR

@@ -40,6 +40,8 @@ class ExcerptReader(InstructionReader):
         all_uses = Counter(name for names in uses.values() for name in names)
         for is_straight, group in groupby(span, lambda number: _is_straight(texts[number])):
             numbers = list(group)
+            while numbers and not texts[numbers[-1]]:
+                numbers.pop()  # new lines go before the blank ones
             if is_straight and any(ANY_INSTRUCTION.match(texts[number]) for number in numbers):
                 function = self._read_run(numbers, texts)
                 own_uses = Counter(name for number in numbers for name in uses[number])

@@ -13,7 +13,7 @@ from .module import ValueType
 from .views import Views
 
 _NEVER_WRITTEN = frozenset({CONSTANT, UNDEFINED, "mov"})  # their users get views
-_AT_BLOCK_START = frozenset({Op.Phi, Op.Variable})
+_AT_BLOCK_START = frozenset({Op.Phi, Op.Variable, Op.UntypedVariableKHR})
 
 
 class FunctionWriter:
