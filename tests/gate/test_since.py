@@ -294,3 +294,24 @@ def test_a_rule_counts_when_a_pass_first_gets_it(project):
     project.commit()
     project.write("rules.py", text + "AlgebraicPass('late', late)\n")
     assert changed() == [(3, "imul(a, 1) -> a")]
+
+
+def test_a_file_that_a_new_or_changed_link_leads_to_is_new(project):
+    project.write("drafts/right.py", "r = [(('iadd', 'a@32', 0), 'a')]")
+    project.write("drafts/wrong.py", "r = [(('imul', 'a@32', 0), 'a')]")
+    link = project.root / "current.py"
+    link.symlink_to("drafts/right.py")
+    project.commit()
+    assert changed_rules("HEAD", "current.py").rules == []
+    link.unlink()
+    for name in ("current.py", "another.py"):
+        (project.root / name).symlink_to("drafts/wrong.py")
+        assert [rule.text for rule in changed_rules("HEAD", name).rules] == ["imul(a@32, 0) -> a"]
+
+
+def test_a_data_file_that_is_opened_for_updating_counts(project):
+    project.write("rules.py", "r = [((open(__file__ + '.op', 'r+').read(), 'a@32', 0), 'a')]")
+    project.write("rules.py.op", "iadd")
+    project.commit()
+    project.write("rules.py.op", "imul")
+    assert [rule.text for rule in changed_rules("HEAD", "rules.py").rules] == ["imul(a@32, 0) -> a"]

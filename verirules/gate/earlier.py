@@ -65,6 +65,8 @@ class EarlierTree:
 
     def rules(self, file: Candidate, reads: Iterable[Path] = ()) -> list[Rule]:
         """`reads` are the files that it reads today."""
+        if not self._revision.has_same_links(file.path):
+            raise InputError(f"{file.path} did not link to it")
         copy, context = self._copy_of(file.path), tree_files(file.path)
         self._extract([file.path, *context])
         if not copy.is_file():

@@ -22,6 +22,7 @@ class Revision:
     def __init__(self, root: Path, name: str) -> None:
         self.root, self.name = root, name
         self.blobs: dict[PurePosixPath, bytes] = {}  # the id of each regular file
+        self._links: dict[PurePosixPath, bytes] = {}  # and of each symbolic link
         found = self._run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
         if found.returncode == 1 and name == "HEAD":
             return  # nothing is committed yet
@@ -32,6 +33,8 @@ class Revision:
             description, path = row.split(b"\t", 1)
             if description.startswith(b"100") and b"/../" not in b"/" + path and not path.startswith(b"/"):
                 self.blobs[PurePosixPath(os.fsdecode(path))] = description.split()[2]
+            elif description.startswith(b"120"):
+                self._links[PurePosixPath(os.fsdecode(path))] = description.split()[2]
 
     def _run(self, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
@@ -67,9 +70,20 @@ class Revision:
         path = path.resolve()
         return PurePosixPath(path.relative_to(self.root)) if path.is_relative_to(self.root) else None
 
+    def has_same_links(self, path: Path) -> bool:
+        """Whether the repository's symbolic links on the way to a path led where they do now."""
+        for link in filter(Path.is_symlink, (path.absolute(), *path.absolute().parents)):
+            if (folder := self.relative(link.parent)) is None:
+                continue
+            blob = self._links.get(folder / link.name)
+            target = blob and self._output(self._run("cat-file", "blob", blob.decode()))
+            if target != os.fsencode(os.readlink(link)):
+                return False
+        return True
+
     def same(self, paths: Iterable[Path]) -> set[Path]:
         """Those of the paths that hold what they did at the revision, or are absent from both."""
-        names = {path: name for path in paths if (name := self.relative(path))}
+        names = {path: name for path in paths if (name := self.relative(path)) and self.has_same_links(path)}
         contents = self.read(names.values())
         return {
             x for x, name in names.items() if contents.get(name) == (x.read_bytes() if x.is_file() else None)

@@ -133,11 +133,20 @@ class Influence:
                 self.names.update([name] if name and not isinstance(value, ast.Starred) else parameters)
 
 
-def writes(tree: ast.AST) -> bool:
-    """Whether it is a call that opens a file to write to it."""
+def _writing_modes(tree: ast.AST) -> list[str]:
     match tree:
         case ast.Call(func=ast.Name(id="open") | ast.Attribute(attr="open"), args=given, keywords=keywords):
             given = [*given, *(keyword.value for keyword in keywords if keyword.arg == "mode")]
             texts = [x.value for x in given if isinstance(x, ast.Constant) and isinstance(x.value, str)]
-            return any(re.fullmatch(r"[bt]?([wax][bt+]*|r[bt]?\+[bt]?)", text) for text in texts)
-    return False
+            return [text for text in texts if re.fullmatch(r"[bt]?([wax][bt+]*|r[bt]?\+[bt]?)", text)]
+    return []
+
+
+def writes(tree: ast.AST) -> bool:
+    """Whether it is a call that opens a file to write to it."""
+    return bool(_writing_modes(tree))
+
+
+def only_writes(tree: ast.AST) -> bool:
+    """Whether it also cannot read what the file held."""
+    return any("w" in mode or "+" not in mode for mode in _writing_modes(tree))

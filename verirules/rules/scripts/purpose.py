@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .effects import INERT_MODULES, Effects, last_name, parse
-from .influence import writes
+from .influence import only_writes
 from .likeness import COMPUTED, Likeness, Sketcher, parts
 from .origins import Span, span_of
 
@@ -181,7 +181,7 @@ def _stands_alone(module: ast.Module, source: bytes) -> bool:
                 return False
             case ast.ImportFrom(module=name) if name not in INERT_MODULES:
                 return False
-            case ast.Call(func=function) if writes(part):
+            case ast.Call(func=function) if only_writes(part):
                 outputs.add(function)
             case ast.Name(id="open" | "exec" | "eval" | "__import__") if part not in outputs:
                 return False
