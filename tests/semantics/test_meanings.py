@@ -5,6 +5,7 @@ from support.deciding import decide, rule_from
 
 import verirules
 from verirules.optimizer.export import exported_rules
+from verirules.run.ledger import proofs_of
 
 INF = "float('inf')"
 NO_FLUSH = "!nir_is_denorm_flush_to_zero({}, 32)"
@@ -27,6 +28,15 @@ REFUTED = [
     "('bcsel', c, 'a@32', ('~fadd', a, b)), ('bcsel', c, ('fsub', ('fadd', a, b), b), ('fadd', a, b))",
     "('fadd', 'x@32', ('~fmul', a, b)), ('fadd', ('fsub', ('fadd', x, a), a), ('fmul', a, b))",
     "('fadd', 'a@32', ('~fmul', a, b)), ('fadd', ('fsub', ('fadd', a, b), b), ('fmul', a, b))",
+    "('bcsel', ('flt', 'a@32', b), ('~fadd', a, b), ('~fmul', a, b)), "
+    "('bcsel', ('flt', ('f2fmp', a), ('f2fmp', b)), ('fadd', a, b), ('fmul', a, b))",
+    "('iand', ('flt', 'a@32', b), ('flt', ('~fmul', a, b), 1.0)), "
+    "('iand', ('flt', ('fadd', a, 1.0), ('fadd', b, 1.0)), ('flt', ('fmul', a, b), 1.0))",
+    "('pack_64_2x32_split', a, ('~fadd', a, b)), "
+    "('pack_64_2x32_split', ('fsub', ('fadd', a, b), b), ('fadd', a, b))",
+    "('ffma', 'a@32', b, ('~fadd', a, b)), ('ffma', ('fmul', a, b), 1.0, ('fadd', a, b))",
+    "('fmax', ('~fadd', 'a@32', b), a), ('fmax', ('fadd', a, b), ('fsub', ('fadd', a, b), b))",
+    "('fadd', ('fdiv', 'a@32', 3.0), ('~fmul', b, c)), ('fadd', ('fmul', a, 1/3), ('fmul', b, c))",
     # `contract` drops roundings. It waives no NaN or zero sign, loses no precision and regroups nothing.
     "('fmul(contract)', a, 0.0), 0.0",
     "('fadd(contract)', 'a@32', 0.0), ('fcanonicalize', a)",
@@ -41,6 +51,12 @@ REFUTED = [
     "('fmul(contract)', ('fmul', 'a@32', b), ('fsqrt', c)), ('fmul', a, ('fmul', b, ('fsqrt', c)))",
     "('ffma(contract)', 'a@32', b, c), ('fadd', ('fmul', a, b), c)",
     "('fdiv(contract)', 'a@32', 255.0), ('fmul', a, 1 / 255)",
+    "('fmul(contract)', ('f2f32', 'a@16'), 4.0), ('f2f32', ('fmul', a, 4.0))",
+    "('ldexp(contract)', ('f2f32', 'a@16'), b), ('f2f32', ('ldexp', a, b))",
+    "('fmul(contract)', 'a@32', b), ('fmul', ('fmul', a, 2.0**90), ('fmul', b, 2.0**-90))",
+    "('fmul(contract)', ('fmul', 'a@32', 0.5), ('fmul', b, 0.5)), ('fmul', ('fmul', a, b), 0.25)",
+    "('fsqrt(contract,nsz)', 'a@32'), ('fexp2', ('fmul', ('flog2', a), 0.5))",
+    "('flt', ('fadd(contract)', 'a@32', b), 0.0), ('flt', ('fmul', ('fadd', a, b), 2.0**-100), 0.0)",
     # A rounded constant must be the nearest one.
     "('~fdiv', 'a@32', 255.0), ('fmul', a, 0.00392157)",
     # Only the search may assume: a mediump range, a wide boolean, the freedom to drop a narrowing.
@@ -52,6 +68,7 @@ REFUTED = [
     "('f2f16', 'a@32'), ('f2fmp', a)",
     "('i2i16', 'a@32'), ('iadd', ('i2imp', a), 0)",
     "('bcsel', c, ('i2imp', a), ('i2i16', a)), ('i2imp', a)",
+    "('ior', ('iand', ('i2imp', a), 0), ('i2i16', a)), ('i2imp', a)",
     # An arm that is not selected promises nothing.
     "('bcsel', ('ieq', 'a@32', 0), 0, ('isub(no_unsigned_wrap)', a, 1)), ('isub', a, 1)",
     "('bcsel', c, ('iadd(no_signed_wrap)', 'a@8', 1), ('b2i8', ('ieq', a, 127))), "
@@ -81,6 +98,8 @@ REFUTED = [
     "('fadd', 'a@64', b), ('f2f64', ('fadd', ('f2f16', a), ('f2f16', b))), 'options->lower_doubles'",
     "('fadd', 'a@64', b), ('f2f64', ('fadd', ('f2f32', a), ('f2f32', b))), 'options->lower_doubles'",
     "('fexp2', 'a@64'), ('fmul', ('fexp2', a), 1.001), 'options->lower_fexp2'",
+    "('i2f32', 'a@32'), ('f2f32', ('i2f16', a)), 'options->lower_i2f'",
+    "('frsq', 'a@32'), ('fadd', ('frsq', a), 0.003), 'options->lower_frsq'",
 ]
 
 PROVED = [
@@ -105,6 +124,16 @@ PROVED = [
     "('bcsel', ('fneu', c, c), 0.0, ('ffma', a, b, c))",
     "('fadd', ('fmax', ('fsqrt', 'a@32'), 0.0), ('~fmul', b, ('fmul', c, d))), "
     "('fadd', ('fmax', ('fsqrt', a), 0.0), ('fmul', ('fmul', b, c), d))",
+    "('vec2', ('fadd(contract)', ('fmul', 'a@32', b), c), d), ('vec2', ('ffma', a, b, c), d)",
+    "('bcsel', ('feq', d, 0.0), ('fadd(contract)', ('fmul', 'a@32', b), c), e), "
+    "('bcsel', ('feq', d, 0.0), ('ffma', a, b, c), e)",
+    "('fmax', ('~fadd', ('fmul', 'a@32', b), ('fmul', a, c)), 32.0), "
+    "('fmax', ('fmul', a, ('fadd', b, c)), 32.0)",
+    "('fsub', a, ('fadd(contract)', ('fmul', 'a@32', b), c)), ('fadd', a, ('fneg', ('ffma', a, b, c)))",
+    "('fadd', ('~fadd', ('fadd', 'a@32', b), ('fneg', b)), a), ('fmul', a, 2.0)",
+    "('fadd', ('~fdiv', 'a@32', 3.0), b), ('fadd', ('fmul', a, 1/3), b)",
+    "('bcsel', c, ('~fadd', 'a@32', b), ('~fadd', a, d)), ('fadd', a, ('bcsel', c, b, d))",
+    "('bcsel', ('flt', ('~fadd', 'a@32', 1.0), 2.0), x, y), ('bcsel', ('flt', a, ('fadd', 2.0, -1.0)), x, y)",
     # `contract`, as Mesa uses it.
     "('fexp2(contract)', ('flog2', a)), ('fcanonicalize', a)",
     "('fexp2(contract)', ('fmul', ('flog2', 'a@32'), 3.0)), ('fmul', ('fmul', a, a), a)",
@@ -119,6 +148,7 @@ PROVED = [
     "('f2fmp', ('u2f32', 'a@32')), ('u2fmp', a)",
     "('i2imp', ('vec2', a, b)), ('vec2', ('i2imp', a), ('i2imp', b))",
     "('u2u16', ('iand', 'a@32', 0xFF)), ('i2imp', ('iand', a, 0xFF))",
+    "('i2imp', ('iadd', 'a@32', b)), ('iadd', ('i2imp', a), ('i2imp', b))",
     # One pick for both, or a pick for each.
     "('bcsel', c, ('fabs(nsz)', 'a@32(is_a_number_not_negative)'), ('fabs', b)), "
     "('bcsel', c, ('fcanonicalize', a), ('fabs', b))",
@@ -176,6 +206,8 @@ def test_right_only_for_some_programs(text, limit):
             "idle marker",
             "warning",
         ),
+        ("('~i2f32', 'a@32'), ('f2f32', ('i2f16', a))", "accuracy", "warning"),
+        ("('~fmul', ('f2f32', 'a@16'), ('f2f32', 'b@16')), ('f2f32', ('fmul', a, b))", "accuracy", "warning"),
         ("('iadd', a, b), ('iadd(no_signed_wrap)', b, a)", "idle marker", "warning"),
         ("('fadd', a, b), ('fadd(contract)', b, a)", "idle marker", "warning"),
         ("('fadd(nnan)', a, b), ('fadd(nnan)', b, a)", "idle marker", "note"),
@@ -191,7 +223,9 @@ def test_proved_with_a_caveat(text, kind, severity):
 
 def test_the_worst_input_is_shown():
     text = "('~fmul', 'a@32', b), ('fmul', ('fmul', a, 2.0**127), ('fmul', b, 2.0**-127))"
-    (instance,) = decide(rule_from(text), modes=("ieee",)).instances
+    result = decide(rule_from(text))
+    assert exported_rules(result) == [] and not proofs_of(result)
+    instance = result.instances[0]
     (caveat,) = instance.caveats
     (wanted,), (got,) = caveat.example.search, caveat.example.replace
     assert wanted & 0x7FFFFFFF < 0x7F800000 <= got & 0x7FFFFFFF

@@ -27,7 +27,11 @@ def command(paths: list[str], texts: list[str], release: str | None, output: Pat
         raise InputError("rules over ACO's opcodes cannot be exported: Mesa's generator knows only NIR")
     with progress_bar() as progress:
         results = verify(rules, timeout=timeout, progress=progress).results
-    skipped = {result.rule: str(result.verdict) for result in results if not exported_rules(result)}
+    skipped = {
+        result.rule: "inaccurate" if result.loses_accuracy else str(result.verdict)
+        for result in results
+        if not exported_rules(result)
+    }
     for line in skipped_lines(skipped):
         click.echo(line, err=True)
     if len(skipped) == len(results):

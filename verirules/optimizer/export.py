@@ -87,7 +87,7 @@ def exported_rules(result: RuleResult) -> list[str]:
     rule = result.rule
     if not any(instance.verdict == "proved" for instance in result.instances):
         return []
-    if not is_nir(rule):
+    if result.loses_accuracy or not is_nir(rule):
         return []
     shape, search = shape_of(rule), rule.search
     guards = list(_guards(result, shape))

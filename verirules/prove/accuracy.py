@@ -33,7 +33,7 @@ from ..terms.walk import rebuild, subterms, transform, variables
 _SAMPLES = 900
 _SHAKES, _UNITS = 12, 2
 _CONFIRMATIONS = 40
-_SMALL = (0, 0, 1, 1, 1, 2, 2, 3, 4, 5, 8, -1, -1, -2, -3)
+_SMALL = (0, 0, 0, 1, 1, 1, 1, 2, 2, *range(3, 17), -1, -1, -2, -3, -4)
 
 Errors = NDArray[np.float64]
 
@@ -57,28 +57,46 @@ def uses_inexact_function(instance: Instance) -> bool:
     return "frsq" in opcodes or any(term.op in FUNCTIONS for term in terms)
 
 
+def _reach(size: int) -> float:
+    """Ordinary magnitudes have a quarter of the format's exponents, each way from one."""
+    return (FORMATS[size].bias + 1) / 4
+
+
 @lru_cache(maxsize=256)
-def _ordinary(width: int, is_float: bool, index: int) -> Bits:
-    """First small integers, then numbers near one, then a quarter of the format's exponents each way."""
+def _ordinary(width: int, reach: float | None, index: int) -> Bits:
+    """Small integers, then numbers near one, then all magnitudes within reach, which is None for integers."""
     random, third = np.random.default_rng([width, index]), _SAMPLES // 3
     small = random.choice(_SMALL, _SAMPLES)
-    if not is_float:
-        return small.astype(np.uint64) & np.uint64(mask(width))
-    reach = (FORMATS[width].bias + 1) / 4
+    if reach is None:
+        large = random.integers(0, 1 << width, third, np.uint64) >> random.integers(
+            0, width, third, np.uint64
+        )
+        return np.concatenate([small[: 2 * third].astype(np.uint64), large]) & np.uint64(mask(width))
     exponents = random.uniform(-reach, reach, third) * random.choice([1, 1, min(1, 8 / reach)], third)
-    wide = np.where(
-        random.random(third) < 0.2, small[:third], random.choice([-1, 1, 1], third) * 2**exponents
-    )
+    signed = random.choice([-1, 1, 1], third) * 2**exponents
+    wide = np.where(random.random(third) < 0.2, small[:third], signed)
     return encode(np.concatenate([small[:third], random.uniform(-4, 4, third), wide]), width)
 
 
-def _errors(wanted: Bits, got: Bits, float_size: int | None) -> Errors:
-    if float_size is None:
-        return np.where(wanted == got, 0, np.inf)
-    with np.errstate(all="ignore"):
-        x, y = decode(wanted, float_size), decode(got, float_size)
-        error = np.abs(x - y) / np.maximum(np.abs(x), 1)
-    return np.where(wanted == got, 0, np.where(np.isfinite(error), error, np.inf))
+class _Scale(NamedTuple):
+    size: int | None  # of the result, if it is a float
+    floor: float  # the error of a smaller result is taken relative to this
+
+    def errors(self, wanted: Bits, got: Bits) -> Errors:
+        if self.size is None:
+            return np.where(wanted == got, 0, np.inf)
+        with np.errstate(all="ignore"):
+            x, y = decode(wanted, self.size), decode(got, self.size)
+            error = np.abs(x - y) / np.maximum(np.abs(x), self.floor)
+        return np.where(wanted == got, 0, np.where(np.isfinite(error), error, np.inf))
+
+
+def _scale_of(instance: Instance, result: Term, is_float: bool) -> _Scale:
+    """Small results need relative accuracy only in a lowering, and not where the search crosses zero."""
+    if not is_float or result.width not in FORMATS:
+        return _Scale(None, 1)
+    is_absolute = instance.guarantees.inexact or any(x.op in ("sin", "cos", "log2") for x in subterms(result))
+    return _Scale(result.width, 1 if is_absolute else 2 ** -_reach(result.width))
 
 
 def _shaken(root: Term, floats: Iterable[Term], columns: dict[Term, Bits], rows: NDArray[np.intp]) -> Bits:
@@ -115,8 +133,8 @@ def _worst_in_lane(obligation: Obligation, lane: int) -> Worst | None:
     search, replace = obligation.lanes[lane]
     floats = float_nodes(rule, sizing)
     names = {node.name for node in floats if isinstance(node, Variable)}
-    size = sizing[rule.search] if rule.search in floats and sizing[rule.search] in FORMATS else None
-    limit = tolerance(size or 32)
+    scale = _scale_of(obligation.instance, search.number, rule.search in floats)
+    size, limit = scale.size, tolerance(scale.size or 32)
     overflows = any_of(~is_finite(term) for term in subterms(search.number) if is_rounded(term))
     unjudged = (
         obligation.assuming(FALSE) | search.poison | overflows | outside_domain(search.number, (), ["pow"])
@@ -124,22 +142,26 @@ def _worst_in_lane(obligation: Obligation, lane: int) -> Worst | None:
     terms = [search.number, replace.number, replace.poison, unjudged]
     inputs = [x for x in variables(*terms) if not x.param.startswith("?")]
     numbers = [x for x in inputs if x.width in FORMATS and x.param.partition(".")[0] in names]
+    uncertain = [x for x in numbers if x.width >= (size or 0)]  # a narrower input is exact, by comparison
     columns = dict.fromkeys(variables(*terms), np.zeros(_SAMPLES, np.uint64))  # for the picks
-    columns |= {x: _ordinary(x.width, x in numbers, index) for index, x in enumerate(inputs)}
+    for index, x in enumerate(inputs):
+        # What is ordinary for a wide result may take all of a narrow input's range.
+        reach = min(_reach(max(size or 16, x.width)), FORMATS[x.width].bias) if x in numbers else None
+        columns[x] = _ordinary(x.width, reach, index)
     wanted, got, poison, skipped = arrays_of(terms, columns, _SAMPLES)
-    errors = np.where(poison, np.inf, _errors(wanted, got, size))
+    errors = np.where(poison, np.inf, scale.errors(wanted, got))
     rows = np.flatnonzero((skipped == 0) & (errors > 0))
     if len(rows):
-        drift = _errors(wanted[rows], _shaken(search.number, numbers, columns, rows), size)
+        drift = scale.errors(wanted[rows], _shaken(search.number, uncertain, columns, rows))
         rows = rows[drift.max(axis=0) <= limit / 4]
     if len(rows) and size is None:  # any rounding at all can flip a comparison that is close
-        rows = rows[(_shaken(replace.number, numbers, columns, rows) == got[rows]).all(axis=0)]
+        rows = rows[(_shaken(replace.number, uncertain, columns, rows) == got[rows]).all(axis=0)]
     for row in rows[np.argsort(-errors[rows], kind="stable")][:_CONFIRMATIONS]:
         model = {x.param: int(columns[x][row]) for x in inputs}
         precise = _precise_result(obligation.instance, lane, model)
         if (
             precise is not None
-            and _errors(wanted[[row]], np.array([precise], np.uint64), size)[0] <= limit / 4
+            and scale.errors(wanted[[row]], np.array([precise], np.uint64))[0] <= limit / 4
         ):
             return Worst(float(errors[row]), model, bool(errors[row] <= limit))
     return None

@@ -1,6 +1,6 @@
 """What is worth saying about a proved instance: flags that mislead, and accuracy that is lost."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT, NINF, NNAN, NSZ
@@ -120,6 +120,8 @@ def idle_marker(instance: Instance, budget: Budget) -> Caveat | None:
         )
         covered = expressions(node) if marker in (INEXACT, CONTRACT) else [node]
         flags = {x: _flags_meant(instance, x, marker) for x in covered}
+        if not any(flags.values()) and instance.guarantees.inexact:
+            continue
         answer = settle(replace(proof, new_flags=flags), budget)
         if answer.outcome.refuted:
             return Caveat(
@@ -152,3 +154,7 @@ def lost_accuracy(instance: Instance, budget: Budget) -> Caveat | None:
     if worst is None or worst.is_close:
         return None
     return inaccuracy(instance, worst, "proved over the real numbers, but", "warning")
+
+
+Look = Callable[[Instance, Budget], Caveat | None]
+EVERY_LOOK: list[Look] = [missing_marker, missing_zero_marker, idle_marker, lost_accuracy]

@@ -1,6 +1,6 @@
 """Deciding one rule: every instance, its counterexample, the licence that it lacks, and the verdict."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from time import process_time
 
@@ -94,19 +94,16 @@ def _decide_instance(instance: Instance, result: InstanceResult, timeout: float)
         _describe_failure(answer, result, Budget(timeout))
 
 
-def _add_caveats(instances: list[Instance], results: list[InstanceResult], budget: Budget) -> None:
+def _add_caveats(
+    instances: list[Instance], results: list[InstanceResult], looks: Sequence[caveats.Look], budget: Budget
+) -> None:
     """One of each kind serves the rule. Each sizing is tried in its plainest mode, 32 bits first."""
     plainest: dict[tuple[int, ...], tuple[Instance, InstanceResult]] = {}
     for instance, result in zip(instances, results, strict=True):
         if result.verdict == "proved" and not result.advisory:
             plainest.setdefault(instance.sizing.sizes, (instance, result))
     tried = [plainest[sizes] for sizes in sorted(plainest, key=lambda sizes: sum(x != 32 for x in sizes))]
-    for look in (
-        caveats.missing_marker,
-        caveats.missing_zero_marker,
-        caveats.idle_marker,
-        caveats.lost_accuracy,
-    ):
+    for look in looks:
         found = []
         for instance, result in tried:
             if caveat := look(instance, budget):
@@ -168,8 +165,9 @@ def decide_rule(
     if not counted:
         return None
     verdict = min(counted, key=VERDICTS.index)
-    if verdict == "proved":
-        _add_caveats(instances, results, Budget(settings.timeout))
+    # The optimizer may use the proved instances of any rule, so it has to know if they lose accuracy.
+    looks = caveats.EVERY_LOOK if verdict == "proved" else [caveats.lost_accuracy]
+    _add_caveats(instances, results, looks, Budget(settings.timeout))
     reasons = {
         "vacuous": "its conditions contradict each other, or no operand can equal one of its literals",
         "unsupported": "; ".join(why_unread(rule))

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from ..opcodes.opcode import FLOAT_FLAGS, INEXACT
 from ..semantics.instances import Instance
+from ..semantics.obligation import Obligation
+from ..solve import sampling
 from ..solve.budget import Budget
+from . import witness
 from .refinement import Answer, check_alone
 
 
@@ -21,6 +24,17 @@ def _changes(instance: Instance, marker: str) -> bool:
     return (before.flags, before.regroupable) != (after.flags, after.regroupable)
 
 
+def _fails_at_a_glance(instance: Instance) -> Answer | None:
+    """What fails with every flag fails with fewer, which saves trying each set."""
+    if instance.guarantees.inexact:
+        return None
+    obligation = Obligation(instance, instance.ways[0])
+    outcome = sampling.test(obligation.goal, 256)
+    if outcome.refuted and witness.replays(obligation, outcome.model):
+        return Answer(outcome, obligation, obligation.goal, (obligation,))
+    return None
+
+
 def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence:
     is_decided = True
 
@@ -31,6 +45,8 @@ def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence
         return answer
 
     flags = [flag for flag in FLOAT_FLAGS if _changes(instance, flag)]
+    if len(flags) > 1 and (unexcused := _fails_at_a_glance(instance.with_markers(flags))):
+        failure, flags = unexcused.shown_as_written() or failure, []
     for count in range(1, len(flags) + 1):
         for some in combinations(flags, count):
             answer = attempt(some)

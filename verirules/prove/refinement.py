@@ -1,16 +1,16 @@
 """Does an instance hold? This chooses the obligations that would prove it, and has them decided."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from ..opcodes.context import FloatMode
 from ..rules.pattern import expressions
-from ..semantics.constants import unrounded_constants
+from ..semantics.constants import with_guesses
 from ..semantics.instances import Instance
 from ..semantics.lowering import Reading
-from ..semantics.obligation import Obligation, UncoveredObligation
+from ..semantics.obligation import Obligation
 from ..semantics.readings import readings
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
@@ -74,10 +74,8 @@ def _all(answers: Iterable[Answer]) -> Answer:
     return hardest._replace(rests_on=tuple(part for answer in seen for part in answer.rests_on))
 
 
-def _every_way(
-    make: Callable[[Instance, FloatMode], Obligation], instance: Instance, budget: Budget
-) -> Answer:
-    return _all(settle(make(instance, way), budget) for way in instance.ways)
+def _every_way(instance: Instance, budget: Budget) -> Answer:
+    return _all(settle(Obligation(instance, way), budget) for way in instance.ways)
 
 
 def _is_ever_defined(obligation: Obligation, budget: Budget) -> Outcome:
@@ -102,51 +100,51 @@ def _best_reading(instance: Instance, mode: FloatMode, tried: Iterable[Reading],
 def _over_reals(instance: Instance, tried: list[Reading], budget: Budget) -> Answer:
     def in_mode(mode: FloatMode) -> Answer:
         plain = _best_reading(instance, mode, tried, budget)
-        if plain.outcome.proved or not (guesses := unrounded_constants(instance)):
+        if plain.outcome.proved:
             return plain
-        guessed = (reading._replace(constants=guess) for guess in guesses for reading in tried)
-        better = _best_reading(instance, mode, islice(guessed, MAX_READINGS), budget)
+        guessed = [guess for reading in tried for guess in with_guesses(instance, reading)]
+        if not guessed:
+            return plain
+        better = _best_reading(instance, mode, guessed[:MAX_READINGS], budget)
         return plain if better.outcome.refuted else better
 
     return _all(map(in_mode, instance.ways))
 
 
+def _fails_in_value(obligation: Obligation, outcome: Outcome) -> Answer | None:
+    """The failure, if it remains when the replacement rounds nothing, and when it rounds everything."""
+    instance = obligation.instance
+    covered = instance.guarantees.inexact
+    loosest = replace(obligation, reading=Reading(covered.union(expressions(instance.rule.replace))))
+    strictest = replace(obligation, reading=Reading(covered))
+    if witness.replays(loosest, outcome.model) and witness.replays(strictest, outcome.model):
+        return Answer(outcome, loosest, loosest.goal | strictest.goal, (loosest,))
+    return None
+
+
 def _relaxed(instance: Instance, budget: Budget) -> Answer:
-    tried = list(islice(readings(instance), MAX_READINGS))
-    real = _over_reals(instance, tried, budget)
+    real = _over_reals(instance, list(islice(readings(instance), MAX_READINGS)), budget)
     if real.outcome.proved:
         defined = _is_ever_defined(real.obligation, budget)
         if defined.proved:
-            return _every_way(Obligation, instance.as_exact(), budget)
-        if not defined.refuted:
-            return real._replace(outcome=UNKNOWN)
-        if instance.rule.search in instance.guarantees.inexact:
-            return real
-        return _all([real, _every_way(UncoveredObligation, instance, budget)])
+            return _every_way(instance.as_exact(), budget)
+        return real if defined.refuted else real._replace(outcome=UNKNOWN)
     # Some rules need only the flags that come with the marker, such as those that read floats as bits.
-    exact = _every_way(Obligation, instance, budget)
+    exact = _every_way(instance, budget)
     if exact.outcome.proved:
         is_defined = _is_ever_defined(exact.obligation, budget).refuted
-        return exact if is_defined else _every_way(Obligation, instance.as_exact(), budget)
-    if not exact.outcome.refuted:
+        return exact if is_defined else _every_way(instance.as_exact(), budget)
+    if not (exact.outcome.refuted and real.outcome.refuted):
         return real._replace(outcome=UNKNOWN)
-    if not real.outcome.refuted:
-        # A solver for the reals is poor at finding a NaN or a zero's sign, but this failure may be one.
-        is_certain = len(tried) == 1 and not unrounded_constants(instance)
-        if is_certain and witness.replays(real.obligation, exact.outcome.model):
-            return real._replace(outcome=exact.outcome)
-        return real
-    every_node = Reading(instance.guarantees.inexact.union(expressions(instance.rule.replace)))
-    if not witness.replays(replace(real.obligation, reading=every_node), real.outcome.model):
-        return exact  # the fault is a rounding, which shows best on the floats themselves
-    return real
+    # A fault that is only a rounding shows best on the floats themselves.
+    return _fails_in_value(real.obligation, real.outcome) or exact
 
 
 def check_alone(instance: Instance, budget: Budget) -> Answer:
     """At the instance's own lane count and size of booleans."""
     if instance.guarantees.inexact:
         return _relaxed(instance, budget)
-    return _every_way(Obligation, instance, budget)
+    return _every_way(instance, budget)
 
 
 def check(instance: Instance, budget: Budget) -> Answer:

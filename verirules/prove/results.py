@@ -96,6 +96,12 @@ class RuleResult:
     needless: list[tuple[str, str]] = field(default_factory=list)
 
     @property
+    def loses_accuracy(self) -> bool:
+        """Proved over the reals, but not fit to be applied."""
+        proved = (instance for instance in self.instances if instance.verdict == "proved")
+        return any(caveat.kind == "accuracy" for instance in proved for caveat in instance.caveats)
+
+    @property
     def severity(self) -> Severity | None:
         if self.verdict == "refuted" and self.rule.expected_to_fail and not self.rule.is_new:
             return "note"

@@ -138,9 +138,9 @@ def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -
 
 
 def shown_caveats(result: RuleResult) -> list[Caveat]:
-    """Of a refuted rule, only those that go with its counterexample."""
+    """Of the refuted instances, only the one that is shown counts."""
     shown = shown_instance(result)
-    instances = [shown] if shown and not shown.advisory else result.instances
+    instances = [x for x in result.instances if x is shown or x.verdict == "proved"]
     return [caveat for instance in instances for caveat in instance.caveats]
 
 

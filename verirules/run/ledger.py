@@ -97,6 +97,8 @@ def _fingerprints(rules: Sequence[Rule], use_cache: bool) -> list[str]:
 
 def proofs_of(result: RuleResult) -> Proofs:
     """The optimizer checks sizes, and keeps from vectors a rule whose lanes read one another."""
+    if result.loses_accuracy:
+        return frozenset()
     right = [x for x in result.instances if x.verdict == "proved" or x.holds_for]
     usable = (found for found in right if not found.advisory)
     return frozenset((found.mode, tuple(found.class_sizes)) for found in usable)
@@ -155,5 +157,9 @@ def find_proofs(
         results = recall(missing, modes, settings.get("timeout", DEFAULT_TIMEOUT))
     if missing := [rule for rule in missing if rule not in results]:
         results |= {result.rule: result for result in verify(missing, modes=modes, **settings).results}
-    found |= {rule: (proofs_of(result), result.verdict) for rule, result in results.items() if result}
+    found |= {
+        rule: (proofs_of(result), "inaccurate" if result.loses_accuracy else result.verdict)
+        for rule, result in results.items()
+        if result
+    }
     return [found.get(rule, (frozenset(), "proved")) for rule in rules]

@@ -9,7 +9,7 @@ from ..opcodes.releases import OLDEST, Version
 from ..opcodes.wrapping import NSW, NUW
 from ..terms.floats import fconvert, feq, flt, fround, is_denormal, is_finite, is_nan, is_zero, number
 from ..terms.formats import FORMATS, NEAREST, TOWARD_ZERO
-from ..terms.graph import FALSE, TRUE, Term, any_of, eq, extract, resize, sign_bit, slt, ult
+from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, extract, resize, sign_bit, slt, ult
 from .site import LaneTest, Operand, Site
 
 _SAYS_NOTHING = "has a condition on the program around it, which says nothing about values"
@@ -147,8 +147,9 @@ def _is_negative_zero(v: Term) -> Term:
 
 
 def _is_half(v: Term) -> Term:
-    half = fconvert(v, 16, NEAREST)
-    return feq(fconvert(half, v.width, NEAREST), v) & ~is_denormal(half)
+    """The second rounding follows from the first, but a solver for the reals has to be told."""
+    halves = [fconvert(v, 16, rounding) for rounding in (NEAREST, TOWARD_ZERO)]
+    return all_of(feq(fconvert(half, v.width, NEAREST), v) for half in halves) & ~is_denormal(halves[0])
 
 
 def _lane_is_zero(index: int, lanes: list[Term]) -> Term:

@@ -1,12 +1,11 @@
 """Under `~`, a constant of the replacement may be the correctly rounded value of the one that is needed."""
 
-import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import islice, product
 
 from ..opcodes.context import FloatMode
-from ..rules.pattern import Constant, expressions, nodes
+from ..rules.pattern import expressions
 from ..solve.reals.values import nearest_bits, real_values
 from ..terms.floats import fadd, fconvert, fdiv, fmul, fneg, fsqrt, function, number
 from ..terms.formats import FORMATS, REAL
@@ -68,17 +67,16 @@ def _rounded_to(bits: int, candidates: list[Term]) -> list[Term]:
     return list(found.values())[:_MAX_PER_CONSTANT]
 
 
-def unrounded_constants(instance: Instance) -> list[dict[Constant, Term]]:
+def with_guesses(instance: Instance, reading: Reading) -> list[Reading]:
     """Guesses at the real numbers that the constants stand for. Any that makes the identity hold will do."""
-    rule, sizing = instance.rule, instance.sizing
-    if not instance.guarantees.regroupable:
-        return []
-    floats, offers = float_nodes(rule, sizing), {}
-    for node in nodes(rule.replace):
-        if isinstance(node, Constant) and node in floats and (size := sizing[node]) in FORMATS:
+    floats, offers = float_nodes(instance.rule, instance.sizing), {}
+    for node in reading.constants:
+        if node in floats and (size := instance.sizing[node]) in FORMATS:
             bits = built_bits(node, size)
-            if math.isfinite(FORMATS[size].decode(bits)):
+            if FORMATS[size].is_finite(bits):
                 offers[node] = [*_rounded_to(bits, list(_derived(_seeds(instance, size)))), None]
-    guesses = (dict(zip(offers, terms, strict=True)) for terms in product(*offers.values()))
-    chosen = ({node: term for node, term in guess.items() if term is not None} for guess in guesses)
-    return list(islice(filter(None, chosen), _MAX_COMBINATIONS))
+    guesses = (terms for terms in product(*offers.values()) if any(term is not None for term in terms))
+    return [
+        reading._replace(constants=dict(zip(offers, terms, strict=True)))
+        for terms in islice(guesses, _MAX_COMBINATIONS)
+    ]

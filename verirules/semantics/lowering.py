@@ -11,7 +11,7 @@ from ..opcodes.table import OPCODES
 from ..opcodes.wrapping import NSW, NUW, wraps
 from ..rules.pattern import Constant, Expression, Node, Variable
 from ..solve.outcome import Model
-from ..terms.floats import fabs, flt, fneg, is_inf, is_nan, is_zero
+from ..terms.floats import fabs, flt, fmul, fneg, is_inf, is_nan, is_zero
 from ..terms.formats import FORMATS, REAL
 from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ite, var
 from ..terms.real_domain import outside_domain
@@ -62,11 +62,20 @@ class Choice(NamedTuple):
     nan_of: Term | None = None  # for the bits of a NaN: the float that may be one
 
 
+class Error(NamedTuple):
+    """An arbitrary change of a value: a factor for a float, and flipped bits otherwise."""
+
+    name: str
+    is_float: bool
+
+
 class Reading(NamedTuple):
     """How a relaxed rule is read over the real numbers."""
 
     unrounded: frozenset[Expression] = frozenset()
-    constants: Mapping[Constant, Term] = {}  # of the replacement: the real number that one was rounded from
+    errors: Mapping[Node, Error] = {}
+    # The constants of the replacement that may have been rounded, each with a guess at its real value.
+    constants: Mapping[Constant, Term | None] = {}
 
 
 @dataclass
@@ -109,7 +118,8 @@ class Side:
 
     def constant(self, node: Constant) -> Term:
         size = self.instance.sizing[node]
-        return self.reading.constants.get(node, const(built_bits(node, size), size))
+        guess = self.reading.constants.get(node)
+        return const(built_bits(node, size), size) if guess is None else guess
 
     def variable(self, node: Variable, lane: int) -> Term:
         if node.swizzle:  # Mesa fills up a short swizzle with x
@@ -154,21 +164,25 @@ class Side:
                 return inner
         return None
 
-    def reached(self, node: Node, lane: int, when: Term = TRUE) -> Iterator[tuple[Expression, int, Term]]:
+    def reached(
+        self, node: Node, lane: int, when: Term = TRUE, only_moves: bool = False
+    ) -> Iterator[tuple[Expression, int, Term]]:
         """Each instruction and lane that a lane of `node` depends on, and when: a select reads one arm."""
         if not isinstance(node, Expression):
             return
         opcode, lane = self.instance.sizing.opcode(node), self.lane_of(node, lane)
         yield node, lane, when
+        if only_moves and not opcode.moves:
+            return
         reads, taken = self._lanes_read(node, lane), [TRUE] * len(node.operands)
         if opcode.selector:
             chosen = self._selects_first(node, opcode, lane, self.operands(node, lane)[0][0])
-            taken = [TRUE, chosen, ~chosen]
+            taken = [FALSE if only_moves else TRUE, chosen, ~chosen]
         elif opcode.moves and opcode.output.lanes:
             reads, taken = [reads[lane]], [TRUE]
         for (operand, read), condition in zip(reads, taken, strict=True):
             for at in read:
-                yield from self.reached(operand, at, when & condition)
+                yield from self.reached(operand, at, when & condition, only_moves)
 
     def in_program_order(self, node: Expression, operands: list[list[Value]]) -> list[list[Value]]:
         return operands
@@ -181,7 +195,16 @@ class Side:
         if (inner := self.narrowing_read_by(node)) and (wide := self.without_narrowing(inner, lane)):
             dropped = self._apply(node, opcode, lane, [[wide]])
             result = select(self.choose(Place(node, lane, "narrowing")), dropped, result)
+        if error := self.reading.errors.get(node):
+            result = self._with_error(node, lane, result, error)
         return self.matched(node, operands, result)
+
+    def _with_error(self, node: Expression, lane: int, value: Value, error: Error) -> Value:
+        change = self.unknown(error.name, value.number.width)
+        if not error.is_float:
+            return Value(value.bits ^ change, value.poison)
+        number = fmul(value.number, change, REAL)
+        return Value(number, value.poison, TRUE, lambda: self._with_nan_bits(node, lane, number))
 
     def _with_nan_bits(self, node: Expression, lane: int, number: Term) -> Term:
         pick = self.choose((self.nan_maker(node), lane, number), number.width, number)

@@ -1,17 +1,19 @@
 """A later rule may drop a mediump narrowing, so a replacement may have one only where its search did."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 from ..rules.pattern import Expression, Node, expressions
 from ..terms.floats import canonical, fconvert
 from ..terms.formats import NEAREST
-from ..terms.graph import TRUE, Term, all_of, any_of, eq, implies, resize
+from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, implies, ite, resize
 from .lowering import Side
 
 
 class _Narrowing(NamedTuple):
     node: Expression
     is_read: Term  # when the result depends on it
+    is_result: Term  # when it is the result, perhaps through moves and selects
     is_float: bool
     narrow: Term
     wide: Term
@@ -25,17 +27,22 @@ class _Narrowing(NamedTuple):
 
 
 def _narrowings(side: Side, root: Node, lane: int) -> list[_Narrowing]:
+    results: dict[tuple[Node, int], Term] = defaultdict(lambda: FALSE)
+    for node, at, when in side.reached(root, lane, only_moves=True):
+        results[node, at] |= when
     found = []
     for node, at, when in side.reached(root, lane):
         if wide := side.without_narrowing(node, at):
             is_float = side.instance.sizing.opcode(node).output.is_float
             kept = canonical(wide.number) if is_float else wide.number
-            found.append(_Narrowing(node, when, is_float, side.value(node, at).number, kept))
+            found.append(
+                _Narrowing(node, when, results[node, at], is_float, side.value(node, at).number, kept)
+            )
     return found
 
 
 def adds_no_freedom(search: Side, replace: Side, lane: int) -> Term:
-    """Each narrowing that the replacement leaves open loses nothing, or the search narrows the same value."""
+    """Each narrowing that the replacement leaves open loses nothing, or was open in the search too."""
     rule, built = replace.instance.rule, expressions(replace.instance.rule.replace)
     if not any(replace.instance.sizing.opcode(node).unnarrowed for node in built):
         return TRUE
@@ -44,9 +51,14 @@ def adds_no_freedom(search: Side, replace: Side, lane: int) -> Term:
     searched = _narrowings(search, rule.search, lane)
 
     def was_searched(new: _Narrowing) -> Term:
-        return any_of(
-            old.is_read & eq(old.wide, new.wide) for old in searched if old.is_float == new.is_float
-        )
+        alike = [old for old in searched if old.is_float == new.is_float]
+        as_result = any_of(old.is_result & eq(old.wide, new.wide) for old in alike)
+        on_the_way = any_of(old.is_read & eq(old.wide, new.wide) for old in alike)
+        # The search's last narrowing may move down to the values that went into it.
+        read = canonical if new.is_float else lambda term: term
+        values = (read(x.number) for x in search.values.values() if x.number.width == new.wide.width)
+        moved_down = any_of(old.is_result for old in alike) & any_of(eq(x, new.wide) for x in values)
+        return ite(new.is_result, as_result, on_the_way | moved_down)
 
     return all_of(
         implies(new.is_read, new.loses_nothing | was_searched(new))

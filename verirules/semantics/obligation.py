@@ -112,13 +112,3 @@ class Obligation:
         defaults = {choice.pick: choice.pick.like(0) for choice in choices}
         open_choices = [is_nan(choice.nan_of) for choice in choices if choice.nan_of is not None]
         return self.goal | substitute(any_of(open_choices), defaults)
-
-
-class UncoveredObligation(Obligation):
-    """Where the result depends on no node that `~` or `contract` covers, the rule is exact."""
-
-    def holds(self, lane: int) -> Term:
-        instance = self.instance
-        reached = self.search.reached(instance.rule.search, lane)
-        is_covered = any_of(when for node, _, when in reached if node in instance.guarantees.inexact)
-        return TRUE if is_covered is TRUE else is_covered | super().holds(lane)

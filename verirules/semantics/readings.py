@@ -1,72 +1,162 @@
 """Which nodes of a relaxed rule are read without their rounding.
 
-In the search, those that a marker covers. In the replacement, those that stand in for them: a node that
-rounds what the search kept exact, or that `contract` cannot account for, is read as it is.
+In the search, those that a marker covers. In the replacement, those that stand in for them. If the whole
+search is inexact, the whole replacement stands in for it. Otherwise a part of the replacement is paired with
+a part of the search that looks like it, and both get one arbitrary error. The proof then shows that the rest
+of the replacement uses its part just as the search does, so a wrong guess can only cost a proof.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
-from ..opcodes.opcode import CONTRACT, INEXACT
-from ..rules.pattern import Expression, Node, Variable, expressions, occurrences
-from .guarantees import Guarantees
+from ..opcodes.opcode import INEXACT
+from ..rules.pattern import Constant, Expression, Node, expressions, nodes
+from .contraction import Contraction
 from .instances import Instance
-from .lowering import Reading
-from .steps import Steps
+from .lowering import Error, Reading
+from .unrounded import Unrounded
 
 
-def _sources(guarantees: Guarantees, node: Node) -> set[str]:
-    """The variables whose values go into the node's, and do not only steer it."""
-    if not isinstance(node, Expression):
-        return {node.name} if isinstance(node, Variable) else set()
-    opcode = guarantees.sizing.opcode(node)
-    read = zip(opcode.arms(node.operands), opcode.arms(opcode.inputs), strict=True)
-    return {name for operand, kind in read if kind.base != "bool" for name in _sources(guarantees, operand)}
+class _Pair(NamedTuple):
+    searched: list[Expression]
+    built: Node
 
 
-def _inputs_of(guarantees: Guarantees, covered: frozenset[Expression]) -> set[str]:
-    """The variables that may meet a new rounding.
+class _Pairing:
+    def __init__(self, instance: Instance) -> None:
+        self._instance, self._opcode = instance, instance.sizing.opcode
+        self._search, self._covered = instance.rule.search, instance.guarantees.inexact
+        self._regroupable = instance.guarantees.regroupable
+        self._inexact: dict[Node, bool] = {}
 
-    They are those beneath a marker, and those that a covered value is compared with: `a + b < c` says no more
-    than `a < c - b`, and a comparison has no exactness of its own to keep.
-    """
-    names: set[str] = set()
-    for node in expressions(guarantees.rule.search):
-        opcode = guarantees.sizing.opcode(node)
-        compares = opcode.inputs[0].is_float and opcode.output.base == "bool"
-        is_marked = not node.flags.isdisjoint((INEXACT, CONTRACT)) or INEXACT in guarantees.extra
-        if node in covered or ((compares or is_marked) and not covered.isdisjoint(expressions(node))):
-            names.update(variable.name for variable in occurrences(node))
-    return names
+    @cached_property
+    def values(self) -> Unrounded:
+        return Unrounded(self._instance)
 
+    def _is_inexact(self, node: Node) -> bool:
+        """Whether the node is covered, or adds no rounding and no exact value to covered ones.
 
-def _may_lose_rounding(instance: Instance) -> list[Expression]:
-    """The nodes of the replacement that may be read without rounding."""
-    guarantees, steps = instance.guarantees, Steps(instance)
-    regrouped, contracted = (_inputs_of(guarantees, x) for x in (guarantees.regroupable, guarantees.inexact))
-    built = expressions(instance.rule.replace)
-    kept = {inner for node in built if steps.restores_exact_value(node) for inner in expressions(node)}
+        A comparison may add one: `a + b < c` says no more than `a < c - b`.
+        """
+        if not isinstance(node, Expression):
+            return False
+        if node not in self._inexact:
+            opcode = self._opcode(node)
+            compares = opcode.inputs[0].is_float and opcode.output.base == "bool"
+            operands = map(self._is_inexact, opcode.arms(node.operands))
+            self._inexact[node] = node in self._covered or (
+                (any(operands) if compares else all(operands)) and not self.values.steps(node)
+            )
+        return self._inexact[node]
 
-    def may_lose(node: Expression) -> bool:
-        sources = _sources(guarantees, node)
-        if guarantees.regroupable and sources <= regrouped:
-            return True
-        return sources <= contracted and steps.rounds_nothing_new(node)
+    def _numbers_of(self, node: Expression) -> list[Node]:
+        """The operands that go into the node's value as floats, and do not only steer it."""
+        opcode = self._opcode(node)
+        read = zip(opcode.arms(node.operands), opcode.arms(opcode.inputs), strict=True)
+        return [operand for operand, kind in read if kind.is_float or opcode.moves]
 
-    return [node for node in built if node not in kept and may_lose(node)]
+    @cached_property
+    def _candidates(self) -> list[Expression]:
+        """The inexact nodes that are not just a step of a covered one."""
+        inner = {x for node in self._covered for x in self._numbers_of(node)}
+        return [node for node in expressions(self._search) if node not in inner and self._is_inexact(node)]
+
+    def _twins_of(self, built: Expression) -> list[Expression]:
+        """On both sides, a select or a negation gives way to an operand that looks the same."""
+        alike = [node for node in self._candidates if self.values.look_alike(node, built)]
+        twins = [node for node in alike if all(inner not in alike for inner in expressions(node)[1:])]
+        passes_on = not self.values.steps(built) and any(
+            self.values.look_alike(twin, operand) for twin in twins for operand in self._numbers_of(built)
+        )
+        return [] if passes_on else twins
+
+    def _reads_no_exact_float(self, searched: list[Expression]) -> bool:
+        beneath = (node for top in searched for node in expressions(top))
+        return all(self._is_inexact(x) for x in beneath if any(k.is_float for k in self._opcode(x).inputs))
+
+    def _parts(self, pair: _Pair) -> tuple[list[Expression], list[Node]]:
+        """The nodes that stand in for the searched ones, and the operands beneath them that do not."""
+        if self._reads_no_exact_float(pair.searched):
+            return expressions(pair.built), []
+        inside, outside, stack = [], [], [pair.built]
+        while stack:
+            if isinstance(node := stack.pop(), Expression):
+                inside.append(node)
+                stack += self._numbers_of(node)
+                outside += [x for x in node.operands if x not in self._numbers_of(node)]
+        return inside, outside
+
+    def pairs(self, node: Node) -> Iterator[_Pair]:
+        """From this node of the replacement down."""
+        if node is self._instance.rule.replace and self._is_inexact(self._search):
+            twins = [self._search]
+        elif not isinstance(node, Expression) or not self._can_differ(node):
+            return
+        else:
+            twins = self._twins_of(node)
+        if twins:
+            yield (pair := _Pair(twins, node))
+        for rest in self._parts(pair)[1] if twins else getattr(node, "operands", ()):
+            yield from self.pairs(rest)
+
+    def _can_differ(self, node: Expression) -> bool:
+        """Whether rounding, or a rounded constant, bears on the node."""
+        beneath = expressions(node)
+        has_constant = any(isinstance(x, Constant) for part in beneath for x in part.operands)
+        return has_constant or any(map(self.values.steps, beneath))
+
+    def under_tilde(self, pair: _Pair) -> list[Expression]:
+        """The nodes that any identity of real numbers may make."""
+        inside = self._parts(pair)[0]
+        covered = [node for top in pair.searched for node in expressions(top) if node in self._covered]
+        if self._regroupable.issuperset(covered):
+            return inside
+        marked = [node for node in covered if node in self._regroupable]
+        tops = [node for node in inside if any(self.values.look_alike(x, node) for x in marked)]
+        return [node for node in inside if any(node in expressions(top) for top in tops)]
+
+    def under_contract(self, pair: _Pair, regrouped: list[Expression]) -> list[Expression]:
+        """The other nodes whose rounding `contract` accounts for."""
+        others = [node for node in self._parts(pair)[0] if node not in regrouped]
+        return (
+            list(filter(Contraction(self.values, pair.searched, pair.built).allows, others)) if others else []
+        )
+
+    def errors(self, pairs: list[_Pair]) -> dict[Node, Error]:
+        errors: dict[Node, Error] = {}
+        for searched, built in pairs:
+            if searched != [self._search] or built is not self._instance.rule.replace:
+                new = Error(f"?error{len(errors)}", self.values.holds_floats(built))
+                errors |= dict.fromkeys([*searched, built], errors.get(searched[0], new))
+        return errors
 
 
 def readings(instance: Instance) -> Iterator[Reading]:
     """Any one of them may prove the rule, since the replacement may repeat what the search keeps rounded."""
-    covered, opcode, free = instance.guarantees.inexact, instance.sizing.opcode, _may_lose_rounding(instance)
-    kept = {opcode(node) for node in expressions(instance.rule.search) if node not in covered}
-    # An operation at the narrow size rounds just as a narrowing of its exact result does.
-    kept_sizes = {x.output.size for x in kept if x.converts and x.output.is_float and INEXACT in x.carries}
-    repeats = [
-        node
-        for node in free
-        if INEXACT in opcode(node).carries and (opcode(node) in kept or instance.sizing[node] in kept_sizes)
-    ]
+    covered, opcode, pairing = instance.guarantees.inexact, instance.sizing.opcode, _Pairing(instance)
+    pairs = list(pairing.pairs(instance.rule.replace))
+    regrouped: list[Expression] = []
+    free: list[Expression] = []
+    for pair in pairs:
+        regrouped += pairing.under_tilde(pair)
+        free += pairing.under_contract(pair, regrouped)
+    free += regrouped
+    loose: set[Node] = {operand for node in regrouped for operand in node.operands}
+    if (
+        isinstance(instance.rule.replace, Constant)
+        and instance.rule.search in instance.guarantees.regroupable
+    ):
+        loose.add(instance.rule.replace)
+    constants = [x for x in nodes(instance.rule.replace) if isinstance(x, Constant) and x in loose]
+    errors = pairing.errors(pairs)
+    kept = {
+        opcode(x) for pair in pairs for top in pair.searched for x in expressions(top) if x not in covered
+    }
+    repeats = [node for node in free if INEXACT in opcode(node).carries and opcode(node) in kept]
     for count in range(len(repeats), -1, -1):
         for rounded in combinations(repeats, count):
-            yield Reading(covered.union(free).difference(rounded))
+            yield Reading(covered.union(free).difference(rounded), errors, dict.fromkeys(constants))
+    if errors:  # the parts may be the same after all, and related to the rest in a way that errors would hide
+        yield Reading(covered)

@@ -8,7 +8,7 @@ from typing import ClassVar
 from ..opcodes.opcode import NSZ, Type
 from ..opcodes.wrapping import wraps
 from ..rules.pattern import Constant, Expression, Node, Variable, expressions, occurrences
-from ..terms.floats import flush, is_finite
+from ..terms.floats import flush, is_finite, is_zero
 from ..terms.formats import FORMATS
 from ..terms.graph import FALSE, Term, all_of, const, ite, var
 from ..terms.walk import variables
@@ -31,6 +31,10 @@ class SearchSide(Side):
 
     def __post_init__(self) -> None:
         self.flags = self.instance.guarantees.flags
+        for node, error in self.reading.errors.items():
+            if error.is_float:
+                factor = self.unknown(error.name, self.instance.sizing[node])
+                self.require(is_finite(factor) & ~is_zero(factor))
 
     def require(self, condition: Term) -> None:
         """What the matcher has checked. The search may not escape its rule by a pick that fails the check."""

@@ -1,0 +1,103 @@
+"""The roundings that `contract` lets a replacement have: none that regroups, and none that is coarser."""
+
+from functools import cached_property
+
+from ..opcodes.concrete import template
+from ..opcodes.context import FloatMode
+from ..rules.pattern import Expression, Node, expressions, occurrences
+from ..solve.polynomials import real_polynomials_up_to_sign
+from ..terms.floats import FUNCTIONS, fmul, is_rounded, literal
+from ..terms.formats import DOWN, REAL, TOWARD_ZERO, UP
+from ..terms.graph import Term
+from ..terms.walk import subterms
+from .unrounded import Unrounded
+
+_MAX_POWER = 16
+
+
+def _is_function(term: Term) -> bool:
+    is_reciprocal_root = term.op == "fdiv" and literal(term.args[0]) == 1 and term.args[1].op == "fsqrt"
+    return term.op in FUNCTIONS or term.op == "fsqrt" or is_reciprocal_root
+
+
+class Contraction:
+    """For `built`, a part of the replacement that stands in for `searched`."""
+
+    def __init__(self, values: Unrounded, searched: list[Expression], built: Node) -> None:
+        self._values, self._sizing, self._built = values, values.instance.sizing, built
+        self._searched = [node for top in searched for node in expressions(top)]
+        self._formed = [step for node in self._searched for step in self._steps(node)]
+        self._inputs = values.terms(*(node for top in searched for node in occurrences(top)))
+        self._results = values.terms(built)
+        self._widest = max(
+            size
+            for node in self._searched
+            for size in self._sizing.opcode(node).float_sizes(self._sizing.instruction_size(node))
+        )
+
+    def _steps(self, node: Expression) -> list[Term]:
+        steps = self._values.steps(node)
+        # A reciprocal root is one function, whose root is no value of the format.
+        return [step for step in steps if step.op != "fsqrt"] if node.opcode == "frsq" else steps
+
+    @cached_property
+    def _built_steps(self) -> list[Term]:
+        return [step for node in expressions(self._built) for step in self._steps(node)]
+
+    @cached_property
+    def _powers(self) -> list[Term]:
+        """What a power or a logarithm of the search may be multiplied out to."""
+        powers = []
+        for base in (step.args[0] for step in self._formed if step.op in ("pow", "log2")):
+            power = base
+            for _ in range(_MAX_POWER):
+                powers.append(power := fmul(power, base, REAL))
+        return powers
+
+    @cached_property
+    def _keys(self) -> dict[Term, object]:
+        return real_polynomials_up_to_sign(
+            *self._formed, *self._inputs, *self._powers, *self._built_steps, *self._results
+        )
+
+    def _is_among(self, step: Term, terms: list[Term]) -> bool:
+        """Whether one of them is the same polynomial, or its opposite, in no wider format."""
+        fitting = [term for term in terms if term.width <= step.width]
+        return step in fitting or any(self._keys[term] == self._keys[step] for term in fitting)
+
+    @cached_property
+    def _may_trade_functions(self) -> bool:
+        searched, built = ({*filter(_is_function, steps)} for steps in (self._formed, self._built_steps))
+        return len(built) <= len(searched)
+
+    def _is_accounted_for(self, step: Term) -> bool:
+        if any(step is x or (x.op == "fabs" and step is x.args[0]) for x in self._results):
+            return True
+        if self._is_among(step, self._results + self._formed):
+            return True
+        if step.op == "fconvert":
+            return self._is_among(step, self._inputs)
+        if step.width < self._widest:
+            return False
+        if _is_function(step):
+            return self._may_trade_functions
+        if step.op != "fmul":
+            return False
+        first, second = step.args
+        if literal(second) in (0.5, 2.0):
+            return first.op != "fmul" or self._is_among(first, self._formed)
+        traded = [x for x in step.args if _is_function(x) and not self._is_among(x, self._formed)]
+        return (bool(traded) and self._may_trade_functions) or self._is_among(step, self._powers)
+
+    def _rounds_one_way(self, node: Expression) -> bool:
+        opcode, size = self._sizing.opcode(node), self._sizing.instruction_size(node)
+        meaning = template(opcode, size, FloatMode(), self._values.instance.rule.release)
+        return any(is_rounded(x) and x.param in (TOWARD_ZERO, UP, DOWN) for x in subterms(*meaning.results))
+
+    def allows(self, node: Expression) -> bool:
+        """A node may round the result, or a value that the search rounds; double or halve one; or compute
+        a function, a multiple of one or a power in place of the search's function."""
+        opcode = self._sizing.opcode
+        if self._rounds_one_way(node) and all(opcode(x) is not opcode(node) for x in self._searched):
+            return False
+        return all(map(self._is_accounted_for, self._steps(node)))
