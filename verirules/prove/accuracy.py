@@ -71,7 +71,9 @@ def _ordinary(width: int, reach: float | None, index: int) -> Bits:
         large = random.integers(0, 1 << width, third, np.uint64) >> random.integers(
             0, width, third, np.uint64
         )
-        return np.concatenate([small[: 2 * third].astype(np.uint64), large]) & np.uint64(mask(width))
+        return np.asarray(
+            np.concatenate([small[: 2 * third].astype(np.uint64), large]) & np.uint64(mask(width))
+        )
     exponents = random.uniform(-reach, reach, third) * random.choice([1, 1, min(1, 8 / reach)], third)
     signed = random.choice([-1, 1, 1], third) * 2**exponents
     wide = np.where(random.random(third) < 0.2, small[:third], signed)

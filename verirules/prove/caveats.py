@@ -8,13 +8,12 @@ from ..rules.pattern import Expression, expressions
 from ..semantics.guarantees import assumed
 from ..semantics.instances import Instance
 from ..semantics.obligation import Obligation
+from ..semantics.unrounded import Unrounded
 from ..solve import sampling
 from ..solve.bits.stages import decide, falsifies
 from ..solve.budget import Budget
 from ..solve.shrinking import shrink_bits
-from ..terms.floats import is_rounded
 from ..terms.graph import Term
-from ..terms.walk import subterms
 from . import accuracy, witness
 from .refinement import check_alone, settle
 from .results import Caveat, Severity
@@ -108,32 +107,28 @@ def _flags_meant(instance: Instance, node: Expression, marker: str) -> frozenset
     return instance.sizing.opcode(node).carries.intersection(FLOAT_FLAGS if marker == INEXACT else [marker])
 
 
+def _would_be_wrong(instance: Instance, node: Expression, marker: str, budget: Budget) -> Caveat | None:
+    relaxes, is_relaxed = marker in (INEXACT, CONTRACT), bool(instance.guarantees.inexact)
+    flags = {x: _flags_meant(instance, x, marker) for x in (expressions(node) if relaxes else [node])}
+    words = f"{marker} on {node.opcode} has no effect in a replacement, and the rule would be wrong if it had"
+    if any(flags.values()):
+        answer = settle(replace(check_alone(instance, budget).obligation, new_flags=flags), budget)
+        if answer.outcome.refuted:
+            example = witness.describe(answer.obligation, answer.shrunk().model)
+            return Caveat("idle marker", "warning", words, example)
+    if relaxes and not is_relaxed and any(map(Unrounded(instance).steps, expressions(node))):
+        return Caveat("idle marker", "warning", f"{words}: the search keeps its rounding")
+    return None
+
+
 def idle_marker(instance: Instance, budget: Budget) -> Caveat | None:
     """Mesa reads these markers only in a search. One that would make the rule wrong misleads its readers."""
     idle = list(_idle_markers(instance))
     if not idle:
         return None
-    proof = check_alone(instance, budget).obligation
     for node, marker in idle:
-        words = (
-            f"{marker} on {node.opcode} has no effect in a replacement, and the rule would be wrong if it had"
-        )
-        covered = expressions(node) if marker in (INEXACT, CONTRACT) else [node]
-        flags = {x: _flags_meant(instance, x, marker) for x in covered}
-        if not any(flags.values()) and instance.guarantees.inexact:
-            continue
-        answer = settle(replace(proof, new_flags=flags), budget)
-        if answer.outcome.refuted:
-            return Caveat(
-                "idle marker", "warning", words, witness.describe(answer.obligation, answer.shrunk().model)
-            )
-        rounds = any(
-            map(
-                is_rounded, subterms(*(x.number for (at, _), x in proof.replace.values.items() if at is node))
-            )
-        )
-        if marker in (INEXACT, CONTRACT) and rounds and not instance.guarantees.inexact:
-            return Caveat("idle marker", "warning", f"{words}: the search keeps its rounding")
+        if caveat := _would_be_wrong(instance, node, marker, budget):
+            return caveat
     listed = ", ".join(dict.fromkeys(f"{marker} on {node.opcode}" for node, marker in idle))
     return Caveat("idle marker", "note", f"proved, but Mesa ignores this in a replacement: {listed}")
 

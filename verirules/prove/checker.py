@@ -85,7 +85,7 @@ def _decide_instance(instance: Instance, result: InstanceResult, timeout: float)
     answer = check(instance, budget)
     result.method = answer.outcome.method
     if answer.outcome.proved:
-        example = can_match(instance, budget)
+        example = can_match(answer, budget)
         if example.decided:
             result.verdict = "proved" if example.refuted else "vacuous"
     elif answer.outcome.refuted and _unmodelled_conditions(instance.rule, instance.sizing):

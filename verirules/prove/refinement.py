@@ -17,7 +17,7 @@ from ..solve.budget import Budget
 from ..solve.outcome import UNKNOWN, Outcome
 from ..solve.reals import extended
 from ..terms.formats import FORMATS
-from ..terms.graph import Term
+from ..terms.graph import TRUE, Term
 from ..terms.walk import variables
 from . import witness
 
@@ -158,11 +158,13 @@ def check(instance: Instance, budget: Budget) -> Answer:
     return _all(answers())
 
 
-def can_match(instance: Instance, budget: Budget) -> Outcome:
+def can_match(proof: Answer, budget: Budget) -> Outcome:
     """Refuted, with an example, if the matcher can accept some input; proved if it cannot."""
     outcomes = []
-    for way in reversed(instance.ways):
-        outcomes.append(decide(~Obligation(instance, way).matchable, budget))
+    for obligation in proof.rests_on:
+        if obligation.over_reals and obligation.matchable is not TRUE:
+            obligation = replace(obligation, reading=None)
+        outcomes.append(decide(~obligation.matchable, budget))
         if outcomes[-1].refuted:
             return outcomes[-1]
     return min(outcomes, key=lambda outcome: outcome.proved)
