@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from .expansion import DEFINED, definition_of
@@ -15,16 +14,11 @@ if TYPE_CHECKING:
     from .float_values import Bits
 
 
-@lru_cache(maxsize=4096)
-def _steps(*roots: Term) -> list[Term]:
-    return subterms(*roots)
-
-
 def _run(
     roots: Sequence[Term], inputs: Mapping[Term, Any], step: Callable[[Term, list[Any]], Any]
 ) -> list[Any]:
     values: dict[Term, Any] = {}
-    for term in _steps(*roots):
+    for term in subterms(*roots):
         if term.op == "var":
             values[term] = inputs[term]
         else:

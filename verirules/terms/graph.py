@@ -7,7 +7,7 @@ object. Division and remainder by zero give zero; a shift by the width or more s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from typing import Any
 from weakref import WeakValueDictionary
 from zlib import crc32
@@ -93,6 +93,7 @@ def node(op: str, width: int, args: tuple[Term, ...] = (), param: Any = 0) -> Te
     return term
 
 
+@lru_cache(maxsize=4096)
 def const(value: int, width: int) -> Term:
     return node("const", width, (), value & ((1 << width) - 1))
 

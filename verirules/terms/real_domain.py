@@ -28,6 +28,8 @@ def _has_no_value(term: Term) -> Term:
 
 def outside_domain(result: Term, operands: Collection[Term], ops: Collection[str]) -> Term:
     """When one of these operations between the operands and the result has no real value."""
+    if not any(term.op in ops for term in subterms(result)):
+        return FALSE
     # The simplifier may have looked through an operand, so its own parts count as given too.
     found: dict[Term, Term] = dict.fromkeys(subterms(*operands), FALSE)
 

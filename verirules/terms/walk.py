@@ -1,24 +1,28 @@
 """Walking and rebuilding term graphs, without recursion."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from .graph import CONSTRUCTORS, Term
 
 
+@lru_cache(maxsize=1024)  # each stage of the prover looks through the same goal
+def _subterms(*roots: Term) -> tuple[Term, ...]:
+    done: dict[Term, None] = {}
+    stack = list(reversed(roots))
+    while stack:
+        for arg in reversed(stack[-1].args):
+            if arg not in done:
+                stack.append(arg)
+                break
+        else:
+            done[stack.pop()] = None
+    return tuple(done)
+
+
 def subterms(*roots: Term) -> list[Term]:
     """Every term under the roots once, operands before their users."""
-    seen: set[Term] = set()
-    result: list[Term] = []
-    stack = [(root, False) for root in reversed(roots)]
-    while stack:
-        term, operands_done = stack.pop()
-        if operands_done:
-            result.append(term)
-        elif term not in seen:
-            seen.add(term)
-            stack.append((term, True))
-            stack += [(arg, False) for arg in term.args if arg not in seen]
-    return result
+    return list(_subterms(*roots))
 
 
 def variables(*roots: Term) -> list[Term]:
@@ -38,9 +42,11 @@ def transform(root: Term, build: Callable[[Term, tuple[Term, ...]], Term]) -> Te
 
 
 def substitute(root: Term, replacements: Mapping[Term, Term]) -> Term:
-    return transform(
-        root, lambda term, args: replacements[term] if term in replacements else rebuild(term, args)
-    )
+    changed = dict(replacements)
+    for term in _subterms(root):
+        if term not in changed and not changed.keys().isdisjoint(term.args):
+            changed[term] = rebuild(term, tuple([changed.get(arg, arg) for arg in term.args]))
+    return changed.get(root, root)
 
 
 def conjuncts(term: Term) -> list[Term]:
