@@ -13,7 +13,7 @@ from verirules.optimizer.float_ranges import CLASSES, FRACTION, NAN, intervals, 
 from verirules.optimizer.replacement import PROPAGATING
 from verirules.optimizer.sites import classes_within
 from verirules.semantics.conditions import CONDITIONS
-from verirules.semantics.site import Operand
+from verirules.semantics.site import OperandUse
 from verirules.solve.bits.stages import decide
 from verirules.solve.budget import Budget
 from verirules.terms.floats import canonical, feq, flush, fneg, fround, is_finite, is_nan, is_zero
@@ -112,7 +112,7 @@ class AgreeableSite:
 
 @pytest.mark.parametrize("size", [16, 32, 64])
 def test_classes_cover_every_float_and_imply_their_conditions(size):
-    value, at = var("a", size), Operand("float", RELEASE)
+    value, at = var("a", size), OperandUse("float", RELEASE)
     assert_proved(in_classes(value, FRACTION - 1))
     for name, condition in CONDITIONS.items():
         if condition.is_range:

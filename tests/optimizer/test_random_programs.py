@@ -12,7 +12,7 @@ from support.shader_tools import DATA, built_in, built_in_rules, compiled_file
 
 import verirules
 from verirules.ir.formats import read_document
-from verirules.ir.interpret import Interpreter
+from verirules.ir.interpret import Simulator
 from verirules.ir.validate import use_lists_agree
 from verirules.rules.pattern import Constant, Expression
 from verirules.semantics.guarantees import shape_of
@@ -136,7 +136,7 @@ def stores(text):
         )
 
     (function,) = read_document(text.encode(), "random").shaders[0].functions
-    interpreter = Interpreter(function.controls.mode, SAMPLES, load)
+    interpreter = Simulator(function.controls.mode, SAMPLES, load)
     for store in (x for x in function.instructions() if "@store" in lines[x.origin.number]):
         for bits, poison in interpreter.read(store.operands[0]):
             if "True" in lines[store.origin.number]:

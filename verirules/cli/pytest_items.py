@@ -9,12 +9,12 @@ from typing import Any
 import pytest
 
 from ..errors import InputError
-from ..gate.baseline import Comparison, Entry
+from ..gate.baseline import Acceptance, Entry
 from ..gate.review import Review
 from ..gate.selection import select
 from ..gate.storage import read_baseline
 from ..prove.settings import Settings
-from ..report.cases import Case, case_names, case_of
+from ..report.cases import RuleCase, case_names, case_of
 from ..report.findings import printable, run_lines
 from ..rules.pattern import Rule
 from ..run.verify import verify
@@ -41,7 +41,7 @@ class RuleItem(pytest.Item):
         return self.path, self.rule.line - 1, f"rule at line {self.rule.line}"
 
 
-class RuleFile(pytest.File):
+class RuleCollector(pytest.File):
     def __init__(self, *, rules: list[Rule], tests: "RuleTests", **node: Any) -> None:
         super().__init__(**node)
         self._rules, self._tests = rules, tests
@@ -54,7 +54,7 @@ class RuleFile(pytest.File):
 class RuleTests:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._cases: dict[Rule, Case] = {}
+        self._cases: dict[Rule, RuleCase] = {}
         self._entries: dict[Rule, Entry] = {}
         self._remarks: list[str] = []
         config.addinivalue_line("markers", "verirules: a rewrite rule, checked by verirules")
@@ -90,13 +90,13 @@ class RuleTests:
         for path, rules in by_file.items():
             name = Path(os.path.relpath(path, self._config.rootpath)).as_posix()
             items += session.genitems(
-                RuleFile.from_parent(session, path=path, nodeid=name, rules=rules, tests=self)
+                RuleCollector.from_parent(session, path=path, nodeid=name, rules=rules, tests=self)
             )
 
     def pytest_report_collectionfinish(self) -> list[str]:
         return [printable(f"verirules: {line}") for line in self._remarks]
 
-    def case_for(self, item: RuleItem) -> Case:
+    def case_for(self, item: RuleItem) -> RuleCase:
         """Starting the prover costs more than most proofs, so the selected rules are proved together."""
         if item.rule not in self._cases:
             later = item.session.items[item.session.items.index(item) :]
@@ -104,6 +104,6 @@ class RuleTests:
             in_xdist = hasattr(self._config, "workerinput")
             batch, jobs = (rules[:_XDIST_BATCH], 1) if in_xdist else (rules, None)
             review = Review.of(verify(batch, jobs=jobs, timeout=self._timeout))
-            review.comparison = Comparison.of(review.results, self._entries)
+            review.comparison = Acceptance.of(review.results, self._entries)
             self._cases |= {result.rule: case_of(result, review) for result in review.results}
-        return self._cases.get(item.rule) or Case("undecided", text="the rule has no instance to check")
+        return self._cases.get(item.rule) or RuleCase("undecided", text="the rule has no instance to check")

@@ -43,14 +43,14 @@ class Entry:
 
 
 @dataclass
-class Comparison:
+class Acceptance:
     accepted: set[Rule] = field(default_factory=set)
     worsened: set[Rule] = field(default_factory=set)  # they have an entry, and it does not cover them
     stale: list[Entry] = field(default_factory=list)  # entries whose finding no longer occurs
 
     @staticmethod
-    def of(results: Iterable[RuleResult], entries: dict[Rule, Entry]) -> "Comparison":
-        comparison = Comparison()
+    def of(results: Iterable[RuleResult], entries: dict[Rule, Entry]) -> "Acceptance":
+        comparison = Acceptance()
         for result in results:
             if label_of(result) and (entry := entries.get(result.rule)):
                 (comparison.accepted if entry.covers(result) else comparison.worsened).add(result.rule)
@@ -83,14 +83,14 @@ class Baseline:
         taken = set(self.entries_of(rules).values())
         return Baseline(self.folder, [entry for entry in self.entries if entry not in taken])
 
-    def compare(self, report: Report, complete: Iterable[str] = ()) -> Comparison:
+    def compare(self, report: Report, complete: Iterable[str] = ()) -> Acceptance:
         """`complete` names the files of which the report has every rule, at every size and mode.
 
         Only their entries, and those of deleted files, can be found stale.
         """
         failing = [result for result in report.results if label_of(result)]
         entries = self.entries_of([result.rule for result in failing])
-        return replace(Comparison.of(failing, entries), stale=self._unused(entries.values(), complete))
+        return replace(Acceptance.of(failing, entries), stale=self._unused(entries.values(), complete))
 
     def _unused(self, used: Collection[Entry], complete: Iterable[str]) -> list[Entry]:
         used, files = set(used), set(map(self._relative, complete))

@@ -17,7 +17,7 @@ from ..rules.pattern import Rule
 from ..run.cache import Cache, rule_key
 from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
-from .baseline import Baseline, Comparison
+from .baseline import Acceptance, Baseline
 from .selection import Selection, select
 
 
@@ -27,7 +27,7 @@ class Review(Report):
     notes: list[str] = field(default_factory=list)  # about the run as a whole
     files_run: list[Candidate] = field(default_factory=list)
     complete: list[str] = field(default_factory=list)  # the files that were checked in full
-    comparison: Comparison | None = None  # with a baseline
+    comparison: Acceptance | None = None  # with a baseline
     remarks: dict[Rule, str] = field(default_factory=dict)  # what earlier rules mean for a refuted one
 
     @staticmethod

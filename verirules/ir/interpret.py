@@ -17,7 +17,7 @@ from .flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, WRAP_FLAGS
 from .program import CONSTANT, RELEASE, Instruction, Swizzle
 
 
-class Lane(NamedTuple):
+class Samples(NamedTuple):
     """One component of a value, on every input."""
 
     bits: NDArray[np.uint64]
@@ -40,7 +40,7 @@ def _terms(opcode: Opcode, size: int, mode: FloatMode, wrap_flags: int) -> tuple
     ]
 
 
-class Interpreter:
+class Simulator:
     """`source` gives the lanes of what is not computed: phis, undefined values and opaque results."""
 
     def __init__(
@@ -50,9 +50,9 @@ class Interpreter:
         self.count = count
         self._source = source
         self._never = np.zeros(count, np.bool_)
-        self._values: dict[Instruction, list[Lane]] = {}
+        self._values: dict[Instruction, list[Samples]] = {}
 
-    def read(self, value: Instruction, swizzle: Swizzle | None = None) -> list[Lane]:
+    def read(self, value: Instruction, swizzle: Swizzle | None = None) -> list[Samples]:
         stack = [value]
         while stack:
             top = stack[-1]
@@ -73,26 +73,26 @@ class Interpreter:
             if self._values.pop(top, None):
                 stack += (user for user in top.users if user.opcode)
 
-    def _compute(self, instruction: Instruction) -> list[Lane]:
+    def _compute(self, instruction: Instruction) -> list[Samples]:
         opcode = instruction.opcode
         if instruction.op == CONSTANT:
-            return [Lane(np.full(self.count, bits, np.uint64), self._never) for bits in instruction.value]
+            return [Samples(np.full(self.count, bits, np.uint64), self._never) for bits in instruction.value]
         if opcode is None:
-            return [Lane(bits, self._never) for bits in self._source(instruction)]
+            return [Samples(bits, self._never) for bits in self._source(instruction)]
         operands = [
             [self._values[operand][lane] for lane in swizzle]
             for operand, swizzle in zip(instruction.operands, instruction.swizzles, strict=True)
         ]
         if opcode.moves and not opcode.selector:
             return [lane for lanes in operands for lane in lanes]
-        results: list[Lane] = []
+        results: list[Samples] = []
         for index in range(1 if opcode.output.lanes else instruction.lanes):
             pairs = zip(opcode.inputs, operands, strict=True)
             read = [lane for kind, lanes in pairs for lane in (lanes if kind.lanes else [lanes[index]])]
             results += self._apply(opcode, instruction, read)
         return results
 
-    def _apply(self, opcode: Opcode, instruction: Instruction, read: list[Lane]) -> list[Lane]:
+    def _apply(self, opcode: Opcode, instruction: Instruction, read: list[Samples]) -> list[Samples]:
         wrap_flags = instruction.flags & (NO_SIGNED_WRAP | NO_UNSIGNED_WRAP)
         names, terms = _terms(opcode, instruction.working_size, self.mode, wrap_flags)
         inputs = {name: lane.bits for name, lane in zip(names, read, strict=True)}
@@ -101,4 +101,4 @@ class Interpreter:
         if opcode.selector:
             inherited[1:] = [np.where(results.pop(), inherited[1], inherited[2])]
         poison = np.logical_or.reduce([undefined != 0, *inherited])
-        return [Lane(bits, poison) for bits in results]
+        return [Samples(bits, poison) for bits in results]

@@ -16,7 +16,7 @@ from ..rules.sizes import Sizing
 from ..semantics.condition_lookup import from_tree
 from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import assumed, literal_bits
-from ..semantics.site import Operand
+from ..semantics.site import OperandUse
 from ..terms.graph import TRUE, Term, all_of, any_of, const, eq
 from .patterns import Pattern
 from .terms import build
@@ -28,7 +28,7 @@ class Guard(NamedTuple):
     variable: Variable  # of the later rule
     bits: tuple[int, ...] = ()  # one of these values,
     condition: str = ""  # or else this condition
-    at: Operand | None = None
+    at: OperandUse | None = None
     text: ConditionText | None = None  # the tree's C for it, if that is not a known text
 
     def holds(self, value: Term) -> Term:
@@ -108,7 +108,7 @@ class _Probe:
         if not (known.each_lane and (known.needs_constant or theirs.condition == "is_not_const_zero")):
             return None
         name = theirs.condition or ""
-        guard = Guard(nobody, (), name, Operand(base, earlier.release), earlier.tree_condition(name))
+        guard = Guard(nobody, (), name, OperandUse(base, earlier.release), earlier.tree_condition(name))
         return self._value_guard(guard, mine)
 
     def _judge(self, earlier: Pattern, sizes: tuple[int, ...], values: Sequence[Instruction]) -> Cover | None:

@@ -14,7 +14,7 @@ from ..optimizer.sites import can_test, site_test
 from ..rules.pattern import Constant, Expression, Variable, expressions
 from ..rules.sizes import Sizing
 from ..semantics.guarantees import assumed
-from ..semantics.site import Operand
+from ..semantics.site import OperandUse
 from ..terms.formats import FORMATS
 from .patterns import Pattern
 from .terms import build, literal, shown
@@ -112,7 +112,7 @@ class Seed:
             uses = list(self._uses(node.name))
             ranges, user = FloatRanges(FloatMode()), Instruction(OPAQUE, 0, 0, [])
             tests = [
-                site_test(assumed(self.rule, use), Operand(base, self.rule.release), ranges)
+                site_test(assumed(self.rule, use), OperandUse(base, self.rule.release), ranges)
                 for use, base in uses
                 if can_test(assumed(self.rule, use))
             ]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ..ir.program import FloatControls, Instruction
 from ..optimizer.options import Options
 from ..optimizer.rewriter import CycleError, Rewriter
-from ..optimizer.rulebook import Entry, Match, Pass, Rulebook
+from ..optimizer.rulebook import Match, Pass, Rewrite, Rulebook
 from ..rules.pattern import Rule
 from ..run.ledger import Proofs
 from .patterns import Pattern
@@ -34,7 +34,7 @@ class _SwitchedPass(Pass):
         self.choice: Choice = frozenset()
         self.missed: set[str] = set()  # the conditions of rules that would have matched
 
-    def candidates(self, root: Instruction) -> list[Entry]:
+    def candidates(self, root: Instruction) -> list[Rewrite]:
         offered = []
         for entry in super().candidates(root):
             condition = entry.rule.condition
@@ -50,7 +50,7 @@ class _KnownLoopError(Exception):
 
 
 @dataclass
-class Outcome:
+class TrialRun:
     fired: list[Rule] = field(default_factory=list)
     loop: list[Rule] = field(default_factory=list)  # the rules that keep firing, if it did not settle
     missed: set[str] = field(default_factory=set)  # conditions that would have let another rule fire
@@ -74,9 +74,9 @@ class Trial:
         entries = self._pass.candidates(root) if root.op in self._pass.by_op else []
         return next(filter(None, (entry.matcher(root, entry.accept) for entry in entries)), None)
 
-    def run(self, seed: Seed, choice: Choice) -> Outcome:
+    def run(self, seed: Seed, choice: Choice) -> TrialRun:
         """A loop that was found before under these options is cut short, and not returned again."""
-        outcome = Outcome()
+        outcome = TrialRun()
         self._pass.choice, self._pass.missed = choice, outcome.missed
         self._book.ranges.remembered.clear()
 

@@ -26,7 +26,7 @@ from .releases import release_named
 
 
 @dataclass(frozen=True)
-class Condition:
+class OwnCondition:
     """A test of each lane of a variable. With no test, it describes the program and assumes nothing."""
 
     test: Callable[[Term], Term] | None = None
@@ -61,20 +61,20 @@ def opcode(signature: str, **properties: Any) -> Callable[[Callable[..., Any]], 
     return decorate
 
 
-def condition(test: Callable[[Term], Term], sizes: tuple[int, ...] = INTEGER_SIZES) -> Condition:
+def condition(test: Callable[[Term], Term], sizes: tuple[int, ...] = INTEGER_SIZES) -> OwnCondition:
     """Decorates the test that a variable condition of the function's name makes of each lane."""
     for size in sizes:
         if getattr(test(var("v", size)), "width", None) != 1:
             raise ValueError(f"{test.__name__} must return a term of 1 bit")
-    return Condition(test, sizes)
+    return OwnCondition(test, sizes)
 
 
-def float_condition(test: Callable[[Term], Term]) -> Condition:
+def float_condition(test: Callable[[Term], Term]) -> OwnCondition:
     return condition(test, tuple(FORMATS))
 
 
-def structural() -> Condition:
-    return Condition()
+def structural() -> OwnCondition:
+    return OwnCondition()
 
 
 _imported: set[ModuleType] = set()  # by extensions
@@ -178,8 +178,8 @@ class Extension:
         return self._defined(Opcode)
 
     @property
-    def conditions(self) -> dict[str, Condition]:
-        return self._defined(Condition)
+    def conditions(self) -> dict[str, OwnCondition]:
+        return self._defined(OwnCondition)
 
     @property
     def digest(self) -> str:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..ir.facts import NOT_ZERO, ZERO_OR_ONE
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_ZERO_SIGN
-from ..ir.interpret import Interpreter, Lane
+from ..ir.interpret import Samples, Simulator
 from ..ir.program import PHI, Function, Instruction
 from ..semantics.conditions import Condition
 from ..solve.sampling import sample_column
@@ -34,7 +34,7 @@ class Checker:
     def __init__(self, function: Function) -> None:
         self._function = function
         self._inputs = count()
-        self._interpreter = Interpreter(function.controls.mode, SAMPLES, self._sample)
+        self._interpreter = Simulator(function.controls.mode, SAMPLES, self._sample)
 
     def _sample(self, value: Instruction) -> list[NDArray[np.uint64]]:
         is_float = value.size in FORMATS and any(
@@ -57,7 +57,7 @@ class Checker:
         self._interpreter.forget(old)
 
     def _error(
-        self, old: Instruction, before: Lane, after: Lane, row: int, match: Match | None
+        self, old: Instruction, before: Samples, after: Samples, row: int, match: Match | None
     ) -> MismatchError:
         cause = f"{match.form.rule.location}: {match.form.rule.text}" if match else f"simplifying {old.op}"
         result = "poison" if after.poison[row] else f"{after.bits[row]:#x}"
@@ -83,7 +83,9 @@ class Checker:
             ]
         return found
 
-    def _wrong(self, old: Instruction, before: Lane, after: Lane, match: Match | None, lane: int) -> Mask:
+    def _wrong(
+        self, old: Instruction, before: Samples, after: Samples, match: Match | None, lane: int
+    ) -> Mask:
         differs: Mask = ~before.poison & (after.poison | (before.bits != after.bits))
         if match is None or not differs.any():
             return differs
@@ -115,7 +117,9 @@ class Checker:
             differs &= after.poison | ~self._same_float(old.size, before, after, users, given_up)
         return differs
 
-    def _same_float(self, size: int, before: Lane, after: Lane, users: Condition, given_up: int) -> Mask:
+    def _same_float(
+        self, size: int, before: Samples, after: Samples, users: Condition, given_up: int
+    ) -> Mask:
         form, (a, b) = FORMATS[size], (decode(lane.bits, size) for lane in (before, after))
         if users.hides_float_bits and size in self._function.controls.flush:
             a, b = (np.where(np.abs(x) < form.decode(form.smallest_normal), x * 0, x) for x in (a, b))
@@ -123,7 +127,12 @@ class Checker:
         return np.asarray(np.isnan(a) & np.isnan(b) | (a == b) & same_sign)
 
     def _far_apart(
-        self, old: Instruction, before: Lane, after: Lane, differs: Mask, floats: list[NDArray[np.float64]]
+        self,
+        old: Instruction,
+        before: Samples,
+        after: Samples,
+        differs: Mask,
+        floats: list[NDArray[np.float64]],
     ) -> Mask:
         """Rounding can flip a comparison on any one input, but a wrong identity fails on most of them."""
         judged, scale = ~before.poison, np.ones(SAMPLES)

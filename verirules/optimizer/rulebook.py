@@ -27,7 +27,7 @@ from ..semantics.condition_lookup import condition_of, deciding_texts
 from ..semantics.enabling import enabling
 from ..semantics.guarantees import assumed, built_bits, shape_of
 from ..semantics.instances import Instance, float_sizes_of, instances_of
-from ..semantics.site import Operand
+from ..semantics.site import OperandUse
 from .clauses import ClauseTest
 from .float_ranges import FloatRanges
 from .folding import varies_by_device
@@ -37,12 +37,12 @@ from .sites import SiteTest, can_test, site_test
 
 
 class Match(NamedTuple):
-    form: Form
+    form: ProvedForm
     values: tuple[Instruction, ...]  # for each node of the search, in the order of `nodes`
     swizzles: tuple[Swizzle, ...]
 
 
-class Form:
+class ProvedForm:
     """A rule at sizes where it is proved, with what the proof assumes of a match."""
 
     def __init__(self, instance: Instance, ranges: FloatRanges) -> None:
@@ -72,7 +72,7 @@ class Form:
                 self.tests.append((site_test(assumed(rule, node), None, ranges), number[node], number[node]))
         for parent, operand, kind in guarantees.operands():
             if isinstance(operand, Variable) and operand in guarantees.checked and operand.condition:
-                test = site_test(assumed(rule, operand), Operand(kind.base, rule.release), ranges)
+                test = site_test(assumed(rule, operand), OperandUse(kind.base, rule.release), ranges)
                 self.tests.append((test, number[operand], number[parent]))
 
     @cached_property
@@ -88,14 +88,14 @@ class Form:
         return not (self.forbidden or self.leaves_rounding_open or self.users.hides_zero_sign)
 
 
-class Entry:
+class Rewrite:
     """One rule. Its matcher and its forms are made when they are first needed."""
 
     def __init__(self, rule: Rule, proofs: Proofs, book: Rulebook) -> None:
         self.rule = rule
         self._proofs = proofs
         self._book = book
-        self._forms: dict[tuple[int, ...], Form | None] = {}
+        self._forms: dict[tuple[int, ...], ProvedForm | None] = {}
 
     @cached_property
     def shape(self) -> Shape:
@@ -109,7 +109,7 @@ class Entry:
         root = self.shape.class_of[self.rule.search]
         return any(sizes[root] == size for _, sizes in self._proofs)
 
-    def _form(self, sizes: tuple[int, ...]) -> Form | None:
+    def _form(self, sizes: tuple[int, ...]) -> ProvedForm | None:
         book, shape = self._book, replace(self.shape, choices=tuple((size,) for size in sizes))
         if not any(proved == sizes for _, proved in self._proofs):
             return None
@@ -119,7 +119,7 @@ class Entry:
         way = FloatMode(controls.flush & floats, controls.toward_zero & floats)
         for instance in instances_of(self.rule, shape):
             if way in instance.ways and (instance.mode, sizes) in self._proofs:
-                form = Form(instance, book.ranges)
+                form = ProvedForm(instance, book.ranges)
                 return form if form.checkable and (form.is_bit_exact or not book.strict) else None
         return None
 
@@ -145,14 +145,14 @@ class Entry:
 
 
 class Pass:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.by_op: dict[str, list[Entry]] = defaultdict(list)
+    def __init__(self, entries: Sequence[Rewrite]) -> None:
+        self.by_op: dict[str, list[Rewrite]] = defaultdict(list)
         for entry in entries:
             for op in ops_of(entry.rule.search, entry.rule):
                 self.by_op[op].append(entry)
-        self._candidates: dict[tuple[object, ...], list[Entry]] = {}
+        self._candidates: dict[tuple[object, ...], list[Rewrite]] = {}
 
-    def candidates(self, root: Instruction) -> list[Entry]:
+    def candidates(self, root: Instruction) -> list[Rewrite]:
         """In the order of the rule file, the rules that the opcodes of the root and its operands leave."""
         operands = root.operands
         key: tuple[object, ...] = root.op, root.size, operands[0].op, operands[-1].op
@@ -212,12 +212,12 @@ class Rulebook:
             "ieee",
             *(mode for mode, sizes in (("ftz", controls.flush), ("rtz", controls.toward_zero)) if sizes),
         ]
-        passes: dict[str, list[Entry]] = defaultdict(list)
+        passes: dict[str, list[Rewrite]] = defaultdict(list)
         for rule, (proofs, verdict) in zip(usable, prover(usable, modes), strict=True):
             if verdict != "proved":
                 self.skipped[rule] = f"{verdict} at some sizes or modes" if proofs else verdict
             if proofs:
-                passes[rule.pass_name].append(Entry(rule, proofs, self))
+                passes[rule.pass_name].append(Rewrite(rule, proofs, self))
         self.passes = [
             Pass(passes[name]) for name in sorted(passes, key=lambda name: "late" in name.split("_"))
         ]

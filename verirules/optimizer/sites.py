@@ -7,7 +7,7 @@ from ..ir.facts import NOT_ZERO, UNIFORM_MASK, ZERO_OR_ONE
 from ..ir.flags import WRAP_FLAGS
 from ..ir.program import CONSTANT, UNDEFINED, Instruction, Swizzle, pick
 from ..semantics.conditions import Condition
-from ..semantics.site import LaneTest, Operand
+from ..semantics.site import LaneTest, OperandUse
 from ..terms.evaluate import value_of
 from ..terms.floats import flush
 from ..terms.formats import FORMATS
@@ -23,7 +23,7 @@ _SIGN_STEPS = 4
 
 
 @lru_cache(maxsize=1 << 16)
-def _holds(test: LaneTest, at: Operand, also_flushed: bool, size: int, *lanes: int) -> bool:
+def _holds(test: LaneTest, at: OperandUse, also_flushed: bool, size: int, *lanes: int) -> bool:
     values = [const(bits, size) for bits in lanes]
     if also_flushed:
         values += [flush(value) for value in values]
@@ -31,7 +31,7 @@ def _holds(test: LaneTest, at: Operand, also_flushed: bool, size: int, *lanes: i
 
 
 @cache
-def classes_within(interval: LaneTest, at: Operand, size: int) -> int:
+def classes_within(interval: LaneTest, at: OperandUse, size: int) -> int:
     """The classes of float, fractions included, at both ends of which the test holds."""
     ends = enumerate(intervals(size))
     return FRACTION | sum(1 << index for index, pair in ends if _holds(interval, at, True, size, *pair))
@@ -47,7 +47,7 @@ class _Matched:
         value: Instruction,
         swizzle: Swizzle,
         reader: Instruction,
-        at: Operand | None,
+        at: OperandUse | None,
         ranges: FloatRanges,
     ) -> None:
         self.value, self.swizzle, self.reader, self.at, self.ranges = value, swizzle, reader, at, ranges
@@ -71,7 +71,7 @@ class _Matched:
     def cannot_wrap(self, flag: str) -> bool:
         return bool(self.value.flags & WRAP_FLAGS[flag])
 
-    def _has_only(self, allowed: Callable[[Operand], int]) -> bool:
+    def _has_only(self, allowed: Callable[[OperandUse], int]) -> bool:
         if self.at is None or self.at.base != "float":
             return False
         others = ~allowed(self.at)
@@ -132,7 +132,7 @@ def can_test(condition: Condition | None) -> bool:
     )
 
 
-def site_test(condition: Condition, at: Operand | None, ranges: FloatRanges) -> SiteTest:
+def site_test(condition: Condition, at: OperandUse | None, ranges: FloatRanges) -> SiteTest:
     """`at` is None on an instruction. Unlike in Mesa, a missing flag waives no part of a test."""
     each_lane, whole_vector, recognise = condition.each_lane, condition.whole_vector, condition.recognise
     also_flushed = condition.is_range and at is not None and at.base == "float"

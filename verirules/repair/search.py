@@ -31,7 +31,7 @@ def _is_useful(instance: Instance, budget: Budget) -> bool:
     return any(decide(~each.matchable | each.never_defined, budget).refuted for each in obligations)
 
 
-class _Search:
+class _Candidates:
     def __init__(self, rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> None:
         self.rule, self.shape = rule, shape_of(rule)
         self._seconds, self._on_candidate = seconds, on_candidate
@@ -91,7 +91,7 @@ class _Search:
 
 def find_repairs(rule: Rule, mode: str, seconds: float, on_candidate: Callable[[], None]) -> list[str]:
     """Forms of a rule that fails in `mode`, least restrictive first, proved at every size and mode."""
-    search = _Search(rule, seconds, on_candidate)
+    search = _Candidates(rule, seconds, on_candidate)
     found = list(search.repairs(mode))
     for helper in repair_edits.helpers(rule, search.shape):
         found = found or list(search.repairs(mode, helper))
@@ -135,7 +135,7 @@ def _relaxations(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
 
 def find_needless(rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> list[tuple[str, str]]:
     """The restrictions that a proved rule can do without, one at a time, each with the rule that is left."""
-    search, found = _Search(rule, seconds, on_candidate), []
+    search, found = _Candidates(rule, seconds, on_candidate), []
     for part, wider in _relaxations(rule, search.shape):
         if search.holds(wider):
             found.append((part, as_python(wider)))

@@ -7,7 +7,7 @@ from ..rules.pattern import Constant, Expression, Rule, Variable, expressions, n
 from ..semantics.condition_lookup import condition_of
 from ..semantics.enabling import enabling
 from ..semantics.guarantees import Guarantees, shape_of
-from ..semantics.site import Operand
+from ..semantics.site import OperandUse
 from ..terms.floats import number
 from ..terms.graph import TRUE
 from .findings import counted
@@ -30,7 +30,7 @@ def _words(rule: Rule, node: Variable | Expression, kind: Type | None = None) ->
     admits_nan = False
     if kind and condition.is_range and condition.each_lane:
         on_integers = not kind.is_float and rule.release.integer_sign_conditions
-        admits_nan = not on_integers and condition.each_lane(_NAN, Operand("float", rule.release)) is TRUE
+        admits_nan = not on_integers and condition.each_lane(_NAN, OperandUse("float", rule.release)) is TRUE
     return f"{condition.words}{', or NaN' if admits_nan else ''} ({node.condition})"
 
 

@@ -11,7 +11,7 @@ from ..rules.pattern import Rule
 from .findings import printable, rule_details
 
 
-class Case(NamedTuple):
+class RuleCase(NamedTuple):
     outcome: Literal["passed", "failed", "undecided", "tolerated"]
     headline: str = ""
     text: str = ""
@@ -26,15 +26,15 @@ def case_names(rules: Iterable[Rule]) -> Iterator[str]:
         yield name + (f" #{seen[rule.file, name]}" if seen[rule.file, name] > 1 else "")
 
 
-def case_of(result: RuleResult, review: Review) -> Case:
+def case_of(result: RuleResult, review: Review) -> RuleCase:
     label, rule = label_of(result), result.rule
     if label is None:
-        return Case("passed")
+        return RuleCase("passed")
     lines = list(map(printable, rule_details(result, review)))
     text = "\n  ".join([printable(f"{label}: {rule.location}: {rule.text}"), *lines])
     if review.accepts(result):
-        return Case("tolerated", f"{label} accepted by the baseline", text)
+        return RuleCase("tolerated", f"{label} accepted by the baseline", text)
     headline = f"{label}: {' | '.join(lines)}"
     if label == "note":
-        return Case("tolerated", headline, text)
-    return Case("undecided" if label in UNDECIDED else "failed", headline, text)
+        return RuleCase("tolerated", headline, text)
+    return RuleCase("undecided" if label in UNDECIDED else "failed", headline, text)

@@ -22,7 +22,7 @@ from ..rules.discovery import shipped
 from ..rules.pattern import Rule, expressions, occurrences
 from ..semantics import REVISION
 from ..semantics.conditions import CONDITIONS
-from ..semantics.site import Operand
+from ..semantics.site import OperandUse
 from ..solve.budget import DEFAULT_TIMEOUT
 from ..terms.graph import Term, var
 from ..terms.walk import subterms
@@ -71,7 +71,7 @@ def opcode_digest(name: str, release: Release) -> str:
 def _condition_digest(name: str, release: Release) -> str:
     if name not in CONDITIONS or (test := CONDITIONS[name].each_lane) is None:
         return name
-    places = [Operand(base, release, False, flushes=True) for base in ("int", "uint", "float")]
+    places = [OperandUse(base, release, False, flushes=True) for base in ("int", "uint", "float")]
     return _structure([test(var("v", size), at) for size in FLOAT_SIZES for at in places])
 
 

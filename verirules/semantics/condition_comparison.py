@@ -14,15 +14,15 @@ from ..terms.graph import TRUE, Term, all_of, eq, implies
 from ..terms.walk import variables
 from .conditions import Condition
 from .read_conditions import KINDS, LANE_COUNTS, SECONDS, OperandKind, ReadCondition
-from .site import Operand
+from .site import OperandUse
 
 
 class UndecidedError(Exception):
     """The solvers ran out of time."""
 
 
-def _operand(kind: OperandKind, release: Release) -> Operand:
-    return Operand(kind.base, release, kind.is_constant)
+def _operand(kind: OperandKind, release: Release) -> OperandUse:
+    return OperandUse(kind.base, release, kind.is_constant)
 
 
 def _model_passes(model: Condition, kind: OperandKind, release: Release, lanes: list[Term]) -> Term:

@@ -10,7 +10,7 @@ from ..opcodes.wrapping import NSW, NUW
 from ..terms.floats import fconvert, feq, flt, fround, is_denormal, is_finite, is_nan, is_zero, number
 from ..terms.formats import FORMATS, NEAREST, TOWARD_ZERO
 from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, extract, resize, sign_bit, slt, ult
-from .site import LaneTest, Operand, Site
+from .site import LaneTest, OperandUse, Site
 
 _SAYS_NOTHING = "has a condition on the program around it, which says nothing about values"
 
@@ -70,27 +70,27 @@ def _single_bit(v: Term) -> Term:
     return ~eq(v, 0) & eq(v & (v - 1), 0)
 
 
-def _positive_power(v: Term, at: Operand) -> Term:
+def _positive_power(v: Term, at: OperandUse) -> Term:
     if at.base == "int":
         return _single_bit(v) & ~sign_bit(v)
     return _single_bit(v) if at.base == "uint" else FALSE
 
 
-def _negative_power(v: Term, at: Operand) -> Term:
+def _negative_power(v: Term, at: OperandUse) -> Term:
     if at.base != "int":
         return FALSE
     return _single_bit(-v) & (TRUE if at.release.negative_power_admits_minimum else ~sign_bit(-v))
 
 
-def _odd(v: Term, at: Operand) -> Term:
+def _odd(v: Term, at: OperandUse) -> Term:
     return extract(v, 0, 1) if at.base in ("int", "uint") else FALSE
 
 
-def _below(limit: int, v: Term, at: Operand) -> Term:
+def _below(limit: int, v: Term, at: OperandUse) -> Term:
     return TRUE if limit >> v.width else ult(v, limit)
 
 
-def _half_is(which: str, fill: int, v: Term, at: Operand) -> Term:
+def _half_is(which: str, fill: int, v: Term, at: OperandUse) -> Term:
     half = v.width // 2
     return eq(extract(v, half if which == "upper" else 0, half), fill) if half else TRUE
 
@@ -99,11 +99,11 @@ def _low_ones(v: Term) -> Term:
     return eq(v & (v + 1), 0)
 
 
-def _one_run(v: Term, at: Operand) -> Term:
+def _one_run(v: Term, at: OperandUse) -> Term:
     return _low_ones(v | (v - 1)) & ~eq(v, 0) & ~eq(v, -1)
 
 
-def _fits_16_bits(scale: int, v: Term, at: Operand) -> Term:
+def _fits_16_bits(scale: int, v: Term, at: OperandUse) -> Term:
     return ult(resize(v, 64, at.release.sixteen_bit_test_is_signed) * scale + 0x8000, 0x18000)
 
 
@@ -204,7 +204,7 @@ def _range(
     """
     a_number = _on_floats(lambda v: inside(v) & ~is_nan(v))
 
-    def or_nan(v: Term, at: Operand) -> Term:
+    def or_nan(v: Term, at: OperandUse) -> Term:
         if on_integers and at.base != "float" and at.release.integer_sign_conditions:
             return on_integers(slt(v, 0) if at.base == "int" else FALSE, eq(v, 0))
         if was_for_constants and at.release.unit_range_needs_constant:
@@ -296,13 +296,13 @@ def _multiple_of(factor: int) -> None:
     )
 
 
-def _not_constant_zero(v: Term, at: Operand) -> Term:
+def _not_constant_zero(v: Term, at: OperandUse) -> Term:
     if not at.is_constant:
         return TRUE
     return ~(is_zero(v) if at.base == "float" else eq(v, 0))
 
 
-def _already_flushed(v: Term, at: Operand) -> Term:
+def _already_flushed(v: Term, at: OperandUse) -> Term:
     if at.is_constant:
         return FALSE  # no operation made it
     return ~is_denormal(v) if at.flushes else TRUE

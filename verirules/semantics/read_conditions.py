@@ -18,7 +18,7 @@ from ..terms.floats import canonical, is_inf, is_nan
 from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, const, implies, var
 from ..terms.walk import substitute, subterms
 from .conditions import Condition
-from .site import Operand
+from .site import OperandUse
 
 LANE_COUNTS = (1, 2, 3, 4, 5, 8, 16)
 _SIZES = {
@@ -130,7 +130,7 @@ class ReadCondition:
     def lane_test(self, kind: OperandKind, v: Term) -> Term:
         return self._of_lanes(kind, [v]) if self.implies_each_lane(kind) else TRUE
 
-    def each_lane(self, v: Term, at: Operand) -> Term:
+    def each_lane(self, v: Term, at: OperandUse) -> Term:
         """An operand that is not known to be a constant may be one."""
         cases = (True,) if at.is_constant else (True, False)
         return any_of(self.lane_test(OperandKind(at.base, v.width, x), v) for x in cases)

@@ -16,7 +16,7 @@ from .conditions import is_wide_boolean
 from .guarantees import assumed
 from .instances import float_sizes_of
 from .lowering import Side, Value, select
-from .site import Operand
+from .site import OperandUse
 from .when import Clause, constant_types
 
 
@@ -135,7 +135,7 @@ class SearchSide(Side):
         if condition.each_lane is None:
             return FALSE
         is_constant = node.name in self.instance.guarantees.constants
-        at = Operand(kind.base, rule.release, is_constant, flushes=size in self.mode.flush)
+        at = OperandUse(kind.base, rule.release, is_constant, flushes=size in self.mode.flush)
         is_float_range, waived = condition.is_range and kind.is_float, FALSE
         for lane in lanes:
             holds = condition.each_lane(lane, at)

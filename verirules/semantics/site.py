@@ -7,7 +7,7 @@ from ..opcodes.releases import Release
 from ..terms.graph import Term
 
 
-class Operand(NamedTuple):
+class OperandUse(NamedTuple):
     """Where a condition on a variable is written."""
 
     base: str  # the type with which that opcode reads the operand
@@ -16,7 +16,7 @@ class Operand(NamedTuple):
     flushes: bool = False
 
 
-LaneTest = Callable[[Term, Operand], Term]
+LaneTest = Callable[[Term, OperandUse], Term]
 
 
 class Site(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...errors import InputError
-from .syntax import HEADER, LABEL, PREDECESSORS, Statement, parse_statement
+from .syntax import HEADER, LABEL, PREDECESSORS, AcoStatement, parse_statement
 
 _LATER_STAGE = re.compile(r"\s*After (?!Instruction Selection)[\w ]+:")
 _ALLOCATED = re.compile(r"%\d+:[sv]\[")
@@ -21,7 +21,7 @@ class BlockText:
     body: int  # and of the line after its predecessors
     logical_predecessors: list[int]
     linear_predecessors: list[int]
-    statements: list[tuple[int, Statement]] = field(default_factory=list)  # each with its line's index
+    statements: list[tuple[int, AcoStatement]] = field(default_factory=list)  # each with its line's index
 
 
 def program_spans(lines: list[str]) -> Iterator[range]:

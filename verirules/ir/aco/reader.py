@@ -25,8 +25,8 @@ from .syntax import (
     OPERAND,
     SIZES,
     TEMPORARY,
-    Definition,
-    Statement,
+    AcoDefinition,
+    AcoStatement,
     parse_constant,
 )
 
@@ -35,11 +35,11 @@ _COPIES = ("p_parallelcopy", "p_create_vector")
 
 
 @dataclass(eq=False)
-class Line:
+class AcoLine:
     """The origin of the values that a modelled statement defines, or of an opaque statement itself."""
 
     number: int
-    statement: Statement
+    statement: AcoStatement
     # For each temporary that an opaque statement reads: the instruction and the operand that follow it.
     reads: dict[int, tuple[Instruction, int]] = field(default_factory=dict)
 
@@ -74,7 +74,7 @@ class ProgramReader:
         self._texts = texts
         self._file = file
         self._temporaries: dict[int, _Temporary] = {}
-        self._distant_reads: list[tuple[Line, int]] = []
+        self._distant_reads: list[tuple[AcoLine, int]] = []
         self._in_logical_code = False
         statements = [statement for text in texts for _, statement in text.statements]
         self._writes_exec = any(map(_writes_exec, statements))
@@ -90,7 +90,7 @@ class ProgramReader:
         for text, block in zip(self._texts, function.blocks, strict=True):
             self._in_logical_code = False
             for number, statement in text.statements:
-                self._read_statement(Line(number, statement), block)
+                self._read_statement(AcoLine(number, statement), block)
         for line, temporary in self._distant_reads:
             self._anchor(line, temporary)
         for block in function.blocks:
@@ -111,14 +111,14 @@ class ProgramReader:
                 blocks[name].branch_to(blocks[text.name])
         return list(blocks.values())
 
-    def _read_statement(self, line: Line, block: Block) -> None:
+    def _read_statement(self, line: AcoLine, block: Block) -> None:
         op = line.statement.op
         if op in ("p_logical_start", "p_logical_end"):
             self._in_logical_code = op == "p_logical_start"
         if not (self._read_scalar(line, block) or self._read_copy(line, block)):
             self._read_opaque(line, block)
 
-    def _define(self, line: Line, definition: Definition, temporary: _Temporary) -> None:
+    def _define(self, line: AcoLine, definition: AcoDefinition, temporary: _Temporary) -> None:
         if definition.number in self._temporaries:
             raise self._error(line.number, f"%{definition.number} is defined twice")
         if definition.number:
@@ -128,7 +128,7 @@ class ProgramReader:
         found = self._temporaries.get(number)
         return found if found and block.is_reachable and found.block.dominates(block) else None
 
-    def _operand(self, line: Line, text: str, size: int, block: Block) -> Instruction | None:
+    def _operand(self, line: AcoLine, text: str, size: int, block: Block) -> Instruction | None:
         """None if it cannot be followed. A constant or the exec mask is not attached yet."""
         if (bits := parse_constant(text, size)) is not None:
             return constant(size, (bits,))
@@ -141,7 +141,7 @@ class ProgramReader:
             return None
         return found.value if found.bits is None else constant(size, (found.bits,))
 
-    def _exec(self, line: Line, register: str, size: int) -> Instruction:
+    def _exec(self, line: AcoLine, register: str, size: int) -> Instruction:
         """Each read is a value of its own, since later passes of ACO change exec between statements."""
         value = Instruction(OPAQUE, size, 1, [], origin=Exec(line.number, f"%0:{register}"))
         is_whole = register not in EXEC_HIGH and not (size == 32 and self._is_wave64)
@@ -149,7 +149,7 @@ class ProgramReader:
         value.facts = KNOWN | NOT_ZERO if has_a_lane else KNOWN
         return value
 
-    def _read_scalar(self, line: Line, block: Block) -> bool:
+    def _read_scalar(self, line: AcoLine, block: Block) -> bool:
         definitions, op, _ = line.statement
         if op not in SCALAR or op in RESULT_OF or not block.is_reachable:
             return False
@@ -182,7 +182,7 @@ class ProgramReader:
             self._define(line, definition, _Temporary(value, block))
         return True
 
-    def _read_copy(self, line: Line, block: Block) -> bool:
+    def _read_copy(self, line: AcoLine, block: Block) -> bool:
         """A plain copy of a scalar becomes a second name for it."""
         definitions, op, rest = line.statement
         use = op in _COPIES and len(definitions) == 1 and OPERAND.fullmatch(rest)
@@ -194,7 +194,7 @@ class ProgramReader:
         self._define(line, definitions[0], found._replace(block=block))
         return True
 
-    def _read_opaque(self, line: Line, block: Block) -> None:
+    def _read_opaque(self, line: AcoLine, block: Block) -> None:
         definitions, op, rest = line.statement
         near: dict[int, Instruction] = {}
         tests_scc = False
@@ -225,7 +225,7 @@ class ProgramReader:
                     bits = parse_constant(rest, size)
             self._define(line, definition, _Temporary(value, block, bits))
 
-    def _anchor(self, line: Line, number: int) -> None:
+    def _anchor(self, line: AcoLine, number: int) -> None:
         """Follow a value that a phi reads, or that reaches its use only along logical edges.
 
         An unwritten instruction at the end of the defining block stands in for the user.
@@ -245,7 +245,7 @@ def _drop_unused_halves(block: Block) -> None:
     block.instructions = [value for value in block.instructions if value.block]
 
 
-def _is_plain_result(definition: Definition, op: str) -> bool:
+def _is_plain_result(definition: AcoDefinition, op: str) -> bool:
     return (
         SIZES.get(definition.register_class) == OPCODES[op].output.size
         and definition.register == ("scc" if op in SETS_SCC else None)
@@ -254,11 +254,11 @@ def _is_plain_result(definition: Definition, op: str) -> bool:
     )
 
 
-def _writes_exec(statement: Statement) -> bool:
+def _writes_exec(statement: AcoStatement) -> bool:
     return any(definition.register in EXEC_REGISTERS for definition in statement.definitions)
 
 
-def _shows_wave64(statement: Statement) -> bool:
+def _shows_wave64(statement: AcoStatement) -> bool:
     definitions, op, rest = statement
     has_mask = op.startswith("v_cmp") or (op.startswith("s_") and "%0:exec" in rest)
     return any(name in rest for name in EXEC_HIGH) or (

@@ -25,7 +25,7 @@ _INTEGER = re.compile(r"-?\d{1,2}|0x[0-9a-f]{1,8}")
 _INLINE = range(-16, 65)
 
 
-class Definition(NamedTuple):
+class AcoDefinition(NamedTuple):
     register_class: str
     marks: str
     number: int  # of the temporary; 0 if only the register is written
@@ -36,8 +36,8 @@ class Definition(NamedTuple):
         return f" {self.register_class}: {self.marks}%{self.number}{fixed}"
 
 
-class Statement(NamedTuple):
-    definitions: list[Definition]
+class AcoStatement(NamedTuple):
+    definitions: list[AcoDefinition]
     op: str
     rest: str  # operands, then modifiers
 
@@ -47,21 +47,21 @@ class Statement(NamedTuple):
         return [part.strip() for part in self.rest.split(",")] if self.rest else []
 
 
-def parse_statement(line: str) -> Statement:
+def parse_statement(line: str) -> AcoStatement:
     """Raises ValueError with the reason if the line is not an instruction."""
     if line.lstrip().startswith("//"):
-        return Statement([], "p_debug_info", "")
+        return AcoStatement([], "p_debug_info", "")
     left, _, right = line.strip().rpartition(" = ")
     definitions = []
     for text in left.split(",") if left else ():
         if not (found := _DEFINITION.fullmatch(text.strip())):
             raise ValueError(f"{text.strip()[:40]!r} is not a definition such as 's1: %5'")
-        definitions.append(Definition(found[1], found[2], int(found[3]), found[4]))
+        definitions.append(AcoDefinition(found[1], found[2], int(found[3]), found[4]))
     if len(definitions) == 1 and _COPIED.fullmatch(right.strip()):
-        return Statement(definitions, "", right.strip())
+        return AcoStatement(definitions, "", right.strip())
     if not (found := _OPERATION.fullmatch(right.strip())):
         raise ValueError(f"{right.strip()[:40]!r} is not an ACO instruction")
-    return Statement(definitions, found[1], found[2] or "")
+    return AcoStatement(definitions, found[1], found[2] or "")
 
 
 def parse_constant(text: str, size: int) -> int | None:

@@ -8,8 +8,8 @@ from ...opcodes.scalar import READS_SCC, RESULT_OF, SCC_OF, SETS_SCC
 from ...opcodes.table import OPCODES
 from ..pairs import pairs
 from ..program import CONSTANT, Function, Instruction
-from .reader import Exec, Line, Named
-from .syntax import OPERAND, TEMPORARY, Definition, inline_constant, word
+from .reader import AcoLine, Exec, Named
+from .syntax import OPERAND, TEMPORARY, AcoDefinition, inline_constant, word
 
 
 def _register_class(size: int) -> str:
@@ -21,7 +21,7 @@ def _fits_literal(constant: Instruction) -> bool:
     return constant.size == 32 or not constant.value[0] >> 31
 
 
-def _statement(definitions: list[Definition], op: str, operands: list[str]) -> str:
+def _statement(definitions: list[AcoDefinition], op: str, operands: list[str]) -> str:
     return f"\t{', '.join(map(str, definitions))} = {op} {', '.join(operands)}"
 
 
@@ -31,7 +31,7 @@ class ProgramWriter:
         self._lines = lines
         self._fresh = count(last_temporary + 1)
         self._numbers: dict[Instruction, int] = {}
-        self._definitions: dict[Instruction, list[Definition]] = {}
+        self._definitions: dict[Instruction, list[AcoDefinition]] = {}
 
     def write(self) -> list[str]:
         self._number_values()
@@ -58,10 +58,10 @@ class ProgramWriter:
             definitions = self._definitions[seconds.get(value, value)]
             self._numbers[value] = definitions[1 if value.op in RESULT_OF else 0].number
 
-    def _new(self, value: Instruction) -> list[Definition]:
+    def _new(self, value: Instruction) -> list[AcoDefinition]:
         op = RESULT_OF.get(value.op, value.op)
         return [
-            Definition(
+            AcoDefinition(
                 _register_class(OPCODES[name].output.size),
                 "",
                 next(self._fresh),
@@ -79,7 +79,7 @@ class ProgramWriter:
     def _copy(self, value: Instruction) -> str | None:
         if value not in self._numbers or not (value.op == CONSTANT or isinstance(value.origin, Exec)):
             return None
-        definitions = [Definition(_register_class(value.size), "", self._numbers[value], None)]
+        definitions = [AcoDefinition(_register_class(value.size), "", self._numbers[value], None)]
         if value.op != CONSTANT:
             return _statement(definitions, "p_parallelcopy", [value.origin.text])
         (bits,) = value.value
@@ -91,7 +91,7 @@ class ProgramWriter:
         if value in self._definitions:
             op = RESULT_OF.get(value.op, value.op)
             return _statement(self._definitions[value], op, list(self._operands(value)))
-        return self._renamed(value.origin) if not value.opcode and isinstance(value.origin, Line) else None
+        return self._renamed(value.origin) if not value.opcode and isinstance(value.origin, AcoLine) else None
 
     def _operands(self, value: Instruction) -> Iterator[str]:
         literal = None
@@ -114,7 +114,7 @@ class ProgramWriter:
             else:
                 yield f"{marks}%{self._number(operand)}"
 
-    def _renamed(self, line: Line) -> str:
+    def _renamed(self, line: AcoLine) -> str:
         def rename(use: re.Match[str]) -> str:
             if int(use[1]) not in line.reads:
                 return use[0]

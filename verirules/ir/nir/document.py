@@ -13,9 +13,9 @@ from .dialect import dialect_of
 from .excerpt import ExcerptReader
 from .instructions import InstructionReader
 from .margins import split_margins
-from .reader import FunctionReader
+from .reader import NirReader
 from .syntax import ANY_INSTRUCTION, IMPL, SHADER
-from .writer import FunctionWriter
+from .writer import NirWriter
 
 _EXCERPT_NOTE = "read as an excerpt: a value that it uses is taken to have no use beyond it"
 
@@ -78,7 +78,7 @@ class NirDocument(TextDocument):
         dialect = dialect_of("\n".join(self._code[span.start : span.stop]), self._fast_math, shows_controls)
         bodies = []
         for number in openings:
-            reader, opening = FunctionReader(self._code, self.name, dialect), self._opening(number)
+            reader, opening = NirReader(self._code, self.name, dialect), self._opening(number)
             assert opening
             function, closing = reader.read(opening[1], number + 1, span.stop)
             bodies.append(_Body(function, range(number + 1, closing), reader))
@@ -104,7 +104,7 @@ class NirDocument(TextDocument):
         return bodies
 
     def _written(self, body: _Body) -> list[str]:
-        lines = FunctionWriter(body.function, body.reader, body.free_numbers).write(body.span.start)
+        lines = NirWriter(body.function, body.reader, body.free_numbers).write(body.span.start)
         return [self._margins[number] + text for number, text in lines]
 
     def write(self) -> bytes:

@@ -15,7 +15,7 @@ _MAY_BE_CODE = re.compile(
 )
 
 
-class FunctionReader(InstructionReader):
+class NirReader(InstructionReader):
     def __init__(self, lines: list[str], file: str, dialect: Dialect) -> None:
         super().__init__(lines, file, dialect)
         self.structure = Structure()

@@ -45,7 +45,7 @@ def _is_result(instruction: Instruction) -> bool:
     return bool(instruction.origin and not instruction.origin.is_printed and instruction.operands)
 
 
-class FunctionWriter:
+class NirWriter:
     def __init__(
         self, function: Function, reader: InstructionReader, free_numbers: Iterator[int] | None
     ) -> None:

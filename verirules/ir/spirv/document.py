@@ -11,9 +11,9 @@ from .float_rules import FloatRules
 from .grammar import Op, Words, instruction, results_of
 from .module import MAX_BOUND, Module
 from .obstacles import module_obstacles
-from .reader import FunctionReader
+from .reader import SpirvReader
 from .target import SpirvTarget
-from .writer import FunctionWriter
+from .writer import SpirvWriter
 
 
 class SpirvDocument:
@@ -38,7 +38,7 @@ class SpirvDocument:
         defined = [listed for listed in module.functions if listed.blocks]
         if float_rules.obstacle and defined:
             self.notes.append(f"{self.name}: floats are left alone: {float_rules.obstacle}")
-        reader = FunctionReader(module, float_rules, SpirvTarget(module, float_rules))
+        reader = SpirvReader(module, float_rules, SpirvTarget(module, float_rules))
         for listed in defined:
             name = module.names.get(listed.id, f"%{listed.id}")
             try:
@@ -61,7 +61,7 @@ class SpirvDocument:
         code: list[Words] = []
         for listed in module.functions:
             if listed.id in changed:
-                body = FunctionWriter(changed[listed.id], declarations).write()
+                body = SpirvWriter(changed[listed.id], declarations).write()
                 declarations.removed |= listed.ids - results_of(listed.head + body)
             else:
                 body = list(chain.from_iterable(listed.blocks))

@@ -45,7 +45,7 @@ _OPERAND_PLACES = (3, 4, 5, 6, 7)
 _ONE = {size: format.one for size, format in FORMATS.items()}
 
 
-class FunctionReader:
+class SpirvReader:
     def __init__(self, module: Module, float_rules: FloatRules, target: Target) -> None:
         self.module = module
         self.float_rules = float_rules
@@ -279,14 +279,14 @@ def _lanes_of(value: Instruction) -> list[Lane]:
 
 
 # Each returns None if the instruction has to stay opaque.
-_BUILDERS: dict[int, Callable[[FunctionReader, Words, ValueType], Instruction | None]] = {
-    **dict.fromkeys(operations.READ_CORE, FunctionReader._core),
-    **dict.fromkeys((Op.Bitcast, Op.CopyObject), FunctionReader._bitcast),
-    Op.ExtInst: FunctionReader._extended,
-    Op.Load: FunctionReader._load,
-    Op.CompositeExtract: FunctionReader._extract,
-    Op.CompositeInsert: FunctionReader._insert,
-    Op.CompositeConstruct: FunctionReader._construct,
-    Op.VectorShuffle: FunctionReader._shuffle,
-    Op.Undef: FunctionReader._undefined,
+_BUILDERS: dict[int, Callable[[SpirvReader, Words, ValueType], Instruction | None]] = {
+    **dict.fromkeys(operations.READ_CORE, SpirvReader._core),
+    **dict.fromkeys((Op.Bitcast, Op.CopyObject), SpirvReader._bitcast),
+    Op.ExtInst: SpirvReader._extended,
+    Op.Load: SpirvReader._load,
+    Op.CompositeExtract: SpirvReader._extract,
+    Op.CompositeInsert: SpirvReader._insert,
+    Op.CompositeConstruct: SpirvReader._construct,
+    Op.VectorShuffle: SpirvReader._shuffle,
+    Op.Undef: SpirvReader._undefined,
 }

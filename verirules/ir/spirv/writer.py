@@ -16,7 +16,7 @@ _NEVER_WRITTEN = frozenset({CONSTANT, UNDEFINED, "mov"})  # their users get view
 _AT_BLOCK_START = frozenset({Op.Phi, Op.Variable, Op.UntypedVariableKHR})
 
 
-class FunctionWriter:
+class SpirvWriter:
     def __init__(self, function: Function, declarations: Declarations) -> None:
         self.function = function
         self.declarations = declarations

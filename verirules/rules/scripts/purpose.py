@@ -194,13 +194,13 @@ def stands_alone(source: bytes) -> bool:
     return module is not None and _stands_alone(module, source)
 
 
-class Judgement(NamedTuple):
+class Assessment(NamedTuple):
     purpose: Purpose
     stands_alone: bool
     gaps: tuple[Gap, ...] = ()  # what goes unchecked if the file is not run, or gives no rule
 
 
-def judge(file: Path, likeness: Likeness, import_path: Sequence[Path]) -> Judgement | None:
+def judge(file: Path, likeness: Likeness, import_path: Sequence[Path]) -> Assessment | None:
     """None for a file without rules."""
     source = file.read_bytes()
     names_pass, names_opcode = b"AlgebraicPass" in source, _names_opcode(source, likeness)
@@ -210,10 +210,10 @@ def judge(file: Path, likeness: Likeness, import_path: Sequence[Path]) -> Judgem
     if (module := parse(source)) is None:
         # It cannot run, and loading it gives the message.
         is_broken = names_pass or (names_opcode and _NESTED_TUPLE.search(source))
-        return Judgement(Purpose.RULES, False) if is_broken else None
+        return Assessment(Purpose.RULES, False) if is_broken else None
     calls = {call: _reach(call, module, source) for call in pass_calls(module, source)} if names_pass else {}
     if _Reach.SCRIPT in calls.values():
-        return Judgement(Purpose.GENERATOR, _stands_alone(module, source))
+        return Assessment(Purpose.GENERATOR, _stands_alone(module, source))
     sketcher = Sketcher(module)
     rules = written_rules(sketcher, likeness)
     written = rules or _written_pattern(sketcher, likeness, names_opcode)
@@ -224,7 +224,7 @@ def judge(file: Path, likeness: Likeness, import_path: Sequence[Path]) -> Judgem
     # A name or a lone pattern is too little to go on for running whatever the file imports.
     is_plainly_rule_file = bool(rules) and names_opcode
     if Effects([file.resolve().parent, *import_path]).only_builds(file, module, is_plainly_rule_file):
-        return Judgement(Purpose.RULES, _stands_alone(module, source), tuple(signs))
+        return Assessment(Purpose.RULES, _stands_alone(module, source), tuple(signs))
     reason = "this file does more than build rules, so it is run only if it is named"
     gaps = tuple(gap._replace(reason=reason) for gap in signs or names)
-    return Judgement(Purpose.MIXED, _stands_alone(module, source), gaps)
+    return Assessment(Purpose.MIXED, _stands_alone(module, source), gaps)
