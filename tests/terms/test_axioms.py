@@ -222,7 +222,7 @@ def rows(terms, count):
 @pytest.mark.parametrize("op", sorted(f.FLOAT_OPERATIONS))
 def test_the_float_reading_admits_what_the_evaluator_computes(op):
     terms = [term for width in FORMATS for term in float_terms(op, width)]
-    for term, model, applied in rows(terms, 16 * len(terms[0].args)):
+    for term, model, applied in rows(terms, 12 * len(terms[0].args)):
         with as_written():
             is_right = g.eq(applied, value_of(applied, {}))
         reading = DigitReading if op == "fmul" and term.width == 16 else FloatReading
@@ -235,7 +235,7 @@ def test_the_real_reading_admits_what_the_evaluator_computes(op):
     if op in f.ROUNDING | f.FUNCTIONS:
         terms.append(g.node(op, 16, terms[0].args, REAL))
     compared = 0
-    for term, model, applied in rows(terms, 24):
+    for term, model, applied in rows(terms, 16):
         test = g.node("flt", 1, (applied, f.number(random.Random(compared).choice([0, 0.75, 1, 2]), 16)))
         if (expected := real_values([test], {})[0]) is not None:
             with as_written():

@@ -34,8 +34,9 @@ def unproved(simplifier, name):
             unknown = BY_LEMMAS if name in BY_ORDER or name.startswith("_") else ()
             is_unrounded = any(term.param is REAL for term in terms)
             readings = [] if is_unrounded else [{"unknown": unknown}]
-            if name != "is_denormal":  # which asks about the machine's float, not about the real number
-                readings.append({"over_reals": True, "on_floats": True})
+            readings.append({"over_reals": True, "on_floats": True})
+            if name == "from_integer":  # which compares a width with the format's precision
+                readings = [{**reading, "sized": True} for reading in readings]
         yield from ((reading, claim) for reading in readings if not proof_of(widths, claim, **reading))
 
 
@@ -62,7 +63,7 @@ def lines_run(simplifier):
 
 
 # They build no term, or are definitions.
-NOT_REWRITES = {"Term", "literal", "float_operands", "is_rounded"}
+NOT_REWRITES = {"__repr__", "like", "literal", "float_operands", "is_rounded"}
 BRANCHES = (
     ast.If,
     ast.IfExp,
@@ -80,8 +81,8 @@ def unreached(simplifier):
     """The statements in functions that branch, which no proof has run."""
     run = lines_run(simplifier)
     for module in (GRAPH, FLOATS):
-        for function in ast.parse(simplifier.twin.source(module)).body:
-            if not isinstance(function, ast.FunctionDef | ast.ClassDef):
+        for function in ast.walk(ast.parse(simplifier.twin.source(module))):
+            if not isinstance(function, ast.FunctionDef):
                 continue
             parts = [part for statement in function.body for part in ast.walk(statement)]
             is_exempt = function.name in NOT_REWRITES or function.name in simplifier.twin.primitives[module]

@@ -42,7 +42,9 @@ def _on_every_input(claim):
     return exhaust(claim.conclusion, Budget(SECONDS)).proved
 
 
-def _with_floats(reading, **options):
+def _with_floats(reading, sized=False, **options):
+    if sized:
+        return {"its format": [partial(_by, reading, sized=True, quick=True, **options)]}
     return {
         "any format": [partial(_by, reading, quick=True, **options), partial(_by, reading, **options)],
         "its format": [partial(_by, reading, sized=True, **options)],

@@ -1,4 +1,4 @@
-"""Float terms read as real numbers, as a relaxed rule reads them. Flushing changes nothing."""
+"""Float terms read as real numbers, as a relaxed rule reads them."""
 
 from fractions import Fraction
 
@@ -6,12 +6,11 @@ from verirules.terms.floats import FLOAT_RESULT, FUNCTIONS, ROUNDING, float_oper
 from verirules.terms.formats import FORMATS, REAL
 from verirules.terms.walk import subterms
 
-from .claims import FLOAT_TESTS
 from .floats import ReadingWithFloats, Unreadable
 from .formulas import call, choose, formula, implies
 
 _EXACT = {
-    **dict.fromkeys(("canonical", "flush", "fconvert"), lambda a: a),
+    **dict.fromkeys(("canonical", "fconvert"), lambda a: a),
     "fneg": lambda a: -a,
     "fabs": abs,
     "fmin": lambda a, b: choose(a < b, a, b),
@@ -27,13 +26,16 @@ def rounds(term):
 
 
 class RealReading(ReadingWithFloats):
-    """`on_floats` is for a rewrite: if the term that it replaces rounds, that term's operands are floats."""
+    """`on_floats` is for a rewrite: operands are floats if the term rounds, or flushes what was widened."""
 
     def __init__(self, claim, on_floats=False, **options):
         super().__init__(claim, **options)
         replaced = claim.conclusion.args[-1]
         given = {*subterms(*replaced.args), *(term for term in self.terms if term.op == "var")}
-        self._are_floats = given if on_floats and rounds(replaced) else set()
+        widened = replaced.op in ("flush", "is_denormal") and any(
+            term.op == "fconvert" for term in self.terms
+        )
+        self._are_floats = given if on_floats and (rounds(replaced) or widened) else set()
         self._reals, self._exponents = {}, {}
 
     def _truth(self, term):
@@ -48,7 +50,9 @@ class RealReading(ReadingWithFloats):
             return self.real(args[0]) * self.real(args[1]) == 1
         if op in ("fits_int", "fits_uint"):
             return self.is_in_range(self.real(args[0]), term.param, op == "fits_int")
-        return self.script.declare("Bool") if op in FLOAT_TESTS else super()._truth(term)
+        if op == "is_denormal":
+            return (self.real(args[0]) != 0) & (abs(self.real(args[0])) < self.formats[args[0].width].normal)
+        return super()._truth(term)
 
     def _number(self, term):
         if term.op in ("to_int", "to_uint"):
@@ -83,6 +87,8 @@ class RealReading(ReadingWithFloats):
             return self.script.declare("Real")
         operands = list(map(self.real, float_operands(term)))
         a = operands[0]
+        if op == "flush":
+            return choose(abs(a) < self.formats[term.width].normal, 0, a)
         if op == "fround":
             size = self.whole(term.param, a < 0, self.script.name("Real", abs(a)))
             return choose(a < 0, -size, size)

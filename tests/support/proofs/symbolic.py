@@ -128,7 +128,7 @@ class _Value(Number):
         if not isinstance(other, int) or not 0 <= other < 1 << self._term.width:
             return super().__eq__(other)
         path, term = Path.current, self._term
-        answer = path.once((id(term), other))
+        answer = path.once((term.node, other))
         if answer or term.width == 1:
             path.premises.append((term.node, Node("const", term.width, (), other), not answer))
         return answer
