@@ -300,6 +300,44 @@ COUNTS = [
     (("uge", ones(a), ones(("iand", a, b))), True),
 ]
 
+
+def twice_rounded(opcode, narrow, wide, *operands):
+    widened = [(f"f2f{wide}", f"{x}@{narrow}") for x in operands]
+    return (f"f2f{narrow}", (opcode, *widened)), (opcode, *operands)
+
+
+def in_modes(*modes):
+    """An enabling condition that rules out these float modes."""
+    return " && ".join(
+        f"!nir_is_{mode}(info->float_controls_execution_mode, {size})" for mode in modes for size in (16, 32, 64)
+    )
+
+
+PLAIN = in_modes("denorm_flush_to_zero", "rounding_mode_rtz")
+
+DOUBLE_ROUNDING = [
+    (*twice_rounded(opcode, narrow, wide, *operands), PLAIN)
+    for opcode, operands in (("fadd", "ab"), ("fsub", "ab"), ("fmul", "ab"), ("fdiv", "ab"), ("fsqrt", "a"), ("frcp", "a"))
+    for narrow, wide in ((16, 32), (16, 64), (32, 64))
+]
+
+SCALING = [
+    (("fadd", ("fmul", a, 2.0), a), ("fmul", a, 3.0)),
+    (("fadd", ("fadd", a, a), a), ("fmul", a, 3.0)),
+    (("fadd", ("fmul", a, 8.0), ("fmul", a, 2.0)), ("fmul", a, 10.0)),
+    (("fsub", ("fmul", a, -4.0), a), ("fmul", a, -5.0)),
+    (("ffma", a, 6.0, a), ("fmul", a, 7.0)),
+    (("fmul", ("fmul", a, 2.0), 4.0), ("fmul", a, 8.0)),
+    (("fmul", ("fmul", a, 4.0), 3.140625), ("fmul", a, 12.5625)),
+    (("fmul", ("fmul", a, 3.0), 2.0), ("fmul", a, 6.0)),
+    (("fdiv", ("fmul", a, 2.0), 0.25), ("fmul", a, 8.0)),
+    (("ldexp", ("ldexp", a, 2), 3), ("fmul", a, 32.0)),
+    (("fadd", ("fmul(ninf)", a, 2.0), b), ("ffma", a, 2.0, b), PLAIN),
+    (("fmul(ninf)", ("fmul(ninf)", a, 4.0), 0.25), ("fcanonicalize", a), PLAIN),
+    (("fdiv", ("fmul(ninf)", a, 2.0), ("fmul(ninf)", b, 2.0)), ("fdiv", a, b), PLAIN),
+    (("fadd(ninf)", ("fmul(ninf)", a, 2.0), ("fmul(ninf)", b, 2.0)), ("fmul", ("fadd", a, b), 2.0), PLAIN),
+]
+
 KINDS = {
     "division by constants": BY_CONSTANTS,
     "division by variables": BY_VARIABLES,
@@ -307,4 +345,6 @@ KINDS = {
     "products of bitwise terms": BITWISE_PRODUCTS,
     "shifts and rotates": SHIFTS,
     "bit counts": COUNTS,
+    "double rounding": DOUBLE_ROUNDING,
+    "exact scaling": SCALING,
 }

@@ -107,3 +107,30 @@ def short_numbers_cancel_or_leave_a_digit(digits, parts):
         are_short = are_short & digits(count, abs(x))
         is_large = is_large | ((x != 0) & (abs(total) * 2**count > abs(x)))
     return implies(are_short, is_large)
+
+
+# The rest is only needed for scaling by a power of two, k. `times` multiplies.
+
+
+def scaling_keeps_digits(form, digits, times, k, x):
+    scaled = times(x, k)
+    is_finite = (scaled <= form.largest) | (form.round(NEAREST, scaled) <= form.largest)
+    is_in_range = ((k >= 1) | (form.normal <= scaled)) & is_finite
+    return implies(digits(1, k) & form.holds(x) & is_in_range, form.holds(scaled))
+
+
+def scaling_keeps_rounding(form, digits, times, way, k, x):
+    once = form.round(way, x)
+    is_normal = (form.normal <= x) & (once <= form.largest)
+    agree = form.round(way, times(once, k)) == form.round(way, times(x, k))
+    return implies(digits(1, k) & (k >= 1) & is_normal, agree)
+
+
+def small_sums_are_exact(form, x, y):
+    """Of signed numbers."""
+    are_floats = form.holds(abs(x)) & form.holds(abs(y))
+    return implies(are_floats & (abs(x + y) <= form.normal), form.holds(abs(x + y)))
+
+
+def small_multiples_are_exact(form, times, x, n, n_is_whole):
+    return implies(form.holds(x) & n_is_whole & (times(x, n) <= form.normal), form.holds(times(x, n)))

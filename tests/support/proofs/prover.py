@@ -14,6 +14,7 @@ from .claims import are_the_same
 from .digits import DigitReading
 from .floats import FloatReading, Unreadable
 from .integers import BitReading, IntegerReading
+from .powers import PowerReading, asks_for_a_power_of_two
 from .reals import RealReading
 from .remainders import LowBitsReading, WholeProductReading
 
@@ -60,6 +61,8 @@ def _methods(claim, over_reals, options):
         methods = _with_floats(FloatReading, **options)
         if options:  # a rewrite
             return methods
+        if any(map(asks_for_a_power_of_two, terms)) and "add" not in ops:
+            return {"powers of two": [partial(_by, PowerReading)]}
         rounds_twice = len({term.width for term in terms if term.op in ("fadd", "fmul", "fdiv", "fsqrt")}) > 1
         if rounds_twice and not claim.premises:  # the methods above would search long, and in vain
             is_small = isinstance(claim.conclusion, Term) and input_bits(claim.conclusion) <= 16

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from ...terms.expansion import define
 from ...terms.floats import FLOAT_OPERATIONS, FUNCTIONS, ROUNDING
-from ...terms.graph import TRUE, Term
-from ...terms.walk import subterms
+from ...terms.graph import TRUE, Term, all_of, implies
+from ...terms.walk import rebuild, subterms, transform
 from .. import sampling
 from ..algebra import cases
 from ..budget import Budget
 from ..lemmas import integers as integer_lemmas
+from ..lemmas import scaling as scaling_lemmas
 from ..memo import Memo
 from ..outcome import UNKNOWN, Outcome
 from ..outcome import falsifies as falsifies
@@ -87,6 +89,16 @@ def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
     return UNKNOWN if outcome.proved and any(map(is_function, subterms(reduced.goal))) else outcome
 
 
+def _without_fixed_exponents(goal: Term) -> Term:
+    """Scaling by a constant exponent, spelt out as its definition's products."""
+
+    def build(term: Term, args: tuple[Term, ...]) -> Term:
+        is_fixed = term.op == "fscale" and args[1].value is not None
+        return define(term, args) if is_fixed else rebuild(term, args)
+
+    return transform(goal, build)
+
+
 def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     half = orders.at_half_precision(goal)
     if half is not None and _decided_by_order.peek(half).proved:
@@ -96,6 +108,9 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
         yield outcome
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, 17, budget)
+    if facts := scaling_lemmas.facts(scaled := _without_fixed_exponents(goal)):
+        stronger = abstract(implies(all_of(facts), scaled), _rounds)
+        yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
     yield from _by_abstraction(goal, budget, half is None)
     yield _exhaust(small, _MANY_BITS, budget)
 
