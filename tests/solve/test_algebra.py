@@ -91,7 +91,7 @@ def test_a_bound_is_proved_only_if_it_holds(batch, monkeypatch):
     proved = Counter()
     for seed in range(batch * 200, (batch + 1) * 200):
         for holds, goal in zip((True, False), SmallWords(seed).tight_goals(), strict=True):
-            proved[holds, "normal form"] += cases.by_normal_form(goal, Budget(60)).proved
+            proved[holds, "normal form"] += cases.by_normal_form(goal, STEPS, Budget(60)).proved
             proved[holds, "cases"] += cases.by_cases(
                 goal, STEPS, Budget(1), with_solver=seed % 32 == 0
             ).proved

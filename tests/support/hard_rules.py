@@ -309,7 +309,9 @@ def twice_rounded(opcode, narrow, wide, *operands):
 def in_modes(*modes):
     """An enabling condition that rules out these float modes."""
     return " && ".join(
-        f"!nir_is_{mode}(info->float_controls_execution_mode, {size})" for mode in modes for size in (16, 32, 64)
+        f"!nir_is_{mode}(info->float_controls_execution_mode, {size})"
+        for mode in modes
+        for size in (16, 32, 64)
     )
 
 
@@ -317,7 +319,14 @@ PLAIN = in_modes("denorm_flush_to_zero", "rounding_mode_rtz")
 
 DOUBLE_ROUNDING = [
     (*twice_rounded(opcode, narrow, wide, *operands), PLAIN)
-    for opcode, operands in (("fadd", "ab"), ("fsub", "ab"), ("fmul", "ab"), ("fdiv", "ab"), ("fsqrt", "a"), ("frcp", "a"))
+    for opcode, operands in (
+        ("fadd", "ab"),
+        ("fsub", "ab"),
+        ("fmul", "ab"),
+        ("fdiv", "ab"),
+        ("fsqrt", "a"),
+        ("frcp", "a"),
+    )
     for narrow, wide in ((16, 32), (16, 64), (32, 64))
 ]
 

@@ -6,7 +6,9 @@ DEFAULT_TIMEOUT = 20.0
 
 
 class Budget:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, effort: int | None = None) -> None:
+        """`effort` limits each solver call by its own count of work. A thousand is about 10 ms."""
+        self.effort = effort
         self.deadline = process_time() + seconds
         self._earliest_end = monotonic() + seconds
 
@@ -22,7 +24,11 @@ class Budget:
         return monotonic() >= self._earliest_end
 
     def at_most(self, seconds: float) -> "Budget":
-        return Budget(min(seconds, self.left))
+        return Budget(min(seconds, self.left), self.effort)
+
+    def with_effort(self, effort: int) -> "Budget":
+        """For a stage that others follow. The clock ends it only if the whole budget is at stake."""
+        return Budget(self.left / 2, effort)
 
 
 class ExhaustedError(Exception):

@@ -73,11 +73,15 @@ class PowerReading(FloatReading):
         for inner in self.terms:
             if inner.op in ("fadd", "fmul") and self._is_same(inner, scaled):
                 a, b = map(self.float, inner.args)
-                yield axioms.scaling_keeps_rounding(form, self.digits, self.times, way, k, self.exact[inner].size)
+                yield axioms.scaling_keeps_rounding(
+                    form, self.digits, self.times, way, k, self.exact[inner].size
+                )
                 if inner.op == "fadd":
                     yield axioms.small_sums_are_exact(form, a.value, b.value)
                 else:
-                    yield axioms.small_multiples_are_exact(form, self.times, a.size, b.size, self._is_whole(inner.args[1]))
+                    yield axioms.small_multiples_are_exact(
+                        form, self.times, a.size, b.size, self._is_whole(inner.args[1])
+                    )
 
     def _is_same(self, inner, scaled):
         """The operand is that operation, or a premise may say so."""

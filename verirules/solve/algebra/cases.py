@@ -13,7 +13,7 @@ from .words import Cuts, Words, cuts_of
 
 METHOD = "algebra"
 _PROVED = Outcome("proved", METHOD)
-_NORMAL_FORM_STEPS = 100_000
+_EFFORT_OF_A_CASE = 20_000
 # A term that is nested too deeply for recursion is left to the solvers.
 _GIVING_UP = (ExhaustedError, ring.TooLargeError, RecursionError)
 
@@ -89,18 +89,20 @@ class _Search:
     def _last_resort(self, words: Words) -> Outcome:
         if not self.with_solver:
             return UNKNOWN
-        outcome = solve_inequalities(words.facts.bearing_on([]), words.facts.ranges, self.budget)
+        outcome = solve_inequalities(
+            words.facts.bearing_on([]), words.facts.ranges, self.budget.with_effort(_EFFORT_OF_A_CASE)
+        )
         if outcome.refuted:
             return self._refuted_by(words, {int(atom): value for atom, value in outcome.model.items()})
         return outcome
 
 
-def by_normal_form(goal: Term, budget: Budget) -> Outcome:
+def by_normal_form(goal: Term, steps: int, budget: Budget) -> Outcome:
     """Proves, or says nothing. It makes no case split."""
     if _divisions(subterms(goal)):
         return UNKNOWN
     try:
-        _assuming(~goal, cuts_of(goal), False, Steps(_NORMAL_FORM_STEPS, budget))
+        _assuming(~goal, cuts_of(goal), False, Steps(steps, budget))
     except ContradictionError:
         return _PROVED
     except _GIVING_UP:

@@ -25,13 +25,13 @@ from .reductions import Reduced
 
 # Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
-_FEW_STEPS, _MANY_STEPS = 200_000, 5_000_000
+_FEW_STEPS, _MANY_STEPS = 40_000, 3_000_000
 _FEW_NODES, _MANY_NODES = 1 << 15, 1 << 21
-_ABSTRACTION_SECONDS = 2.0
+_LITTLE_EFFORT, _SOME_EFFORT, _MUCH_EFFORT = 3_000, 15_000, 200_000
 
 _decided: Memo[Term] = Memo()
 _decided_by_order: Memo[Term] = Memo()
-_solved: Memo[tuple[Term, str | None]] = Memo()
+_solved: Memo[tuple[Term, str | None, int | None]] = Memo()
 
 
 def is_function(term: Term) -> bool:
@@ -60,7 +60,8 @@ def _is_costly(term: Term) -> bool:
 
 def _solve(goal: Term, budget: Budget, solver: str | None = None) -> Outcome:
     """Abstraction often leaves one goal of several, as of those for each rounding mode."""
-    return _solved.once((goal, solver), lambda: solve(query_for(goal), budget, solver), budget)
+    key = goal, solver, budget.effort
+    return _solved.once(key, lambda: solve(query_for(goal), budget, solver), budget)
 
 
 def solve_for(
@@ -76,7 +77,7 @@ def solve_for(
 def _by_order(half: Term, budget: Budget) -> Outcome:
     def attempt() -> Outcome:
         stronger = abstract(half, _is_arithmetic, by_order=True)
-        return solve(query_for(stronger), budget.at_most(_ABSTRACTION_SECONDS))._replace(method="order")
+        return solve(query_for(stronger), budget.with_effort(_MUCH_EFFORT))._replace(method="order")
 
     return _decided_by_order.once(half, attempt, budget)
 
@@ -110,7 +111,7 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     yield _exhaust(small, 17, budget)
     if facts := scaling_lemmas.facts(scaled := _without_fixed_exponents(goal)):
         stronger = abstract(implies(all_of(facts), scaled), _rounds)
-        yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+        yield solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
     yield from _by_abstraction(goal, budget, half is None)
     yield _exhaust(small, _MANY_BITS, budget)
 
@@ -122,14 +123,14 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
         hidden = list(filter(hides, terms))
         if hidden not in tried and (everything or hides is not _rounds):
             stronger = abstract(goal, hides, _rounds)
-            yield solve_for(goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction")
+            yield solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
         if len(tried) == 1:
             yield sampling.test_thoroughly(goal, 2048)
         tried.append(hidden)
 
 
 def _product_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Outcome]:
-    yield cases.by_normal_form(unsplit, budget)
+    yield cases.by_normal_form(unsplit, _FEW_STEPS, budget)
     linear = reductions.on_zero_and_one(reductions.without_unread_bits(Reduced(goal)))
     yield _exhaust(linear, _SOME_BITS, budget)
     plain = reductions.without_inverses(Reduced(unsplit))
@@ -139,12 +140,13 @@ def _product_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Out
     yield _exhaust(linear, 16, budget)
     stronger = abstract(linear.goal, _is_nonlinear)
     if stronger is not linear.goal:
-        yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(0.2), "abstraction"))
+        yield linear.lift(solve_for(linear.goal, stronger, budget.with_effort(_SOME_EFFORT), "abstraction"))
+    yield solve_for(goal, goal, budget.with_effort(_LITTLE_EFFORT))
     yield plain.lift(
         cases.by_cases(plain.goal, _MANY_STEPS, budget.at_most(budget.left / 4), with_solver=True)
     )
     yield _exhaust(linear, _MANY_BITS, budget)
-    yield linear.lift(solve_for(linear.goal, stronger, budget.at_most(_ABSTRACTION_SECONDS), "abstraction"))
+    yield linear.lift(solve_for(linear.goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction"))
     yield linear.lift(by_diagrams(linear.goal, _MANY_NODES, budget))
     outcome = solve(integer_query_for(goal), budget.at_most(budget.left / 8))
     if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal)):
@@ -164,8 +166,8 @@ def _integer_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Out
         return
     yield small.lift(by_diagrams(small.goal, _FEW_NODES, budget))
     linear = reductions.on_zero_and_one(small)
-    yield solve_for(goal, goal, budget.at_most(0.1))
-    yield cases.by_normal_form(unsplit, budget)
+    yield solve_for(goal, goal, budget.with_effort(_SOME_EFFORT))
+    yield cases.by_normal_form(unsplit, 4 * _FEW_STEPS, budget)
     yield linear.lift(by_diagrams(linear.goal, _MANY_NODES, budget))
     yield _exhaust(linear, _MANY_BITS, budget)
 
@@ -183,7 +185,7 @@ def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     else:
         yield from _integer_attempts(goal, unsplit, budget)
     if sampling.input_bits(goal) > 32:  # solvers are slow to find rare counterexamples, too
-        yield solve_for(goal, abstract(goal, is_function), budget.at_most(0.25))
+        yield solve_for(goal, abstract(goal, is_function), budget.with_effort(_SOME_EFFORT))
         yield sampling.test_thoroughly(goal, 1 << 15)
     stronger, solvers = abstract(goal, is_function), installed()
     for solver in solvers:  # the second joins only if the first stalls

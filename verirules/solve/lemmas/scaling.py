@@ -98,7 +98,9 @@ def _is_common(r: Term, x: Term, y: Term, k: Term) -> Claims:
 def _larger_factor(r: Term, s: Term) -> Claims:
     """This settles the cases in which a scaling overflows."""
     for smaller, larger in ((r, s), (s, r)):
-        no_larger = all_of(~ult(magnitude(y), magnitude(x)) for x, y in zip(smaller.args, larger.args, strict=True))
+        no_larger = all_of(
+            ~ult(magnitude(y), magnitude(x)) for x, y in zip(smaller.args, larger.args, strict=True)
+        )
         yield implies(no_larger & ~is_nan(smaller), ~ult(magnitude(larger), magnitude(smaller)))
 
 
@@ -145,7 +147,11 @@ def facts(goal: Term) -> list[Fact]:
     seen: list[Term] = []
     for _ in range(_ROUNDS):
         for term in subterms(goal, *found):
-            if term.op in ("fadd", "fmul", "ffma", "fdiv") and term not in seen and len(seen) < _MAX_OPERATIONS:
+            if (
+                term.op in ("fadd", "fmul", "ffma", "fdiv")
+                and term not in seen
+                and len(seen) < _MAX_OPERATIONS
+            ):
                 seen.append(term)
                 found += _about(term)
     if found:

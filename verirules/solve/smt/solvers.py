@@ -1,5 +1,7 @@
 """Z3 and Bitwuzla behind one function. Z3 alone is enough; Bitwuzla is preferred where it is installed."""
 
+import itertools
+import math
 import threading
 from fractions import Fraction
 from functools import cache
@@ -14,6 +16,8 @@ from .bits import Query
 
 MEMORY_MEGABYTES = 1500
 _POLL_SECONDS = 0.01
+_EFFORT_OF_A_FLOAT_POLL = 4
+_Z3_STEPS_PER_EFFORT = 30
 
 
 @cache
@@ -26,10 +30,17 @@ def _bitwuzla(query: Query, budget: Budget) -> Outcome:
 
     options = bitwuzla.Options()
     options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    polls = math.inf
+    if budget.effort is not None:  # these passes cost more than a short search gains from them
+        polls = budget.effort // (_EFFORT_OF_A_FLOAT_POLL if query.logic == "QF_BVFP" else 1)
+        options.set(bitwuzla.Option.PP_SKELETON_PREPROC, False)
+        options.set(bitwuzla.Option.PP_NORMALIZE, False)
+        options.set(bitwuzla.Option.ABSTRACTION, query.logic == "QF_BV")
     parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
     parser.parse(query.script, True, False)
     solver = parser.bitwuzla()
-    solver.configure_terminator(lambda: budget.spent)
+    polled = itertools.count()
+    solver.configure_terminator(lambda: next(polled) > polls or budget.spent)
     answer = solver.check_sat()
     if answer != bitwuzla.Result.SAT:
         return Outcome("proved", "bitwuzla") if answer == bitwuzla.Result.UNSAT else UNKNOWN
@@ -59,6 +70,7 @@ def _z3(query: Query, budget: Budget) -> Outcome:
     context = z3.Context()  # a shared one would keep the definitions of earlier queries
     solver = z3.Solver(ctx=context) if query.logic == "ALL" else z3.SolverFor(query.logic, context)
     solver.set("ctrl_c", False)
+    solver.set("rlimit", (budget.effort or 0) * _Z3_STEPS_PER_EFFORT)  # zero sets no limit
     finished = threading.Event()
 
     def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
