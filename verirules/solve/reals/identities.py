@@ -69,7 +69,14 @@ class _Algebra:
 def _is_zero(difference: Any) -> bool:
     import sympy
 
-    return bool(sympy.expand(difference) == 0 or sympy.simplify(difference) == 0)
+    if sympy.expand(difference) == 0:
+        return True
+    # To simplify is slow, and one value shows that most differences are not zero.
+    symbols = sorted(difference.free_symbols, key=str)
+    sample = difference.evalf(subs={x: sympy.Rational(2 + index, 7) for index, x in enumerate(symbols)})
+    if sample.is_Float and abs(sample) > 1e-9:
+        return False
+    return bool(sympy.simplify(difference) == 0)
 
 
 def identities(goal: Term) -> Term:

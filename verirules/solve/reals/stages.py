@@ -13,9 +13,11 @@ from ..memo import Memo
 from ..outcome import UNKNOWN, Model, Outcome
 from ..polynomials import merge_equal_reals
 from ..smt.reals import real_query_for
-from ..smt.solvers import solve
+from ..smt.solvers import is_plainly_valid, solve
 from .identities import identities
 from .values import real_values
+
+_SOME_EFFORT = 10_000
 
 _decided: Memo[tuple[Term, frozenset[Term]]] = Memo()
 
@@ -41,19 +43,22 @@ def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[O
     merged = merge_equal_reals(real_lemmas.without_scaling(goal))
     if merged is TRUE:
         yield Outcome("proved", "polynomial")
-    yield _test(goal, finite, 16, budget)
     facts, method = real_lemmas.facts(merged), "real arithmetic"
-    if any(term.op in FUNCTIONS for term in subterms(merged)):
-        facts, method = facts & identities(merged), "sympy"
     query = real_query_for(implies(facts, merged))
-    for seconds, count in ((0.5, 1024), (budget.left, 0)):
-        outcome = solve(query, budget.at_most(seconds))
-        if outcome.proved or (outcome.refuted and falsifies(outcome.model, goal, finite)):
-            yield outcome._replace(method=method)
-        if count:
-            yield _test(goal, finite, count, budget)
-        if outcome.refuted:
-            return
+    if is_plainly_valid(query, budget):
+        yield Outcome("proved", method)
+    yield _test(goal, finite, 16, budget)
+    if any(term.op in FUNCTIONS for term in subterms(merged)) and (shown := identities(merged)) is not TRUE:
+        query, method = real_query_for(implies(facts & shown, merged)), "sympy"
+
+    def checked(outcome: Outcome) -> Outcome:
+        is_spurious = outcome.refuted and not falsifies(outcome.model, goal, finite)
+        return UNKNOWN if is_spurious else outcome._replace(method=method)
+
+    yield checked(first := solve(query, budget.with_effort(_SOME_EFFORT)))
+    yield _test(goal, finite, 1024, budget)
+    # After a model that was no counterexample there can be no proof, only a luckier model.
+    yield checked(solve(query, budget.at_most(budget.left / 16) if first.refuted else budget))
 
 
 def decide_over_reals(goal: Term, finite: frozenset[Term], budget: Budget) -> Outcome:

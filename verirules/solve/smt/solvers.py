@@ -3,6 +3,8 @@
 import itertools
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache
 from importlib.util import find_spec
@@ -18,6 +20,9 @@ MEMORY_MEGABYTES = 1500
 _POLL_SECONDS = 0.01
 _EFFORT_OF_A_FLOAT_POLL = 4
 _Z3_STEPS_PER_EFFORT = 30
+_EFFORT_OF_A_BRIEF_TRY = 2_000
+
+_idle_solvers: list[Any] = []  # each has no assertions
 
 
 @cache
@@ -63,42 +68,79 @@ def _z3_bits(value: Any, variable: Term) -> int:
     return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if z3.is_rational_value(ratio) else 0
 
 
-def _z3(query: Query, budget: Budget) -> Outcome:
+def _check(solver: Any, budget: Budget) -> str:
+    """sat, unsat or unknown."""
     import z3
 
     z3.set_param("memory_max_size", MEMORY_MEGABYTES)
-    context = z3.Context()  # a shared one would keep the definitions of earlier queries
-    solver = z3.Solver(ctx=context) if query.logic == "ALL" else z3.SolverFor(query.logic, context)
-    solver.set("ctrl_c", False)
-    solver.set("rlimit", (budget.effort or 0) * _Z3_STEPS_PER_EFFORT)  # zero sets no limit
     finished = threading.Event()
 
     def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
         while not finished.wait(_POLL_SECONDS):
             if budget.spent:
-                context.interrupt()
+                solver.ctx.interrupt()
 
     watcher = threading.Thread(target=interrupt_when_spent, daemon=True)
+    watcher.start()
     try:
+        return str(solver.check())
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def _z3_solver(logic: str, effort: int | None) -> Any:
+    """In a context of its own, so that no earlier query bears on its model."""
+    import z3
+
+    context = z3.Context()
+    if logic != "ALL":
+        solver = z3.SolverFor(logic, context)
+    else:  # the plain one is quicker at easy queries, and the other is stronger at products
+        solver = z3.Solver(ctx=context) if effort is None else z3.SimpleSolver(context)
+    solver.set(ctrl_c=False, rlimit=(effort or 0) * _Z3_STEPS_PER_EFFORT)  # zero sets no limit
+    return solver
+
+
+@contextmanager
+def _unless_z3_gives_up() -> Iterator[None]:
+    import z3
+
+    try:
+        yield
+    except z3.Z3Exception as error:
+        if not any(word in str(error) for word in ("memory", "cancel", "resource limit")):
+            raise
+
+
+def _z3(query: Query, budget: Budget) -> Outcome:
+    with _unless_z3_gives_up():
+        solver = _z3_solver(query.logic, budget.effort)
         solver.from_string(query.text)
-        watcher.start()
-        try:
-            answer = solver.check()
-        finally:
-            finished.set()
-            watcher.join()
-        if answer != z3.sat:
-            return Outcome("proved", "z3") if answer == z3.unsat else UNKNOWN
+        answer = _check(solver, budget)
+        if answer != "sat":
+            return Outcome("proved", "z3") if answer == "unsat" else UNKNOWN
         found = solver.model()
         values = {x.name(): found.eval(x(), model_completion=True) for x in found.decls() if not x.arity()}
-    except z3.Z3Exception as error:
-        if not any(word in str(error) for word in ("memory", "cancel")):
-            raise
-        return UNKNOWN
-    model = {
-        term.param: _z3_bits(values[name], term) for name, term in query.symbols.items() if name in values
-    }
-    return Outcome("refuted", "z3", model)
+        model = {x.param: _z3_bits(values[name], x) for name, x in query.symbols.items() if name in values}
+        return Outcome("refuted", "z3", model)
+    return UNKNOWN
+
+
+def is_plainly_valid(query: Query, budget: Budget) -> bool:
+    """A brief try at a query in arithmetic. Starting Z3 would take longer than most of them do."""
+    import z3
+
+    with _unless_z3_gives_up():
+        solver = _idle_solvers.pop() if _idle_solvers else _z3_solver("ALL", _EFFORT_OF_A_BRIEF_TRY)
+        solver.push()
+        solver.add(z3.parse_smt2_string(query.text, ctx=solver.ctx))
+        answer = _check(solver, budget)
+        if answer != "unknown" and not budget.spent:  # else it may have been stopped halfway, and is dropped
+            solver.pop()
+            _idle_solvers.append(solver)
+        return answer == "unsat"
+    return False
 
 
 def solve(query: Query, budget: Budget, solver: str | None = None) -> Outcome:
