@@ -121,6 +121,13 @@ def instances(form):
     yield axioms.significant_digits, (form, digits, x)
     yield axioms.nearest_is_close, (form, x)
     yield axioms.nearest_changes_at_midpoints, (form, digits, column, x)
+    factors = [form.tiny, form.normal, *map(mpq, ("1/4", "1/2", 1, 2, 3, 8)), form.reciprocal_of_normal]
+    k = np.array(factors, object)[:, np.newaxis]
+    yield axioms.scaling_keeps_digits, (form, digits, np.multiply, k, x)
+    for way in axioms.WAYS:
+        yield axioms.scaling_keeps_rounding, (form, digits, np.multiply, way, k, x)
+    yield axioms.small_sums_are_exact, (form, column, np.concatenate([x, -x]))
+    yield axioms.small_multiples_are_exact, (form, np.multiply, column, wholes, True)
 
 
 def other_instances():

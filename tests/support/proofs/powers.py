@@ -23,7 +23,7 @@ class PowerReading(FloatReading):
     """Z3 is lost among these products, so they are unknown but for the laws in `_laws_of_products`."""
 
     def __init__(self, claim):
-        super().__init__(claim, linear=True)
+        super().__init__(claim, quick=True)
         self._powers = []
 
     def digits(self, count, x):
@@ -43,6 +43,7 @@ class PowerReading(FloatReading):
             if term.op == "fmul" and term.args[1] in self._powers:
                 self.script.assume(*self._about_scaling(term, *term.args))
         self.script.assume(*self._laws_of_products())
+        self.script.assume(*self.formats.axioms(few=False))
         super().finish()
 
     def _laws_of_products(self):

@@ -51,10 +51,14 @@ class Facts:
     def range_of_monomial(self, monomial: Monomial) -> Range:
         if len(monomial) == 1:
             return self.ranges[monomial[0]]
-        known = 1, 1
+        least = greatest = 1
         for atom in monomial:
-            known = product_range(known, self.ranges[atom])
-        return known
+            low, high = self.ranges[atom]
+            if least >= 0 and low >= 0:
+                least, greatest = least * low, greatest * high
+            else:
+                least, greatest = product_range((least, greatest), (low, high))
+        return least, greatest
 
     def range_of(self, p: Polynomial) -> Range:
         self.steps.take(len(p) + 2)
