@@ -6,11 +6,17 @@ import pytest
 from support.deciding import decide, rule_of
 from support.division import sequences
 from support.hard_rules import KINDS
+from support.mutation import check_without_testing
 
 
-@pytest.mark.parametrize(
-    ("kind", "index"), [(kind, index) for kind in KINDS for index in range(len(KINDS[kind]))]
-)
+from verirules.semantics.instances import instances_of
+
+# Of the kinds that take longer, benchmarks/arithmetic.py has the rest.
+STEPS = {"division by variables": 2, "bit counts": 3, "exact scaling": 3}
+SLICE = [(kind, index) for kind, rules in KINDS.items() for index in range(0, len(rules), STEPS.get(kind, 1))]
+
+
+@pytest.mark.parametrize(("kind", "index"), SLICE)
 def test_a_true_rule_is_proved(kind, index):
     assert decide(rule_of(KINDS[kind][index])).verdict == "proved"
 
@@ -40,3 +46,18 @@ def test_a_multiplier_is_proved_up_to_its_first_wrong_dividend_and_no_further(si
         x = ("umin", ("ixor", f"a@{size}", 0x1234), limit)
         rule = rule_of(((prefix + "div", x, divisor), (prefix + "mul_high", x, multiplier)))
         assert decide(rule).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        (("fadd", ("fmul", "a@64", 2.0), "a"), ("fmul", "a", 3.0000000000000004)),
+        (("fsub", ("fmul", "a@64", 4.0), "a"), ("fmul", "a", 3.0)),  # 4a overflows first
+        (("fmul", ("fmul", "a@64", 1.5), 2.0), ("fmul", "a", 3.0)),  # 1.5a is rounded as a denormal
+        (("fmul", ("fmul", "a@64", 0.5), 3.0), ("fmul", "a", 1.5)),
+    ],
+)
+def test_a_scaling_that_is_not_exact_is_refuted_without_testing(rule):
+    rule = rule_of(rule)
+    instance = next(x for x in instances_of(rule, infer_shape(rule)) if x.mode == "ieee")
+    assert check_without_testing(instance, 60).outcome.refuted

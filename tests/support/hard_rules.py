@@ -318,7 +318,7 @@ def in_modes(*modes):
 PLAIN = in_modes("denorm_flush_to_zero", "rounding_mode_rtz")
 
 DOUBLE_ROUNDING = [
-    (*twice_rounded(opcode, narrow, wide, *operands), PLAIN)
+    (*twice_rounded(opcode, narrow, wide, *operands), *([PLAIN] if opcode in ("fadd", "fsub") else []))
     for opcode, operands in (
         ("fadd", "ab"),
         ("fsub", "ab"),
@@ -331,6 +331,9 @@ DOUBLE_ROUNDING = [
 ]
 
 SCALING = [
+    (("fsqrt", ("fmul(ninf)", a, 4.0)), ("fmul", ("fsqrt", a), 2.0), PLAIN),
+    (("fdiv", ("fmul(ninf)", a, 2.0), 6.0), ("fdiv", a, 3.0), PLAIN),
+    (("ffma", ("fmul(ninf)", a, 2.0), 3.0, b), ("ffma", a, 6.0, b), PLAIN),
     (("fadd", ("fmul", a, 2.0), a), ("fmul", a, 3.0)),
     (("fadd", ("fadd", a, a), a), ("fmul", a, 3.0)),
     (("fadd", ("fmul", a, 8.0), ("fmul", a, 2.0)), ("fmul", a, 10.0)),

@@ -120,6 +120,7 @@ def instances(form):
         yield axioms.rounding_keeps_order, (form, way, column, x)
     yield axioms.significant_digits, (form, digits, x)
     yield axioms.nearest_is_close, (form, x)
+    yield axioms.inward_is_close, (form, x)
     yield axioms.nearest_changes_at_midpoints, (form, digits, column, x)
     factors = [form.tiny, form.normal, *map(mpq, ("1/4", "1/2", 1, 2, 3, 8)), form.reciprocal_of_normal]
     k = np.array(factors, object)[:, np.newaxis]

@@ -79,6 +79,12 @@ def nearest_is_close(form, x):
     return implies(is_normal, abs(result - x) <= result * form.epsilon)
 
 
+def inward_is_close(form, x):
+    result = form.round(INWARD, x)
+    is_normal = (form.normal < result) & (result < form.largest)
+    return implies(is_normal, x - result < 2 * result * form.epsilon)
+
+
 def nearest_changes_at_midpoints(form, digits, x, y):
     """`form.midpoint(x, y)` is a place between x and y where rounding changes."""
     midpoint = form.midpoint(x, y)

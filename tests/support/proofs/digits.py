@@ -18,9 +18,9 @@ class DigitReading(FloatReading):
         for term in self.terms:
             if term.op == "fmul":
                 self.script.assume(*self._about_a_product(term))
-            if term.op in ("fadd", "fdiv", "fsqrt") and term.param == NEAREST:
-                for wide in [width for width in self.formats.used if width > term.width]:
-                    self.script.assume(*self._about_rounding_twice(term, wide))
+            for wide in self.terms if term.op in ("fadd", "fdiv", "fsqrt") else ():
+                if wide.op == term.op and wide.width > term.width and NEAREST in (term.param, wide.param):
+                    self.script.assume(*self._about_rounding_twice(term, wide.width, wide.param))
         for form in self.formats.used.values():
             points = self.formats.points.values()
             self.script.assume(*[axioms.significant_digits(form, self.digits, x) for x in points])
@@ -35,25 +35,30 @@ class DigitReading(FloatReading):
             if 2 * count <= form.precision:
                 yield axioms.more_digits(self.digits, 2 * count, form.precision, product)
 
-    def _about_rounding_twice(self, term, wide):
-        """It goes wrong only if the first rounding ends on a midpoint, and no result is that near to one."""
+    def _about_rounding_twice(self, term, wide, first_mode):
+        """It goes wrong only if the first rounding ends where the second changes. No result is that near."""
         form, (negative, exact) = self.formats[term.width], self.exact[term]
-        count, once = form.precision, self.formats.round(wide, NEAREST, negative, exact)
+        count, once = form.precision, self.formats.round(wide, first_mode, negative, exact)
         low, high = choose(exact < once, exact, once), choose(exact < once, once, exact)
-        midpoint = self.formats.point(form.midpoint(low, high))
-        yield axioms.nearest_changes_at_midpoints(form, self.digits, low, high)
-        yield axioms.more_digits(self.digits, count + 1, self.formats[wide].precision, midpoint)
-        yield axioms.nearest_is_close(self.formats[wide], exact)
+        if term.param == NEAREST:
+            boundary = self.formats.point(form.midpoint(low, high))
+            yield axioms.nearest_changes_at_midpoints(form, self.digits, low, high)
+        else:
+            boundary = self.formats.round(term.width, term.param, negative, once)
+            yield axioms.more_digits(self.digits, count, count + 1, boundary)
+        yield axioms.more_digits(self.digits, count + 1, self.formats[wide].precision, boundary)
+        is_close = axioms.nearest_is_close if first_mode == NEAREST else axioms.inward_is_close
+        yield is_close(self.formats[wide], exact)
         a, b = self.float(term.args[0]), self.float(term.args[-1])
         if term.op == "fadd":
-            opposite = count + 1, choose(negative, midpoint, -midpoint)
+            opposite = count + 1, choose(negative, boundary, -boundary)
             sums = [
                 [(count, a.value), (count, b.value), opposite],
                 *([(count, x.value), opposite] for x in (a, b)),
             ]
         else:
-            other, length = (b.size, count) if term.op == "fdiv" else (midpoint, count + 1)
-            yield axioms.digits_of_a_product(self.digits, count + 1, midpoint, length, other)
-            sums = [[(count, a.size), (count + 1 + length, -(midpoint * other))]]
+            other, length = (b.size, count) if term.op == "fdiv" else (boundary, count + 1)
+            yield axioms.digits_of_a_product(self.digits, count + 1, boundary, length, other)
+            sums = [[(count, a.size), (count + 1 + length, -(boundary * other))]]
         for parts in sums:
             yield axioms.short_numbers_cancel_or_leave_a_digit(self.digits, parts)

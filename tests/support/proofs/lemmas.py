@@ -44,9 +44,9 @@ def _about_the_fraction(u, v, x):
 
 def _about_the_root_of_a_half(narrow, wide):
     """A single has too few digits for the general argument, by one. But halves are few."""
-    if (narrow.op, narrow.width, wide.width, narrow.param) == ("fsqrt", 16, 32, NEAREST):
-        root = f.fsqrt(f.fconvert(narrow.args[0], 32, NEAREST), NEAREST)
-        yield eq(f.fconvert(root, 16, NEAREST), narrow)
+    if (narrow.op, narrow.width, wide.width) == ("fsqrt", 16, 32) and NEAREST in (narrow.param, wide.param):
+        root = f.fsqrt(f.fconvert(narrow.args[0], 32, NEAREST), wide.param)
+        yield eq(f.fconvert(root, 16, narrow.param), narrow)
 
 
 # Claims with fewer variables that are proved first, and then help to prove a lemma.

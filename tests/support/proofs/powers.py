@@ -47,13 +47,15 @@ class PowerReading(FloatReading):
         super().finish()
 
     def _laws_of_products(self):
-        times, k = self.times, self.float(self._powers[0]).size
+        times, k = self.times, self.float(next(term for term in self._powers if term.op == "var")).size
         products = [term for term in self.terms if term.op == "fmul"]
         unknowns = dict.fromkeys(arg for term in products for arg in term.args if arg.op == "var")
         for x, y in permutations([self.float(term).size for term in unknowns if term not in self._powers], 2):
             yield times(times(x, k), y) == times(x, times(y, k))
             yield times(times(x, y), k) == times(x, times(y, k))
             yield implies((k > 0) & (y > 0), self.ratio(times(x, k), times(y, k)) == self.ratio(x, y))
+        for x in (self.float(term.args[0]).size for term in self.terms if term.op == "fsqrt"):
+            yield self.root(times(x, times(k, k))) == times(self.root(x), k)
         for term, other in (pair for product in products for pair in permutations(product.args)):
             if term.op == "fadd":
                 (a, b), factor = map(self.float, term.args), self.float(other).size
@@ -67,19 +69,24 @@ class PowerReading(FloatReading):
 
     quotient = ratio
 
+    def root(self, a):
+        result = self.script.apply("root", "Real Real", a)
+        self.script.assume(result >= 0, (result == 0) == (a == 0))
+        return result
+
     def _about_scaling(self, term, scaled, factor):
         form, x, k = self.formats[term.width], self.float(scaled).size, self.float(factor).size
         yield axioms.scaling_keeps_digits(form, self.digits, self.times, k, x)
         way = axioms.NEAREST if term.param == "RNE" else axioms.INWARD
         for inner in self.terms:
-            if inner.op in ("fadd", "fmul") and self._is_same(inner, scaled):
-                a, b = map(self.float, inner.args)
+            if inner.op in ("fadd", "fmul", "fsqrt") and self._is_same(inner, scaled):
+                a, b = self.float(inner.args[0]), self.float(inner.args[-1])
                 yield axioms.scaling_keeps_rounding(
                     form, self.digits, self.times, way, k, self.exact[inner].size
                 )
                 if inner.op == "fadd":
                     yield axioms.small_sums_are_exact(form, a.value, b.value)
-                else:
+                elif inner.op == "fmul":
                     yield axioms.small_multiples_are_exact(
                         form, self.times, a.size, b.size, self._is_whole(inner.args[1])
                     )

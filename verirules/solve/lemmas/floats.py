@@ -269,10 +269,10 @@ def _monotonic(r: Term, s: Term) -> Claims:
     (float_operation(op, narrow, second), float_operation(op, wide, first))
     for op, (narrow, wide) in product(("fadd", "fmul", "fdiv", "fsqrt"), combinations(FORMATS, 2))
     for first, second in product(MODES, MODES)
-    if first == second or op == "fmul"
+    if first == second or op != "fadd"
 )
 def _through_wider(narrow: Term, wide: Term) -> Claims:
-    """With more than twice the precision, rounding twice in one way is rounding once. Products are exact."""
+    """With more than twice the precision, rounding twice is rounding once. A sum needs both to go one way."""
     widened = [fconvert(arg, wide.width, NEAREST) for arg in narrow.args]
     for operands in _orders(wide.args) if wide.op in ("fadd", "fmul") else [wide.args]:
         alike = all_of(map(_same, widened, operands))

@@ -7,9 +7,22 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ...terms.expansion import magnitude
-from ...terms.floats import fadd, fdiv, feq, ffma, fmul, fneg, fround, is_finite, is_nan, is_zero, number
+from ...terms.floats import (
+    fadd,
+    fdiv,
+    feq,
+    ffma,
+    fmul,
+    fneg,
+    fround,
+    fsqrt,
+    is_finite,
+    is_nan,
+    is_zero,
+    number,
+)
 from ...terms.formats import FORMATS, TOWARD_ZERO, UP
-from ...terms.graph import Term, all_of, eq, extract, implies, ult
+from ...terms.graph import Term, all_of, eq, extract, implies, sign_bit, ult
 from ...terms.walk import subterms
 from .cases import float_operations, one_of, two_of
 from .schema import Case, Claims, Fact, Facts, Operand, lemma
@@ -64,13 +77,24 @@ def _collects_multiples(r: Term, k: Term) -> Claims:
         yield implies(premise, eq(r, fmul(x, total, r.param)))
 
 
-@lemma(_with_operands("fmul", 2))
+@lemma(_with_operands("fmul", 2) + _with_operands("ffma", 2))
 def _moves_to_the_other_factor(r: Term, x: Term, k: Term) -> Claims:
     """(x * k) * y is x * (y * k)."""
-    for scaled, y in (r.args, r.args[::-1]):
+    first, second, *addend = r.args
+    for scaled, y in ((first, second), (second, first)):
         moved = fmul(y, k, r.param)
         premise = _is_exactly(scaled, x, k, r.param) & _is_exactly(moved, y, k, r.param)
-        yield implies(premise, eq(r, fmul(x, moved, r.param)))
+        other_way = ffma(x, moved, addend[0], r.param) if addend else fmul(x, moved, r.param)
+        yield implies(premise, eq(r, other_way))
+
+
+@lemma(_with_operands("fsqrt", 2))
+def _leaves_a_root(r: Term, x: Term, k: Term) -> Claims:
+    """The root of x * k * k is k times that of x."""
+    square, root = fmul(k, k, r.param), fsqrt(x, r.param)
+    is_scaled = _is_exactly(r.args[0], x, square, r.param) & _is_exactly(square, k, k, r.param)
+    premise = is_scaled & _grows(k) & ~sign_bit(k) & _is_above_denormals(root) & is_finite(root)
+    yield implies(premise, eq(r, fmul(root, k, r.param)))
 
 
 @lemma(_with_operands("fmul", 2))
@@ -126,13 +150,26 @@ def _scalings(*operands: Term) -> Iterator[tuple[Term, Term]]:
             yield x, k
 
 
+def _without_factor(term: Term, k: Term, rounding: str) -> Term | None:
+    if term.value is not None:
+        return fdiv(term, k, rounding)
+    x, factor = _factors(term)
+    return x if factor is k else None
+
+
 def _about(r: Term) -> Facts:
     scalings = list(_scalings(*r.args))
-    if r.op in ("fadd", "fdiv") and len(scalings) == 2 and scalings[0][1] is scalings[1][1]:
-        yield from _is_common(r, scalings[0][0], *scalings[1])
     for x, k in scalings:
-        if r.op in ("fadd", "fmul"):
-            yield from (_fuses if r.op == "fadd" else _moves_to_the_other_factor)(r, x, k)
+        if r.op == "fadd":
+            yield from _fuses(r, x, k)
+        elif r.op in ("fmul", "ffma"):
+            yield from _moves_to_the_other_factor(r, x, k)
+        elif r.op == "fsqrt":
+            yield from _leaves_a_root(r, x, fsqrt(k, r.param))
+        if r.op in ("fadd", "fdiv"):
+            first, second = (_without_factor(arg, k, r.param) for arg in r.args)
+            if first is not None and second is not None:
+                yield from _is_common(r, first, second, k)
     if r.op == "ffma" and _factors(r.args[2])[0] in subterms(*r.args[:2]):
         _, k = _factors(r.args[2])
         yield from _collects_multiples(r, k) + _collects_multiples(r, fneg(k))
@@ -148,7 +185,7 @@ def facts(goal: Term) -> list[Fact]:
     for _ in range(_ROUNDS):
         for term in subterms(goal, *found):
             if (
-                term.op in ("fadd", "fmul", "ffma", "fdiv")
+                term.op in ("fadd", "fmul", "ffma", "fdiv", "fsqrt")
                 and term not in seen
                 and len(seen) < _MAX_OPERATIONS
             ):
