@@ -95,6 +95,7 @@ def _leaves_a_root(r: Term, x: Term, k: Term) -> Claims:
     is_scaled = _is_exactly(r.args[0], x, square, r.param) & _is_exactly(square, k, k, r.param)
     premise = is_scaled & _grows(k) & ~sign_bit(k) & _is_above_denormals(root) & is_finite(root)
     yield implies(premise, eq(r, fmul(root, k, r.param)))
+    yield is_zero(x) | ~ult(magnitude(root), 2 * FORMATS[r.width].smallest_normal)
 
 
 @lemma(_with_operands("fmul", 2))
