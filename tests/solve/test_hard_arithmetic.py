@@ -8,7 +8,6 @@ from support.division import sequences
 from support.hard_rules import KINDS
 from support.mutation import check_without_testing
 
-
 from verirules.semantics.instances import instances_of
 
 # Of the kinds that take longer, benchmarks/arithmetic.py has the rest.
