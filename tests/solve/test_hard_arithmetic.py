@@ -8,6 +8,7 @@ from support.division import sequences
 from support.hard_rules import KINDS
 from support.mutation import check_without_testing
 
+from verirules.semantics.guarantees import shape_of
 from verirules.semantics.instances import instances_of
 
 # Of the kinds that take longer, benchmarks/arithmetic.py has the rest.
@@ -58,5 +59,5 @@ def test_a_multiplier_is_proved_up_to_its_first_wrong_dividend_and_no_further(si
 )
 def test_a_scaling_that_is_not_exact_is_refuted_without_testing(rule):
     rule = rule_of(rule)
-    instance = next(x for x in instances_of(rule, infer_shape(rule)) if x.mode == "ieee")
+    instance = next(x for x in instances_of(rule, shape_of(rule)) if x.mode == "ieee")
     assert check_without_testing(instance, 60).outcome.refuted
