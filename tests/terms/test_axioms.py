@@ -16,6 +16,8 @@ from support.proofs.digits import DigitReading
 from support.proofs.floats import FloatReading
 from support.proofs.formats import PARAMETERS, proportions
 from support.proofs.integers import BitReading, IntegerReading
+from support.proofs.lemmas import every_lemma
+from support.proofs.powers import PowerReading, asks_for_a_power_of_two
 from support.proofs.reals import RealReading
 
 from verirules.solve import sampling
@@ -27,6 +29,7 @@ from verirules.terms import graph as g
 from verirules.terms.evaluate import value_of
 from verirules.terms.formats import FORMATS, REAL
 from verirules.terms.rewriting import as_written
+from verirules.terms.walk import subterms, variables
 
 MPFR_WAYS = dict(zip(axioms.WAYS, (gmpy2.RoundToZero, gmpy2.RoundToNearest, gmpy2.RoundUp), strict=True))
 SMALL = [(2, 2), (2, 4), (3, 3)]
@@ -235,6 +238,21 @@ def test_the_float_reading_admits_what_the_evaluator_computes(op):
             is_right = g.eq(applied, value_of(applied, {}))
         reading = DigitReading if op == "fmul" and term.width == 16 else FloatReading
         assert admits(reading, is_right), (term, model)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in every_lemma() if "scaling." in name or "_through_wider" in name]
+)
+def test_the_readings_of_exact_results_admit_any_operands(name):
+    lemma, dice = every_lemma()[name], random.Random(0)
+    halves = [case for case in lemma.cases if case[0].width == 16]
+    for _ in range(8):
+        fact = dice.choice(lemma.statement(dice.choice(halves)).facts)
+        reading = PowerReading if any(map(asks_for_a_power_of_two, subterms(fact))) else DigitReading
+        values = [0, 2**-24, 2**-14, 0.5, -2, 2, 3, 1 / 3, 2**15, float("inf"), float("nan")]
+        with as_written():
+            given = [g.eq(x, f.number(dice.choice(values), x.width)) for x in variables(fact)]
+        assert admits(reading, fact, given), given
 
 
 @pytest.mark.parametrize("op", sorted(f.FLOAT_RESULT))
