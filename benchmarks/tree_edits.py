@@ -73,7 +73,7 @@ def opcode_edit(tree, opcodes, dice):
 def helper_edit(tree, helpers, dice):
     name = dice.choice(helpers)
     for file in meaning_files(tree.sources, RULE_FILE)[2:]:
-        source = tree.sources.text(file)
+        source = tree.sources.text(file) or ""
         found = re.search(
             rf"^(?:static [^(\n]*)?\b{name}\([^;{{]*({{.*?^}})", source, re.DOTALL | re.MULTILINE
         )

@@ -187,7 +187,7 @@ class Interpreter(ObjectEvaluator):
             raise NoModel(f"the recursion in {name}")
         signature = function.decl.type
         parameters = [x for x in (signature.args.params if signature.args else ()) if getattr(x, "name", 1)]
-        if len(parameters) != len(arguments) or not all(hasattr(x, "name") for x in parameters):
+        if len(parameters) != len(arguments) or not all(hasattr(x, "init") for x in parameters):
             raise NoModel(f"{name} with these arguments")
         caller = self.state.reached, self.state.undefined, self.scopes, self._waiting
         self.state.reached, self.state.undefined, self.scopes, self._waiting = TRUE, FALSE, [{}], {}
