@@ -1,4 +1,4 @@
-"""Where results are kept between runs, and small results kept as one file each.
+"""Where results are kept between runs, and answers that are kept as one file each.
 
 What is kept only saves time: if it cannot be read or written, the run goes on without it.
 """
@@ -17,7 +17,8 @@ from platformdirs import user_cache_path
 from .errors import InputError
 from .files import write_atomically
 
-_KEPT_FILES = 4000
+_KEPT_BYTES = 32 << 20
+_LEAST_FILE_BYTES = 16 << 10  # what a small one counts as, so that they stay few
 
 
 def cache_folder() -> Path:
@@ -37,24 +38,30 @@ def code_version(without: tuple[str, ...] = ()) -> str:
     return digest.hexdigest()[:16]
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _make_room(folder: Path) -> None:
+    files = {file: file.stat() for file in folder.iterdir()}
+    if sum(max(found.st_size, _LEAST_FILE_BYTES) for found in files.values()) > _KEPT_BYTES:
+        for older in sorted(files, key=lambda file: files[file].st_mtime)[: len(files) // 2 + 1]:
+            older.unlink(missing_ok=True)
 
 
 def remembered(question: object, answer: Callable[[], list[Any]], enabled: bool = True) -> list[Any]:
     """What `answer` gave this version of verirules for the question before, or else what it gives now."""
     if not enabled:
         return answer()
-    path = cache_folder() / "comparisons" / _digest(question, code_version())
-    with suppress(OSError, ValueError, TypeError):
-        kept, checksum = json.loads(path.read_bytes())
-        if checksum == _digest(path.name, kept):
-            return list(kept)
+    path = cache_folder() / "answers" / _digest(ascii((question, code_version())))
+    with suppress(OSError, ValueError):
+        checksum, _, text = path.read_text(encoding="ascii").partition("\n")
+        if checksum == _digest(path.name + text):
+            return list(json.loads(text))
     found = answer()
     with suppress(OSError, InputError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        if len(files := list(path.parent.iterdir())) >= _KEPT_FILES:
-            for stale in sorted(files, key=os.path.getmtime)[: _KEPT_FILES // 2]:
-                stale.unlink()
-        write_atomically(path, json.dumps([found, _digest(path.name, found)]))
+        _make_room(path.parent)
+        text = json.dumps(found)
+        write_atomically(path, f"{_digest(path.name + text)}\n{text}")
     return found

@@ -92,3 +92,12 @@ def test_unprotected_wrong_rule_fails_the_gate(project, run_cli):
     finished = run_cli("verify", "--since", "HEAD", "-j1", "--no-repairs")
     assert finished.returncode == 1
     assert "rules.py:3 is checked again: an earlier rule no longer takes its matches first" in finished.stdout
+
+
+def test_warm_run_equals_a_cold_one(small, project):
+    """The file is large enough for its purpose to be kept, and the earlier version's rules are."""
+    small.edit("src/driver/rules.py", "rules = [", "# " + "padding " * 2000 + "\nrules = [")
+    for rule in ("('umin', a, b), b", "('umin', a, b), a"):
+        project.commit()
+        small.edit("src/driver/rules.py", "rules = [", f"rules = [\n    ({rule}),")
+        assert lines() == lines() == [x.line for x in changed_rules("HEAD", cache=False).rules] == [4]

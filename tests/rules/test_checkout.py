@@ -163,7 +163,7 @@ def test_no_cache_keeps_no_comparison(small, tmp_path, monkeypatch):
     assert not (tmp_path / "cache").exists()
     small.opcodes(usub_sat=(BINARY, "src0 - src1"))
     assert small.verdicts() == ["refuted"]
-    for kept in (tmp_path / "cache" / "comparisons").iterdir():
+    for kept in (tmp_path / "cache" / "answers").iterdir():
         kept.write_text(kept.read_text().replace("false", "true"))
     assert small.verdicts() == ["refuted"]
 

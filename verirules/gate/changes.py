@@ -133,7 +133,7 @@ def changed_rules(
     Both versions of a changed file are executed. `PATH:LINE` works as it does for `load`.
     """
     places = list(map(split_line, paths or ["."]))
-    found = candidates(path for path, _ in places)
+    found = candidates((path for path, _ in places), cache)
     by_root: dict[Path, list[Candidate]] = defaultdict(list)
     for file in dict.fromkeys(file for files in found.values() for file in files):
         if (root := repository_root(file.path)) is None:

@@ -21,7 +21,7 @@ class EarlierTree:
 
     def __init__(self, revision: Revision, folder: Path, release: str | None, cache: bool) -> None:
         self._revision, self._folder = revision, folder.resolve()
-        self._loader = Loader(release, list(map(self._copy_of, python_path())), cache)
+        self._loader = Loader(release, list(map(self._copy_of, python_path())), cache, is_history=True)
         self._sources_of = functools.cache(self._sources)
 
     def _copy_of(self, path: Path) -> Path:
@@ -55,7 +55,7 @@ class EarlierTree:
                 raise InputError(f"it reads {path}, which git does not have as it is now")
 
     def _examined(self, path: Path) -> Candidate | None:
-        return examined(self._copy_of(path), self._loader.import_path)
+        return examined(self._copy_of(path), self._loader.import_path, self._loader.cache)
 
     def former_files(self) -> list[Candidate]:
         """Rule files that the working tree no longer has. One of them may be a new file's former name."""
@@ -67,15 +67,18 @@ class EarlierTree:
         """`reads` are the files that it reads today."""
         if not self._revision.has_same_links(file.path):
             raise InputError(f"{file.path} did not link to it")
-        copy, context = self._copy_of(file.path), tree_files(file.path)
-        self._extract([file.path, *context])
+        copy = self._copy_of(file.path)
+        self._extract([file.path])
         if not copy.is_file():
             return []
+        self._extract(tree_files(file.path))  # in one go, since most will be needed
         self._extract(tree_files(file.path, self._sources_of))
-        if not Candidate(copy).stands_alone:
+        first_look = self._examined(file.path) or Candidate(copy)
+        if not first_look.stands_alone:
             self._extract_around([file.path, *reads])
         # What is a rule file today may have been any script then.
-        earlier = Candidate(copy) if file.purpose is None else self._examined(file.path)
+        named = Candidate(copy, judged_alone=first_look.stands_alone)
+        earlier = named if file.purpose is None else self._examined(file.path)
         if earlier is None:
             return []
         loaded = self._loader.file(earlier, str(self._revision.relative(file.path)))

@@ -1,5 +1,6 @@
 """Finding rule files, and the Mesa release that they belong to."""
 
+import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,10 +11,12 @@ from ..c.headers import Sources
 from ..errors import InputError
 from ..opcodes.table import OPCODES, UNSIZED_CONVERSIONS
 from ..opcodes.unmodelled import UNMODELLED
+from ..remembered import remembered
 from .checkout import OPCODE_FILE, meaning_files, sources_at
 from .scripts.likeness import Likeness
 from .scripts.purpose import Gap, Purpose, judge, stands_alone
 
+_SLOW_TO_JUDGE_BYTES = 10_000
 _PACKAGE = Path(__file__).parent.parent
 LIKENESS = Likeness(frozenset({*OPCODES, *UNSIZED_CONVERSIONS, *UNMODELLED}))
 
@@ -97,13 +100,25 @@ class Candidate(NamedTuple):
         return self.purpose in (None, Purpose.GENERATOR)
 
 
-def examined(file: Path, import_path: Sequence[Path]) -> Candidate | None:
+def examined(file: Path, import_path: Sequence[Path], cache: bool = False) -> Candidate | None:
     """A file that the user did not name, if it has rules."""
+    if cache and len(source := file.read_bytes()) > _SLOW_TO_JUDGE_BYTES:
+        # These two judgements follow from the file alone. The others depend on what it imports.
+        def own_judgement() -> list[bool]:
+            found = examined(file, import_path)
+            if found is None:
+                return [False, False, False]
+            return [True, found.purpose is Purpose.GENERATOR, found.stands_alone]
+
+        question = "purpose", file.name, hashlib.sha256(source).hexdigest()
+        has_rules, is_generator, stands_alone = remembered(question, own_judgement)
+        if not has_rules or is_generator:
+            return Candidate(file, Purpose.GENERATOR, stands_alone) if has_rules else None
     judgement = judge(file, LIKENESS, import_path)
     return Candidate(file, *judgement) if judgement else None
 
 
-def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:
+def candidates(paths: Iterable[Path], cache: bool = False) -> dict[Path, list[Candidate]]:
     """For a file, itself; for a folder, the files beneath it that have rules. Nothing is run."""
     found: dict[Path, list[Candidate]] = {}
     known: dict[str, Candidate | None] = {}
@@ -115,7 +130,7 @@ def candidates(paths: Iterable[Path]) -> dict[Path, list[Candidate]]:
             found[path] = []
             for file in _python_files(path) if path.is_dir() else [path]:
                 if (key := os.path.abspath(file)) not in known:
-                    known[key] = examined(file, import_path) if path.is_dir() else Candidate(file)
+                    known[key] = examined(file, import_path, cache) if path.is_dir() else Candidate(file)
                 found[path] += filter(None, [known[key]])
             if not found[path]:
                 raise InputError(f"{path}: no rule files in this folder")

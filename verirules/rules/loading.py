@@ -1,5 +1,6 @@
 """Loading rules. A rule file is a Python program, so it runs in a child process with limits."""
 
+import hashlib
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from ..files import note_inputs
 from ..opcodes.releases import Release, release_named
 from ..opcodes.text import DESTINATION_TYPE
 from ..processes import run_as_group
+from ..remembered import remembered
 from .checkout import OPCODE_FILE, Checkout, Home, sources_at
 from .discovery import (
     LIKENESS,
@@ -147,6 +150,7 @@ class Loader:
     release: str | None = None  # overrides the VERSION file of the tree that holds a file
     import_path: list[Path] = field(default_factory=python_path)
     cache: bool = True  # keep what comparing a tree's C with the models found
+    is_history: bool = False  # the files are those of a commit, so what one gives by itself may be kept
     files_run: list[Candidate] = field(default_factory=list)
     _checkouts: dict[Path, Checkout] = field(default_factory=dict)
     _outcomes: dict[tuple[str, bool], Loaded | InputError] = field(default_factory=dict)
@@ -166,7 +170,13 @@ class Loader:
             raise InputError(f"{name}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
         self.files_run.append(file)
         where = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
-        answer = _run(name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        run = partial(_run, name, meaning, self.import_path, as_main=file.runs_as_main, **where)
+        if self.cache and self.is_history and file.stands_alone:
+            texts = (hashlib.sha256(Path(x).read_bytes()).hexdigest() for x in where.values() if x)
+            question = "rules", *texts, file.runs_as_main, meaning.boolean_sizes, sys.version
+            (answer,) = remembered(question, lambda: [run()])
+        else:
+            answer = run()
         loaded = _loaded(answer, name, meaning, self._home_of(file.path, meaning, answer["declared"]))
         return Loaded(loaded.rules or unchecked, loaded.reads)
 
