@@ -24,8 +24,8 @@ from verirules.terms.graph import eq, var
 
 VECTORS = Path(__file__).parents[1] / "data" / "vectors-26.2.jsonl.gz"
 FROM_LIBM = re.compile(r"f(sin|cos|exp2|log2|pow)(_.*)?")
-# What these give for a NaN depends on its sign, on whether it signals, or on a conversion that C leaves open.
-SEES_NAN_BITS = re.compile(r"fcopysign_pco|ldexp(16_pan)?|f2u\d+_sat|pack_2x16_to_[su]norm_2x8_v3d")
+# What these give for a NaN depends on whether it signals, or on a conversion that C leaves open.
+SEES_NAN_BITS = re.compile(r"f2u\d+_sat|pack_2x16_to_[su]norm_2x8_v3d")
 
 
 def is_nan_bits(bits, size):

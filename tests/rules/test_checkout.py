@@ -71,6 +71,15 @@ def test_opcode_that_no_longer_commutes_is_matched_both_ways(small):
     assert small.verdicts() == ["refuted", "proved"]
 
 
+def test_new_opcode_that_copies_a_sign_sees_that_of_a_nan(small):
+    unary = {"fabs": ("float -> float", "fabs((double)src0)"), "fneg": ("float -> float", "-(double)src0")}
+    small.opcodes(fsigned=("float, float -> float", "copysign(src0, src1)"), **unary)
+    small.rules(
+        "(('fsigned', 'a@32', '#b(is_nan)'), ('fabs', a))", "(('fsigned', a, -1.0), ('fneg', ('fabs', a)))"
+    )
+    assert small.verdicts() == ["refuted", "proved"]
+
+
 def test_lint_knows_new_opcodes(small):
     small.opcodes(uavg=(BINARY, "(src0 & src1) + ((src0 ^ src1) >> 1)", COMMUTATIVE))
     small.rules(

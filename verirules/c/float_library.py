@@ -6,7 +6,7 @@ from functools import partial
 from ..terms import floats
 from ..terms.exponents import split_exponent
 from ..terms.formats import DOWN, NEAREST, TOWARD_ZERO, UP
-from ..terms.graph import Term, ite, node, sign_bit, var
+from ..terms.graph import FALSE, Term, ite, node, sign_bit, var
 from ..terms.walk import rebuild, transform
 from .narrowing import converted
 from .values import BOOL, DOUBLE, FLOAT, INT, INT64, CType, CValue, NoModel, convert, typed_function
@@ -39,8 +39,19 @@ def as_float(bits: Term) -> Term:
     return bits.args[0] if bits.op == BITS_OF else bits
 
 
+def sign_of(a: Term) -> Term:
+    """Passing a NaN on keeps its sign. Only arithmetic leaves that open."""
+    if a.op in ("canonical", "flush", "fconvert"):
+        return sign_of(a.args[0])
+    if a.op == "ite":
+        return ite(a.args[0], sign_of(a.args[1]), sign_of(a.args[2]))
+    if a.op == "fneg":
+        return ~sign_of(a.args[0])
+    return FALSE if a.op == "fabs" else sign_bit(as_bits(a))
+
+
 def _copy_sign(a: Term, b: Term) -> Term:
-    return ite(sign_bit(as_bits(b)), floats.fneg(floats.fabs(a)), floats.fabs(a))
+    return ite(sign_of(b), floats.fneg(floats.fabs(a)), floats.fabs(a))
 
 
 def _is_normal(a: Term) -> Term:
@@ -100,7 +111,7 @@ LIBM: dict[str, Callable[..., CValue]] = {
     "isinf": partial(_of_any_float, floats.is_inf),
     "isfinite": partial(_of_any_float, floats.is_finite),
     "isnormal": partial(_of_any_float, _is_normal),
-    "signbit": partial(_of_any_float, lambda a: sign_bit(as_bits(a))),
+    "signbit": partial(_of_any_float, sign_of),
 }
 
 

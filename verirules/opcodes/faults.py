@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from ..c.float_library import sign_of
 from ..c.narrowing import converted
 from ..terms import floats
 from ..terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO
-from ..terms.graph import Term, const, eq, ite, resize, sign_bit, ult
+from ..terms.graph import Term, const, eq, ite, resize, ult
 from .bitwise import select_bits
 from .context import Context
 from .opcode import Opcode
@@ -93,7 +94,7 @@ def _only_normal(model: Opcode, o: Context, a: Term, count: Term) -> Term:
     wide = converted(a, max(a.width, 32), NEAREST)
     scaled = floats.fscale(wide, resize(count, 32, signed=True), NEAREST)
     is_normal = floats.is_finite(scaled) & ~floats.is_zero(scaled) & ~floats.is_denormal(scaled)
-    zero = ite(sign_bit(o.bits_of(wide)), const(FORMATS[wide.width].sign, wide.width), 0)
+    zero = ite(sign_of(wide), const(FORMATS[wide.width].sign, wide.width), 0)
     return stored_float(ite(is_normal, scaled, zero), a.width, o.mode)
 
 

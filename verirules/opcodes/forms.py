@@ -62,7 +62,8 @@ def _meaning(form: Form) -> Opcode | None:
     opcode = read_opcode(form.text)
     if model := model_for(form.name, opcode.signature):
         # These come from NIR's validator and documentation, and the C does not show them.
-        return replace(opcode, sizes=model.sizes, converts=model.converts, unnarrowed=model.unnarrowed)
+        kept = ("sizes", "converts", "unnarrowed", "boolean_operands")
+        return replace(opcode, **{name: getattr(model, name) for name in kept})
     return opcode
 
 

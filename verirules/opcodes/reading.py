@@ -117,7 +117,8 @@ def _read(text: OpcodeText, size: int, mode: FloatMode, wraps: bool) -> _Reading
     for index, kind in enumerate(inputs):
         lanes = [var(f"src{index}.{lane}", kind.size or size) for lane in range(kind.lanes or 1)]
         held = _c_type(kind.base, kind.size or size)
-        loaded = [convert(CValue(lane, kind.base), held) for lane in lanes]
+        is_flushed = kind.is_float and lanes[0].width in mode.flush
+        loaded = [convert(CValue(floats.flush(x) if is_flushed else x, kind.base), held) for x in lanes]
         names[f"src{index}"] = Fields(dict(zip(_LANES, loaded, strict=False))) if kind.lanes else loaded[0]
         operands += lanes
 
@@ -198,14 +199,18 @@ def read_opcode(text: OpcodeText, wraps: bool = False) -> Opcode:
     if not output.size and all(kind.size for kind in inputs):
         raise NoModel("a result whose size follows from no operand")
     opcode = new_opcode(text.name, text.signature, meaning, commutative=text.commutative, sees_zero_sign=True)
-    release, hidden = release_named("25.0"), set[int]()  # it has every size of boolean
-    while True:
-        asked = {
-            other
-            for size, mode in cases_of(opcode, release)
-            for other in _read(text, size, mode, wraps).asked - opcode.float_sizes(size)
-        }
-        if not asked:
-            return opcode
-        hidden |= asked
-        opcode = replace(opcode, hidden_floats=tuple(sorted(hidden)))
+    return _with_what_it_sees(opcode, text, wraps)
+
+
+def _with_what_it_sees(opcode: Opcode, text: OpcodeText, wraps: bool) -> Opcode:
+    """Reads every case, and notes the float modes that it asks about and the operands whose sign it takes."""
+    release = release_named("25.0")  # it has every size of boolean
+    hidden, signs = set(opcode.hidden_floats), set[int]()
+    for size, mode in cases_of(opcode, release):
+        reading = _read(text, size, mode, wraps)
+        hidden |= reading.asked - opcode.float_sizes(size)
+        parts = (term.args[0] for term in subterms(reading.poison, *reading.results) if term.op == "extract")
+        signs |= {int(part.param.removeprefix("src").partition(".")[0]) for part in parts if part.op == "var"}
+    if hidden != set(opcode.hidden_floats):  # there are more modes to read it in
+        return _with_what_it_sees(replace(opcode, hidden_floats=tuple(sorted(hidden))), text, wraps)
+    return replace(opcode, sees_nan_sign=tuple(at for at in sorted(signs) if opcode.inputs[at].is_float))
