@@ -15,7 +15,7 @@ static inline bool check(const node *n, unsigned limit) {
 
 
 def fingerprint(text):
-    (definition,) = scan(text).definitions
+    (definition,) = scan(text)
     return definition.fingerprint
 
 

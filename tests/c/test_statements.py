@@ -46,7 +46,7 @@ def function(body, name="f"):
 
 def read(body):
     """The function's result on two numbers, or None where it is undefined."""
-    program = Program(scan(HELPERS + function(body)).definitions)
+    program = Program(scan(HELPERS + function(body)))
     result = Interpreter(program, {}, FUNCTIONS).enter("f", [CValue(A, "uint"), CValue(B, "uint")])
 
     def run(a, b):

@@ -77,6 +77,15 @@ def test_condition_that_the_tree_lacks_is_invalid(small):
     assert first.reason == "this tree has no condition 'is_ult_23'; did you mean 'is_ult_32'?"
 
 
+def test_definition_is_found_behind_attributes_and_missed_aloud(small):
+    small.edit(HELPERS, "static inline bool", "static __attribute__((pure)) bool")
+    small.edit(HELPERS, "*lanes) {", "*lanes) __attribute__((cold)) {")
+    small.edit(HELPERS, "1 << 5", "64")
+    assert small.verdicts() == ["refuted"]
+    small.write(HELPERS, f"bool is_ult_32({OPERAND});")
+    assert small.verdicts() == ["unsupported"]
+
+
 def test_header_that_is_not_there_may_hold_it(small):
     small.rules("(('iand', '#a(is_mine)', a), a)", include="generated.h")
     assert small.verdicts() == ["proved"]

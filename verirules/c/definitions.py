@@ -6,7 +6,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -21,6 +21,7 @@ from .values import NoModel
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(.*)$", re.MULTILINE)
 _PREDEFINED = re.compile(r"HAVE___BUILTIN_(CLZ|CTZ|FFS|POPCOUNT)(LL)?|HAVE___BUILTIN_EXPECT|NDEBUG")
 _DECORATIONS = frozenset({"static", "inline", "extern", "ALWAYS_INLINE", "UNUSED", "ASSERTED"})
+_TAGGED = ("struct", "union", "enum")
 _MAX_NESTING = 32
 
 
@@ -51,12 +52,6 @@ class Definition:
         return fingerprint((self.kind, f"'{self.name}'", *head, ":", *self.tokens), self._own_names)
 
 
-@dataclass
-class SourceFile:
-    includes: list[str] = field(default_factory=list)
-    definitions: list[Definition] = field(default_factory=list)
-
-
 @lru_cache(maxsize=1024)
 def _is_nonzero(text: str) -> bool:
     with suppress(NoModel):
@@ -71,9 +66,18 @@ def _holds(directive: str, text: str, macros: dict[str, Macro]) -> bool:
         return " 1 " if name in macros or _PREDEFINED.fullmatch(name) else " 0 "
 
     text = {"ifdef": f"defined {text}", "ifndef": f"!defined {text}"}.get(directive, text)
-    tokens = expand(tokenize(re.sub(r"\bdefined\b\s*(?:(\w+)|\(\s*(\w+)\s*\))", is_defined, text)), macros)
-    plain = ("1" if _PREDEFINED.fullmatch(x) else "0" if x.isidentifier() else x for x in tokens)
-    return _is_nonzero(" ".join(plain))
+    text = re.sub(r"\bdefined\b\s*(?:(\w+)|\(\s*(\w+)\s*\))", is_defined, text)
+    try:
+        tokens = expand(tokenize(text), macros)
+    except (NoModel, RecursionError):
+        return False
+    return _is_nonzero(" ".join(map(_in_directive, tokens)))
+
+
+def _in_directive(token: str) -> str:
+    if not token.isidentifier():
+        return token
+    return "1" if _PREDEFINED.fullmatch(token) else "0"
 
 
 def _macro(text: str) -> tuple[str, Macro] | None:
@@ -83,8 +87,9 @@ def _macro(text: str) -> tuple[str, Macro] | None:
     return found[1], Macro(parameters, tokenize(found[3]))
 
 
-def _compiled(text: str, file: SourceFile, macros: dict[str, Macro]) -> Iterator[str]:
-    """The stretches of code that `#if` keeps. Their directives go into `file` and `macros`."""
+def _compiled(text: str, defined: list[Definition]) -> Iterator[str]:
+    """The stretches of code that `#if` keeps. Their macros go into `defined`."""
+    macros: dict[str, Macro] = {}
     parts = _DIRECTIVE.split(without_comments(text))
     yield parts[0]
     branches: list[str] = []  # for each open #if: its branch is "on", "waiting" or "over"
@@ -99,13 +104,12 @@ def _compiled(text: str, file: SourceFile, macros: dict[str, Macro]) -> Iterator
                 branches[-1] = "on"
         elif directive == "endif":
             del branches[-1:]
-        elif is_on and directive == "include":
-            file.includes += re.findall(r'"([^"]+)"', rest)
         elif is_on and directive == "undef":
             macros.pop(rest.strip(), None)
-        elif is_on and directive == "define" and (defined := _macro(rest)):
-            name, macros[name] = defined[0], defined[1]
-            file.definitions.append(Definition("macro", name, defined[1].body, defined[1].parameters))
+        elif is_on and directive == "define" and (found := _macro(rest)):
+            name, macro = found
+            macros[name] = macro
+            defined.append(Definition("macro", name, macro.body, macro.parameters))
         if all(branch == "on" for branch in branches):
             yield code
 
@@ -116,7 +120,7 @@ def _named(item: Tokens) -> Iterator[Definition]:
         opening = item.index("{")
         for part in filter(None, split(item[opening + 1 : closer(item, opening)])):
             yield Definition("type", part[0], item)
-    if item[0] in ("struct", "union", "enum") and item[2:3] == ("{",):
+    if item[0] in _TAGGED and item[2:3] == ("{",):
         yield Definition("type", item[1], item)
     elif item[0] == "typedef" and item[-2].isidentifier():
         yield Definition("type", item[-2], item)
@@ -127,10 +131,16 @@ def _named(item: Tokens) -> Iterator[Definition]:
 
 def _function(head: Tokens, body: Tokens) -> Iterator[Definition]:
     head = tuple(token for token in head if token not in _DECORATIONS)
-    # The parameters are in the brackets that the head ends with.
-    opening = next((at for at, x in enumerate(head) if x == "(" and closer(head, at) == len(head) - 1), 0)
-    if opening:
-        yield Definition("function", head[opening - 1], head + body)
+    # The parameters are in the last brackets that are not an attribute's.
+    name, at = None, 0
+    while at < len(head):
+        if head[at] == "(":
+            if at and "attribute" not in head[at - 1].lower():
+                name = head[at - 1]
+            at = closer(head, at)
+        at += 1
+    if name:
+        yield Definition("function", name, head + body)
 
 
 def _top_level(tokens: Tokens, macros: dict[str, Macro], depth: int = 0) -> Iterator[Definition]:
@@ -147,8 +157,9 @@ def _top_level(tokens: Tokens, macros: dict[str, Macro], depth: int = 0) -> Iter
             index = end
         elif token == "{":
             end = closer(tokens, index)
-            if index > start and tokens[index - 1] == ")":
-                yield from _function(tokens[start:index], tokens[index : end + 1])
+            head = tokens[start:index]
+            if "(" in head[1:] and "=" not in head and head[-1] not in _TAGGED and head[-2] not in _TAGGED:
+                yield from _function(head, tokens[index : end + 1])
                 start = end + 1
             index = end
         elif token == ";":
@@ -159,13 +170,7 @@ def _top_level(tokens: Tokens, macros: dict[str, Macro], depth: int = 0) -> Iter
 
 
 @lru_cache(maxsize=2048)
-def scan(text: str) -> SourceFile:
-    file, macros, code = SourceFile(), dict[str, Macro](), list[str]()
-    ever_defined: dict[str, Macro] = {}
-    with suppress(NoModel, RecursionError):  # what follows a macro that never ends is not found
-        for stretch in _compiled(text, file, macros):
-            code.append(stretch)
-    for x in file.definitions:
-        ever_defined[x.name] = Macro(x.parameters, x.tokens)
-    file.definitions += _top_level(tokenize("\n".join(code)), ever_defined)
-    return file
+def scan(text: str) -> tuple[Definition, ...]:
+    defined: list[Definition] = []
+    code = tokenize("\n".join(_compiled(text, defined)))
+    return (*defined, *_top_level(code, {x.name: Macro(x.parameters, x.tokens) for x in defined}))

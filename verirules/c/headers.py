@@ -88,7 +88,7 @@ class Headers:
         self._definitions: dict[str, list[Definition]] = defaultdict(list)
         for path in dict.fromkeys(files):
             text = sources.text(path) or ""
-            for definition in scan(_printed_c(text) if path.endswith(".py") else text).definitions:
+            for definition in scan(_printed_c(text) if path.endswith(".py") else text):
                 self._definitions[definition.name].append(definition)
 
     def named(self, name: str) -> list[Definition]:

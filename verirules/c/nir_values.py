@@ -24,7 +24,7 @@ class Lane(Handle):
 
 
 @dataclass
-class Definition(Handle):
+class SsaValue(Handle):
     size: int
     lanes: Mapping[Hashable, Term]  # the components that the match reads
 
@@ -34,7 +34,7 @@ class Definition(Handle):
 
 @dataclass
 class Scalar(Handle):
-    of: Definition
+    of: SsaValue
     lane: Lane
 
     @property
@@ -43,7 +43,7 @@ class Scalar(Handle):
 
 
 def scalar(of: Value, lane: Value) -> Scalar:
-    if not (isinstance(of, Definition) and isinstance(lane, Lane) and lane.key in of.lanes):
+    if not (isinstance(of, SsaValue) and isinstance(lane, Lane) and lane.key in of.lanes):
         raise NoModel("a component that is not taken from the swizzle")
     return Scalar(of, lane)
 

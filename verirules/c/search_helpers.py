@@ -9,7 +9,7 @@ from ..terms.formats import FORMATS, TOWARD_ZERO
 from ..terms.graph import FALSE, TRUE, Term, const, eq, ite, sign_bit
 from .handles import Fields, Handle, Value, fixed, number
 from .library import FUNCTIONS
-from .nir_values import SEARCH_STATE, Definition, Lane, Scalar, constant_as, scalar, scalar_functions
+from .nir_values import SEARCH_STATE, Lane, Scalar, SsaValue, constant_as, scalar, scalar_functions
 from .program import Program
 from .statements import Interpreter
 from .values import BOOL, INT, UNSIGNED, CValue, NoModel, convert, integer
@@ -78,7 +78,7 @@ class Source:
     def __post_init__(self) -> None:
         # The swizzle may be read past its count, where it names any component.
         spare = [self.unknown(f"component {at}", self.lanes[0].width) for at in range(len(self.lanes), 16)]
-        self._definition = Definition(self.lanes[0].width, dict(enumerate([*self.lanes, *spare])))
+        self._definition = SsaValue(self.lanes[0].width, dict(enumerate([*self.lanes, *spare])))
         self._source = Fields({"ssa": self._definition, "is_ssa": integer(1, BOOL)})
         self._index, self._opcode, self._type = Handle(), Handle(), Handle()
         self._instruction = Fields(

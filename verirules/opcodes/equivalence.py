@@ -23,7 +23,7 @@ _SAMPLES = 2048
 _POISON_IS_MARKED = (26, 1)
 
 
-class Comparison(NamedTuple):
+class Agreement(NamedTuple):
     differences: tuple[Difference, ...] = ()
     is_complete: bool = True  # everything else is proved equal, or equal but for a known fault
 
@@ -94,7 +94,7 @@ def _first_difference(goals: list[Term], seconds: float) -> Outcome:
     return clearest if clearest.refuted else outcomes[0]
 
 
-def compare(tree: Opcode, model: Opcode, release: Release, seconds: float, *also: Opcode) -> Comparison:
+def compare(tree: Opcode, model: Opcode, release: Release, seconds: float, *also: Opcode) -> Agreement:
     """Whether the tree's meaning is the model's, or the model's with a known fault. The first case that is
     none of these, nor one of `also`, gives the one difference. `seconds` is for each size and mode."""
     forms = [model, *also, *(form for _, form in faulty_forms(model, release))]
@@ -104,15 +104,15 @@ def compare(tree: Opcode, model: Opcode, release: Release, seconds: float, *also
     for case in sorted(goals, key=lambda case: not _quickly(any_of(goals[case])).refuted):
         found = _first_difference(goals[case], seconds)
         if found.refuted:
-            return Comparison((case.difference(tree, model, found),))
+            return Agreement((case.difference(tree, model, found),))
         if not found.decided:
             is_complete, seconds = False, seconds / 4  # all that is left to find is a difference
-    return Comparison((), is_complete)
+    return Agreement((), is_complete)
 
 
 def _showing(
     fault: str, tree: Opcode, form: Opcode, model: Opcode, release: Release, seconds: float
-) -> Comparison:
+) -> Agreement:
     """An input on which the tree has the fault."""
     goals = {case: case.agree(tree, model) | ~case.agree(tree, form) for case in _cases(tree, model, release)}
     is_complete = True
@@ -120,12 +120,12 @@ def _showing(
         if _agree(case.of(form), case.of(model)) is not TRUE:
             found = decide_by_parts(goals[case], Budget(seconds))
             if found.refuted:
-                return Comparison((case.difference(tree, model, found, fault),))
+                return Agreement((case.difference(tree, model, found, fault),))
             is_complete &= found.decided
-    return Comparison((), is_complete)
+    return Agreement((), is_complete)
 
 
-def compare_in_full(text: OpcodeText, model: Opcode, release: Release, seconds: float) -> Comparison:
+def compare_in_full(text: OpcodeText, model: Opcode, release: Release, seconds: float) -> Agreement:
     """Like `compare`, and with an input for each known fault that the text has."""
     wrapping, strict = read_opcode(text, wraps=True), read_opcode(text)
     found = compare(wrapping, model, release, seconds)
@@ -136,11 +136,11 @@ def compare_in_full(text: OpcodeText, model: Opcode, release: Release, seconds: 
         never_overflows = eq(case.of(strict).poison, case.of(wrapping).poison) | case.of(model).poison
         overflow = decide_by_parts(never_overflows, Budget(seconds))
         if overflow.refuted:
-            parts.append(Comparison((case.difference(strict, model, overflow, SIGNED_OVERFLOW),)))
+            parts.append(Agreement((case.difference(strict, model, overflow, SIGNED_OVERFLOW),)))
             break
-        parts.append(Comparison((), overflow.decided))
+        parts.append(Agreement((), overflow.decided))
     differences = tuple(difference for part in parts for difference in part.differences)
-    return Comparison(
+    return Agreement(
         differences, found.is_complete and (bool(differences) or all(x.is_complete for x in parts))
     )
 

@@ -13,33 +13,33 @@ from .text import OpcodeText
 _SECONDS = 10.0  # for one size and mode
 
 
-class Judgement(NamedTuple):
+class Ruling(NamedTuple):
     model_holds: bool = False
     unread: str | None = None  # the construct that could not be read
     change: str | None = None  # how the tree's meaning differs from the model
     commutes: bool = True  # if the tree says that it does
 
 
-def judge(text: OpcodeText, model: Opcode | None, release: Release) -> Judgement:
+def judge(text: OpcodeText, model: Opcode | None, release: Release) -> Ruling:
     try:
         tree = read_opcode(text)
     except NoModel as error:
-        return Judgement(unread=str(error))
+        return Ruling(unread=str(error))
     shapes = [(kind.size, kind.lanes) for kind in tree.inputs[:2]]
     if text.commutative and (len(shapes) < 2 or shapes[0] != shapes[1]):
-        return Judgement(unread="a commutative opcode whose first two operands have different sizes")
+        return Ruling(unread="a commutative opcode whose first two operands have different sizes")
     change = None
     if model is not None:
         found = compare(read_opcode(text, wraps=True), model, release, _SECONDS)
         if found.model_holds and (model.commutative or not text.commutative):
-            return Judgement(model_holds=True)
+            return Ruling(model_holds=True)
         if found.unexplained:
             change = found.unexplained.describe(text.name)
         elif found.model_holds:
             change = "the tree lets the matcher swap its first two operands"
         else:
             change = "no input was found that shows it, but it is not proved equal to the model"
-    return Judgement(change=change, commutes=not text.commutative or commutes(tree, release, _SECONDS))
+    return Ruling(change=change, commutes=not text.commutative or commutes(tree, release, _SECONDS))
 
 
 def against_extension(

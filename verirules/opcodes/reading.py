@@ -73,7 +73,7 @@ def _flushed_bits(bits: CValue) -> CValue:
 @lru_cache(maxsize=512)
 def _program(text: OpcodeText) -> Program:
     own = {helper.name for helper in text.helpers}
-    prelude = [definition for definition in scan(_PRELUDE).definitions if definition.name not in own]
+    prelude = [definition for definition in scan(_PRELUDE) if definition.name not in own]
     return Program([*text.helpers, *prelude], _FOLDER_TYPES)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..c.definitions import Definition
 from ..c.headers import NIR, Headers, Sources, file_text
+from ..c.tokens import without_comments
 from ..opcodes.forms import Declaration, Form, declared_form, model_for, undeclared_form
 from ..opcodes.known_texts import is_known
 from ..opcodes.releases import Release
@@ -126,13 +127,22 @@ class Checkout:
             if parameter_count(function) is not None
         ]
 
-    def _lacks(self, name: str, rule_file: str | None) -> bool:
-        """Whether no file that the rules' C includes so much as declares it."""
-        if rule_file is None:
-            return True
-        texts = (self.sources.text(x) or "" for x in meaning_files(self.sources, rule_file) if x != rule_file)
-        mentioned = any(re.search(rf"\bbool\s+{re.escape(name)}\s*\(", text) for text in texts)
-        return not mentioned and None not in self.sources.includes(rule_file)
+    def _undefined(self, name: str, rule_file: str | None) -> ConditionText | None:
+        """For a name that no file defines. A tree may hold only some of a driver's files."""
+        files = (
+            meaning_files(self.sources, rule_file) if rule_file else self.sources.reached_from(CONDITION_FILE)
+        )
+        prototype = re.compile(rf"\bbool\s+{re.escape(name)}\s*\(")
+        if declaring := [x for x in files if prototype.search(without_comments(self.sources.text(x) or ""))]:
+            is_partial = all(
+                not x.startswith(NIR) and x.removesuffix("h") + "c" not in files for x in declaring
+            )
+            return None if is_partial else ConditionText(name)
+        if rule_file and None in self.sources.includes(rule_file):
+            return None
+        near = get_close_matches(name, self.condition_names(rule_file), n=1, cutoff=0)
+        hint = f"; did you mean {near[0]!r}?" if near else ""
+        return ConditionText(name, absence=f"this tree has no condition {name!r}{hint}")
 
     def _condition(self, name: str, rule_file: str | None = None) -> ConditionText | None:
         """None if the tree does not say."""
@@ -142,11 +152,7 @@ class Checkout:
         if not headers.named(name):
             headers = self.condition_headers(rule_file)
         if not headers.named(name):
-            if not self._lacks(name, rule_file):
-                return None
-            near = get_close_matches(name, self.condition_names(rule_file), n=1, cutoff=0)
-            hint = f"; did you mean {near[0]!r}?" if near else ""
-            return ConditionText(name, absence=f"this tree has no condition {name!r}{hint}")
+            return self._undefined(name, rule_file)
         used = {used for definition in headers.needed_by([name]) for used in definition.uses}
         needed = self._needed_by(headers, [name, *(x for call, x in _ANSWERS_IN.items() if call in used)])
         known = self._are_known(needed, self.release), self._are_known(needed, None)

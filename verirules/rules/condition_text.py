@@ -31,7 +31,7 @@ class ConditionText:
 
     @property
     def takes_an_operand(self) -> bool:
-        return parameter_count(self.definitions[0]) != 1
+        return all(parameter_count(function) != 1 for function in self.definitions[:1])
 
     @cached_property
     def digest(self) -> str:

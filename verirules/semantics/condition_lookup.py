@@ -13,7 +13,7 @@ from ..rules.pattern import Constant, Node, Rule, Variable
 from .conditions import CONDITIONS, NO_CONDITION, Condition
 
 
-class Standing(NamedTuple):
+class ConditionRuling(NamedTuple):
     """Of a text that the model was not made for."""
 
     model_holds: bool = False
@@ -30,28 +30,30 @@ def _judged(text: ConditionText, release: Release) -> list[Any]:
     try:
         tree = read_condition(text, release)
         if model is None or not model.on_variable:
-            return list(Standing())
+            return list(ConditionRuling())
         found = difference_from_model(tree, model)
     except NoModel as error:
-        return list(Standing(model_holds=text.was_known and model is not None, unread=str(error)))
+        return list(ConditionRuling(model_holds=text.was_known and model is not None, unread=str(error)))
     except UndecidedError:
         return list(
-            Standing(change="no input was found that shows it, but it is not proved equal to the model")
+            ConditionRuling(
+                change="no input was found that shows it, but it is not proved equal to the model"
+            )
         )
     if found is not None:
-        return list(Standing(change=found.describe(text.name)))
+        return list(ConditionRuling(change=found.describe(text.name)))
     # A range lets through what its instruction need not preserve, and a proof has to know that.
-    return list(Standing(model_holds=model.is_range or not tree.is_range))
+    return list(ConditionRuling(model_holds=model.is_range or not tree.is_range))
 
 
 @cache
-def standing_of(text: ConditionText, release: Release) -> Standing:
+def standing_of(text: ConditionText, release: Release) -> ConditionRuling:
     if text.is_known:
-        return Standing(model_holds=True)
+        return ConditionRuling(model_holds=True)
     if text.absence:
-        return Standing()
+        return ConditionRuling()
     question = "condition", text.digest, text.was_known, release.name, release.named
-    return Standing(*remembered(question, lambda: _judged(text, release), text.cache))
+    return ConditionRuling(*remembered(question, lambda: _judged(text, release), text.cache))
 
 
 @cache

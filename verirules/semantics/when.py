@@ -10,7 +10,7 @@ from ..c.expressions import Evaluator
 from ..c.handles import Handle, Value
 from ..c.library import CONSTANTS, FUNCTIONS
 from ..c.mode_queries import FLUSH, KEEP, PRESERVE, TO_NEAREST, TOWARD_ZERO, ExecutionMode, shader_names
-from ..c.nir_values import SEARCH_STATE, Definition, Lane, constant_as, scalar_functions
+from ..c.nir_values import SEARCH_STATE, Lane, SsaValue, constant_as, scalar_functions
 from ..c.syntax import c_text, parse_c_expression
 from ..c.values import CValue, NoModel
 from ..errors import InputError
@@ -83,7 +83,7 @@ class Clause(Evaluator):
         names |= {"component": _COMPONENT, "state": SEARCH_STATE}
         for name, lane in lanes.items():
             names[f"{name}_var"] = _Variable(name)
-            names[f"{name}_def" if name in types else name] = Definition(lane.width, {name: lane})
+            names[f"{name}_def" if name in types else name] = SsaValue(lane.width, {name: lane})
         super().__init__(names, FUNCTIONS | scalar_functions(unknown))
         self.lanes, self.types, self.unknown = lanes, types, unknown
         self.mode, self.float_sizes = mode, float_sizes
