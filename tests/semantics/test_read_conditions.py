@@ -110,7 +110,7 @@ def test_unreadable_condition_helps_no_proof_until_an_extension_defines_it(small
     assert small.verdicts(extensions=extension(tmp_path, "ult(resize(v, 64), 32)")) == ["proved", "proved"]
 
 
-def test_condition_on_an_instruction_counts_only_with_a_known_text(small):
+def test_condition_on_an_instruction_that_tests_nothing_helps_no_proof(small):
     small.write(HELPERS, "bool only_lower_8_bits_used(const nir_alu_instr *alu) { return true; }")
     small.rules("(('iand(only_lower_8_bits_used)', 'a@32', 255), a)")
     assert small.verdicts() == ["unsupported"]

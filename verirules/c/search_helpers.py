@@ -15,7 +15,7 @@ from .statements import Interpreter
 from .values import BOOL, INT, UNSIGNED, CValue, NoModel, convert, integer
 
 # The numbers of Mesa's base types.
-_BASES = {"invalid": 0, "int": 2, "uint": 4, "bool": 6, "float": 128}
+BASE_TYPES = {"invalid": 0, "int": 2, "uint": 4, "bool": 6, "float": 128}
 TYPE_NAMES = {"nir_alu_type": INT}
 
 
@@ -99,7 +99,7 @@ class Source:
 
     def _base_type(self, kind: Value) -> CValue:
         self._own(kind, self._type)
-        return integer(_BASES[self.base])
+        return integer(BASE_TYPES[self.base])
 
     def _is_past_the_count(self, component: Scalar) -> Term:
         return FALSE if component.lane.key in range(len(self.lanes)) else TRUE
@@ -161,7 +161,7 @@ class Source:
             "nir_analyze_fp_class": lambda table, definition: self._range(machine, table, definition),
         }
         names: dict[str, Value] = {
-            **{f"nir_type_{base}": integer(value) for base, value in _BASES.items()},
+            **{f"nir_type_{base}": integer(value) for base, value in BASE_TYPES.items()},
             "nir_op_infos": _Only(self._opcode, Fields({"input_types": _Only(self._index, self._type)})),
             "NULL": integer(0),
         }

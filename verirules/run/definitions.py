@@ -50,9 +50,13 @@ def _compared_opcode(text: OpcodeText, release: Release, timeout: float) -> list
 def _compared_condition(text: ConditionText, release: Release) -> list[Any]:
     from ..semantics.condition_comparison import UndecidedError, difference_from_model
     from ..semantics.read_conditions import read_condition
+    from ..semantics.use_conditions import require_guarantee
 
     model = CONDITIONS.get(text.name)
     try:
+        if not text.takes_an_operand:
+            require_guarantee(text, model)
+            return ["equal", None, []]
         tree = read_condition(text, release)
         if model is None or not model.on_variable:
             return ["new", None, []]

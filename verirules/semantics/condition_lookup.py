@@ -25,9 +25,13 @@ def _judged(text: ConditionText, release: Release) -> list[Any]:
     # These need the solvers, which a known text never does.
     from .condition_comparison import UndecidedError, difference_from_model
     from .read_conditions import read_condition
+    from .use_conditions import require_guarantee
 
     model = CONDITIONS.get(text.name)
     try:
+        if not text.takes_an_operand:
+            require_guarantee(text, model)
+            return list(ConditionRuling(model_holds=True))
         tree = read_condition(text, release)
         if model is None or not model.on_variable:
             return list(ConditionRuling())

@@ -86,7 +86,7 @@ class ReadCondition:
         self._program = Program(text.definitions, TYPE_NAMES)
         self._asked: set[str] = set()
         if not text.takes_an_operand:
-            raise NoModel("a test of an instruction or its uses, which is recognised by its text only")
+            raise NoModel("a test of an instruction, not of an operand")
         self.at_best = cache(self._at_best)
         self.ever = cache(self._ever)
         self.implies_each_lane = cache(self._implies_each_lane)
