@@ -7,7 +7,7 @@ DEFAULT_TIMEOUT = 20.0
 
 class Budget:
     def __init__(self, seconds: float, effort: int | None = None) -> None:
-        """`effort` limits each solver call by its own count of work. A thousand is about 10 ms."""
+        """`effort` limits each solver call by its own count of work. A thousand takes 2 to 20 ms."""
         self.effort = effort
         self.deadline = process_time() + seconds
         self._earliest_end = monotonic() + seconds

@@ -27,7 +27,7 @@ from .reductions import Reduced
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
 _FEW_STEPS, _MANY_STEPS = 40_000, 3_000_000
 _FEW_NODES, _MANY_NODES = 1 << 15, 1 << 21
-_LITTLE_EFFORT, _SOME_EFFORT, _MUCH_EFFORT = 3_000, 15_000, 200_000
+_LITTLE_EFFORT, _SOME_EFFORT, _MUCH_EFFORT = 3_000, 15_000, 1_500_000
 
 _decided: Memo[Term] = Memo()
 _decided_by_order: Memo[Term] = Memo()
@@ -100,6 +100,15 @@ def _without_fixed_exponents(goal: Term) -> Term:
     return transform(goal, build)
 
 
+def _by_scaling(goal: Term, budget: Budget) -> Outcome:
+    spelt_out = _without_fixed_exponents(goal)
+    facts = scaling_lemmas.facts(spelt_out)
+    if not facts:
+        return UNKNOWN
+    stronger = abstract(implies(all_of(facts), spelt_out), _rounds)
+    return solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
+
+
 def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     half = orders.at_half_precision(goal)
     if half is not None and _decided_by_order.peek(half).proved:
@@ -109,9 +118,6 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
         yield outcome
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, 17, budget)
-    if facts := scaling_lemmas.facts(scaled := _without_fixed_exponents(goal)):
-        stronger = abstract(implies(all_of(facts), scaled), _rounds)
-        yield solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
     yield from _by_abstraction(goal, budget, half is None)
     yield _exhaust(small, _MANY_BITS, budget)
 
@@ -126,6 +132,7 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
             yield solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
         if len(tried) == 1:
             yield sampling.test_thoroughly(goal, 2048)
+            yield _by_scaling(goal, budget)
         tried.append(hidden)
 
 
@@ -166,8 +173,12 @@ def _integer_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Out
         return
     yield small.lift(by_diagrams(small.goal, _FEW_NODES, budget))
     linear = reductions.on_zero_and_one(small)
-    yield solve_for(goal, goal, budget.with_effort(_SOME_EFFORT))
-    yield cases.by_normal_form(unsplit, 4 * _FEW_STEPS, budget)
+    if any(term.op == "add" and term.width == 2 for term in subterms(goal)):  # it counts bits
+        yield cases.by_normal_form(unsplit, 4 * _FEW_STEPS, budget)
+        yield solve_for(goal, goal, budget.with_effort(_LITTLE_EFFORT))
+    else:
+        yield solve_for(goal, goal, budget.with_effort(4 * _SOME_EFFORT))
+        yield cases.by_normal_form(unsplit, _FEW_STEPS, budget)
     yield linear.lift(by_diagrams(linear.goal, _MANY_NODES, budget))
     yield _exhaust(linear, _MANY_BITS, budget)
 

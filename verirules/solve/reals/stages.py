@@ -43,12 +43,15 @@ def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[O
     merged = merge_equal_reals(real_lemmas.without_scaling(goal))
     if merged is TRUE:
         yield Outcome("proved", "polynomial")
+    has_functions = any(term.op in FUNCTIONS for term in subterms(merged))
+    if has_functions:  # a model of their facts takes Z3 far longer to find than a counterexample takes us
+        yield _test(goal, finite, 6, budget)
     facts, method = real_lemmas.facts(merged), "real arithmetic"
     query = real_query_for(implies(facts, merged))
     if is_plainly_valid(query, budget):
         yield Outcome("proved", method)
     yield _test(goal, finite, 16, budget)
-    if any(term.op in FUNCTIONS for term in subterms(merged)) and (shown := identities(merged)) is not TRUE:
+    if has_functions and (shown := identities(merged)) is not TRUE:
         query, method = real_query_for(implies(facts & shown, merged)), "sympy"
 
     def checked(outcome: Outcome) -> Outcome:

@@ -18,6 +18,7 @@ from .bits import Query
 
 MEMORY_MEGABYTES = 1500
 _POLL_SECONDS = 0.01
+_POLLS_PER_READING = 16
 _EFFORT_OF_A_FLOAT_POLL = 4
 _Z3_STEPS_PER_EFFORT = 30
 _EFFORT_OF_A_BRIEF_TRY = 2_000
@@ -28,6 +29,14 @@ _idle_solvers: list[Any] = []  # each has no assertions
 @cache
 def installed() -> tuple[str, ...]:
     return ("bitwuzla", "z3") if find_spec("bitwuzla") else ("z3",)
+
+
+def _answers_to_polls(polls: float, budget: Budget) -> Iterator[bool]:
+    """Whether to stop. Bitwuzla asks every few microseconds, so the clock is not read each time."""
+    while polls > 0 and not budget.spent:
+        polls -= _POLLS_PER_READING
+        yield from itertools.repeat(False, _POLLS_PER_READING)
+    yield from itertools.repeat(True)
 
 
 def _bitwuzla(query: Query, budget: Budget) -> Outcome:
@@ -44,8 +53,7 @@ def _bitwuzla(query: Query, budget: Budget) -> Outcome:
     parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
     parser.parse(query.script, True, False)
     solver = parser.bitwuzla()
-    polled = itertools.count()
-    solver.configure_terminator(lambda: next(polled) > polls or budget.spent)
+    solver.configure_terminator(_answers_to_polls(polls, budget).__next__)
     answer = solver.check_sat()
     if answer != bitwuzla.Result.SAT:
         return Outcome("proved", "bitwuzla") if answer == bitwuzla.Result.UNSAT else UNKNOWN
