@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from contextlib import suppress
 
 from tabulate import tabulate
 
@@ -30,15 +31,15 @@ try:
     groups = {"built-in": verirules.load(), "given": verirules.load(*options.paths) if options.paths else []}
 except verirules.InputError as error:
     parser.error(str(error))
-for group, rules in () if options.generated_only else groups.items():
-    campaign.given(group, verirules.verify(rules, jobs=options.jobs).results)
-campaign.random_rules(range(options.first, options.first + options.random))
 # One rule of each line, or a few loops would supply most mutants.
-parents = list(
-    {rule.location: rule for rules in groups.values() for rule in rules if is_within_reach(rule)}.values()
-)
-campaign.mutants(parents, range(options.first, options.first + options.mutants))
-campaign.chains(options.chains)
+parents = {rule.location: rule for rules in groups.values() for rule in rules if is_within_reach(rule)}
+with suppress(KeyboardInterrupt):  # the table then tells how far it got
+    if not options.generated_only:
+        for group, rules in groups.items():
+            campaign.given(group, verirules.verify(rules, jobs=options.jobs).results)
+    campaign.random_rules(range(options.first, options.first + options.random))
+    campaign.mutants(list(parents.values()), range(options.first, options.first + options.mutants))
+    campaign.chains(options.chains)
 
 names = dict.fromkeys(group for group, _ in campaign.tally)
 print(

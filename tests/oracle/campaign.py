@@ -17,7 +17,7 @@ from .generator import mutant_of, random_rule
 from .program import FORMULA, ROUNDING, instructions_in, uses_of
 from .sizes import opcode_for
 
-TIMEOUT = 0.15  # CPU seconds for an instance of a generated rule
+TIMEOUT = 0.08  # CPU seconds for an instance of a generated rule
 
 
 def _mixes_lanes(rule):
@@ -108,19 +108,21 @@ class Campaign:
         for number in numbers:
             origin = f"{group} {self.seed}:{number}"
             chooser, generator = random.Random(origin), np.random.default_rng([self.seed, number])
-            chosen = []
-            while not chosen:
+            result = None
+            while result is None:
                 rule = make(chooser)
-                if _is_worth_deciding(rule) and rule.content not in seen:
-                    chosen = sizings(rule, 1, generator)
+                is_new = _is_worth_deciding(rule) and rule.content not in seen
+                if is_new and (chosen := sizings(rule, 1, generator)):
+                    modes, sizes = (
+                        tuple(chooser.choices(MODES, [6, 3, 1])),
+                        tuple(sorted({1, *chosen[0].free})),
+                    )
+                    result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
+                    if result is None:  # it has no floats, or is not enabled in that mode
+                        modes = ("ieee",)
+                        result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
             seen.add(rule.content)
-            modes = tuple(chooser.choices(MODES, [6, 3, 1]))
-            result = decide(rule, modes=modes, sizes=tuple(sorted({1, *chosen[0].free})), timeout=TIMEOUT)
-            if result is None:
-                modes = ("ieee",)
-                result = decide(rule, modes=modes, sizes=tuple(sorted({1, *chosen[0].free})), timeout=TIMEOUT)
-            if result is not None:
-                self._judge(group, origin, Claim(result, modes), chosen, generator)
+            self._judge(group, origin, Claim(result, modes), chosen, generator)
 
     def random_rules(self, numbers):
         self.generated("random", random_rule, numbers)
