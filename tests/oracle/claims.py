@@ -38,9 +38,11 @@ class Claim:
         return self.passes and "inherited flag" not in kinds
 
     def __call__(self, found, mode_name):
-        wanted = found.sizes, found.root.size, mode_name
-        alike = [x for x in self.result.instances if (x.sizes, x.result_size, x.mode) == wanted]
-        if alike:
+        sized = [
+            x for x in self.result.instances if (x.sizes, x.result_size) == (found.sizes, found.root.size)
+        ]
+        if alike := [instance for instance in sized if instance.mode == mode_name]:
             return all(_vouches_for(instance, found) for instance in alike)
-        # A pass also vouches for what the prover saw no need to look at.
-        return self.passes and mode_name in self.mode_names
+        # A pass also vouches for what the prover saw no need to look at, unless a note says otherwise.
+        is_noted = any(instance.verdict != "proved" for instance in sized)
+        return self.passes and mode_name in self.mode_names and not is_noted
