@@ -11,7 +11,16 @@ import verirules
 from .campaign import Campaign
 from .checking import is_within_reach
 
-COLUMNS = ("rules", "proved", "matched", "programs", "wrongly proved", "refuted", "refuted by both")
+COLUMNS = (
+    "rules",
+    "proved",
+    "matched",
+    "programs",
+    "wrongly proved",
+    "outside the claim",
+    "refuted",
+    "refuted by both",
+)
 
 parser = argparse.ArgumentParser(prog="python -m oracle", description=__doc__)
 parser.add_argument("paths", nargs="*", help="rule files or a Mesa tree, besides the built-in rules")

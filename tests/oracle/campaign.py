@@ -140,7 +140,9 @@ class Campaign:
             if applied:
                 done.add(pair)
                 self.tally.update(("chain", column) for column in ("rules", "proved", "matched", "programs"))
-            if difference:
+            if difference and not difference.is_claimed:
+                self.tally["chain", "outside the claim"] += 1
+            elif difference:
                 self._found("chain", f"chain {self.seed}:{len(done)}", pair, difference)
             if len(done) == count:
                 break

@@ -9,7 +9,7 @@ from verirules.rules.pattern import Constant, Expression, Variable, expressions,
 
 from .building import Layout, build, random_sizing, size_choices
 from .checking import MODES, compare, is_enabled, random_mode
-from .program import EVERYTHING, instructions_in, why_invalid
+from .program import EVERYTHING, Instruction, instructions_in, why_invalid
 from .rewriting import match
 from .sizes import CONVERSIONS, written_sizes
 
@@ -86,8 +86,7 @@ def run_chain(first, second, claims, random):
     if not one:
         return False, None
     # A flag that no matched opcode can carry is lost in Mesa. That is reported for the first rule alone.
-    waived = frozenset().union(*(instruction.waives for instruction in instructions_in(one.root)))
-    middle = one.rewritten(also_keep=EVERYTHING - waived)
+    middle = one.rewritten(also_keep=EVERYTHING - one.waives)
     two = None if why_invalid(middle) else _application(second, middle, fresh=True)
     if not two:
         return False, None
@@ -96,7 +95,20 @@ def run_chain(first, second, claims, random):
     mode = random_mode(mode_name, [one.program, middle, after], random)
     if not all(is_enabled(x.rule, mode) and claims[x.rule](x, mode_name) for x in (one, two)):
         return False, None
-    return True, compare(one.program, after, one.guards + two.guards, mode, random)
+    difference = compare(one.program, after, one.guards + two.guards, mode, random)
+    return True, difference and difference._replace(is_claimed=_is_claimed(one, middle, mode, random))
+
+
+def _is_claimed(one, middle, mode, random):
+    """Proofs do not compose where the first rule puts a conversion on a mediump narrowing that it never saw,
+    or where it is wrong only through the flags that it inherits from lax code.
+    """
+    read = [x.sources[0].value for x in instructions_in(middle) if x.new and x.opcode.converts]
+    variables = [source.value for source in one.variables.values()]
+    if any(isinstance(x, Instruction) and x.opcode.unnarrowed and x in variables for x in read):
+        return False
+    strict, lax = (compare(one.program, middle, one.guards, mode, random, x) for x in (False, True))
+    return bool(strict or not lax)
 
 
 def likely_pairs(rules, chooser):

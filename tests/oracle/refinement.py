@@ -38,6 +38,7 @@ class Difference(NamedTuple):
     mode: object
     reason: str
     inherited: bool = False  # it shows only with the flags that new instructions inherit
+    is_claimed: bool = True  # the prover's verdicts rule it out
 
     def __str__(self):
         mode = f"flushing {sorted(self.mode.flush)}, rounding toward zero {sorted(self.mode.toward_zero)}"

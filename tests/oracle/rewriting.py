@@ -82,7 +82,8 @@ class Match:
     swapped: set
     variables: dict = field(default_factory=dict)
     guards: list = field(default_factory=list)
-    keeps: frozenset = frozenset()
+    keeps: frozenset = frozenset()  # by some matched instruction
+    waives: frozenset = frozenset()
 
     def expression(self, node, instruction, swizzle):
         opcode = instruction.opcode
@@ -101,6 +102,7 @@ class Match:
         elif opcode.output.lanes and swizzle != IDENTITY[: len(swizzle)]:
             return False
         self.keeps |= instruction.keeps
+        self.waives |= instruction.waives
         order = [1, 0, 2, 3] if node in self.swapped else [0, 1, 2, 3]
         return all(
             self.operand(operand, instruction, index, swizzle)

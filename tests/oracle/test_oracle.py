@@ -211,6 +211,15 @@ def test_chains(first, second, is_wrong):
     assert any(difference for _, difference in outcomes) == is_wrong
 
 
+def test_a_conversion_put_on_a_narrowing_is_outside_the_claim():
+    rules = (
+        rule_from("('ushr', 'a@16', 8), ('u2u16', ('ushr', ('u2u32', a), 8))"),
+        rule_from("('u2u32', ('i2imp', 'a@32')), a"),
+    )
+    applied, difference = run_chain(*rules, dict.fromkeys(rules, lambda *_: True), np.random.default_rng(1))
+    assert applied and not difference.is_claimed
+
+
 def test_the_oracle_takes_only_opcodes_terms_and_syntax_from_the_product():
     allowed = ("verirules.opcodes.", "verirules.terms", "verirules.rules.pattern", "verirules.rules.syntax")
     imported = {
