@@ -73,11 +73,13 @@ class Campaign:
         self.wrong.append(WrongProof(origin, rules, difference))
         self.on_wrong(self.wrong[-1])
 
+    def _keep_for_chains(self, claim):
+        if claim.passes:
+            self.passed[claim.result.rule] = claim
+
     def _judge(self, group, origin, claim, chosen, generator):
         rule = claim.result.rule
         self.tally[group, "rules"] += 1
-        if claim.passes:
-            self.passed[rule] = claim
         if claim.is_made:
             check = Check(rule, generator, claim.mode_names, claim)
             difference = check.difference(chosen)
@@ -100,7 +102,9 @@ class Campaign:
             if is_within_reach(result.rule):
                 generator = np.random.default_rng([self.seed, index])
                 chosen = sizings(result.rule, sizings_each, generator)
-                self._judge(group, result.rule.location, Claim(result, MODES), chosen, generator)
+                claim = Claim(result, MODES)
+                self._judge(group, result.rule.location, claim, chosen, generator)
+                self._keep_for_chains(claim)
 
     def generated(self, group, make, numbers):
         """Each is decided at one sizing, in one mode."""
@@ -114,7 +118,7 @@ class Campaign:
                 is_new = _is_worth_deciding(rule) and rule.content not in seen
                 if is_new and (chosen := sizings(rule, 1, generator)):
                     modes, sizes = (
-                        tuple(chooser.choices(MODES, [6, 3, 1])),
+                        tuple(chooser.choices(MODES, [5, 4, 1])),
                         tuple(sorted({1, *chosen[0].free})),
                     )
                     result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
@@ -123,6 +127,7 @@ class Campaign:
                         result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
             seen.add(rule.content)
             self._judge(group, origin, Claim(result, modes), chosen, generator)
+            self._keep_for_chains(Claim(result, ()))  # a chain may have other sizes than were asked about
 
     def random_rules(self, numbers):
         self.generated("random", random_rule, numbers)

@@ -19,7 +19,7 @@ def _vouches_for(instance, found):
 
 
 class Claim:
-    """`mode_names` are those that the prover was asked about."""
+    """`mode_names` are those in which the prover was asked about every size that will be matched."""
 
     def __init__(self, result, mode_names):
         self.result, self.mode_names = result, mode_names

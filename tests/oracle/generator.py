@@ -32,7 +32,7 @@ INTEGER_CONDITIONS = [
     *sorted({*helpers.OF_CONSTANTS, *helpers.SIXTEEN_BIT_SCALES, *helpers.OF_INTEGERS} - helpers.ON_FLOATS),
     *("is_not_const_zero", "is_not_negative", "is_not_negative", "is_gt_zero"),
 ]
-USES = [*helpers.FLOAT_USES, *helpers.FLOAT_USES, *helpers.LOW_BITS_USED, "r300_is_only_used_as_float"]
+USES = [*helpers.LOW_BITS_USED, *[*helpers.FLOAT_USES, "r300_is_only_used_as_float"] * 2]
 ENABLING = [
     "!nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, {})",
     "!nir_is_denorm_flush_to_zero(0, {})",
@@ -113,11 +113,13 @@ def random_rule(chooser):
     size = chooser.choice([32] * 6 + [16, 16, 64])
     kind = chooser.choices(["float", "int", "bool", "other"], [10, 5, 4, 1])[0]
     raw = _sides(kind, chooser.choice([1, 1, 2, 2, 3]), size, chooser, changing=True)
-    if chooser.random() < 0.05:
+    # A rule that returns a float as it is must say why nothing needs flushing.
+    excuse_share = 0.4 if kind == "float" and isinstance(raw[1], str) else 0.06
+    if chooser.random() < excuse_share:
         raw = (*raw, chooser.choice(ENABLING).format(size))
     rule = parse_rule(raw, release_named(None))
     search = _decorated(rule.search, chooser, chooser.choice([0.2, 0.5]), {})
-    if not search.condition and chooser.random() < 0.1:
+    if not search.condition and chooser.random() < 1.5 * excuse_share:
         search = replace(search, condition=chooser.choice(USES))
     return replace(rule, search=search)
 
