@@ -122,8 +122,8 @@ class Campaign:
                         tuple(sorted({1, *chosen[0].free})),
                     )
                     result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
-                    if result is None:  # it has no floats, or is not enabled in that mode
-                        modes = ("ieee",)
+                    if result is None:  # the prover sees nothing to check in that mode, which is a claim too
+                        modes = tuple(dict.fromkeys(("ieee", *modes)))
                         result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
             seen.add(rule.content)
             self._judge(group, origin, Claim(result, modes), chosen, generator)
