@@ -57,7 +57,21 @@ REFUTED = [
     "('fmul(contract)', ('fmul', 'a@32', 0.5), ('fmul', b, 0.5)), ('fmul', ('fmul', a, b), 0.25)",
     "('fsqrt(contract,nsz)', 'a@32'), ('fexp2', ('fmul', ('flog2', a), 0.5))",
     "('flt', ('fadd(contract)', 'a@32', b), 0.0), ('flt', ('fmul', ('fadd', a, b), 2.0**-100), 0.0)",
-    # A rounded constant must be the nearest one.
+    "('fmul(contract)', ('fadd', 'a@32', b), 2.0), ('fadd', ('fmul', a, 2.0), ('fmul', b, 2.0))",
+    "('fadd(contract)', ('fadd', 'a@32', b), a), ('fadd', ('fadd', a, a), b)",
+    "('fmul(contract)', ('fdiv', 'a@32', ('fsqrt', b)), c), ('fmul', a, ('fmul', c, ('frsq', b)))",
+    "('fmul(contract)', ('flog2', 'a@32'), 2.0), ('flog2', ('fmul', a, a))",
+    "('vec2', ('fadd(contract)', ('fadd', 'a@32', b), c), ('fadd(contract)', b, c)), "
+    "('vec2', ('fadd', a, ('fadd', b, c)), ('fadd', b, c))",
+    # `~` on one part lends nothing to a part under `contract`, or to an exact comparison.
+    "('vec2', ('~fmul', 'a@32', b), ('fadd(contract)', ('fadd', c, d), e)), "
+    "('vec2', ('fmul', a, b), ('fadd', c, ('fadd', d, e)))",
+    "('vec2', ('~fmul', 'a@32', b), ('fdiv(contract)', c, 3.0)), ('vec2', ('fmul', a, b), ('fmul', c, 1/3))",
+    "('~fmul', ('b2f32', ('flt', 'a@32', b)), c), ('fmul', ('slt', ('fadd', a, 1.0), ('fadd', b, 1.0)), c)",
+    "('~fmul', ('b2f32', ('ieq', 'a@32', b)), c), ('fmul', ('seq', ('i2f32', a), ('i2f32', b)), c)",
+    # A rounded constant must be the nearest one, and neither zero nor flushed.
+    "('~fmul', ('fmul', 'a@16', 2.0**-14), 2.0**-14), ('fmul', a, 0.0)",
+    "('~fdiv', 'a@16', 30000.0), ('fmul', a, 1 / 30000)",
     "('~fdiv', 'a@32', 255.0), ('fmul', a, 0.00392157)",
     # Only the search may assume: a mediump range, a wide boolean, the freedom to drop a narrowing.
     "('fge', 'a@32', 0.0), ('uge', ('f2ump', a), 0)",
@@ -69,6 +83,8 @@ REFUTED = [
     "('i2i16', 'a@32'), ('iadd', ('i2imp', a), 0)",
     "('bcsel', c, ('i2imp', a), ('i2i16', a)), ('i2imp', a)",
     "('ior', ('iand', ('i2imp', a), 0), ('i2i16', a)), ('i2imp', a)",
+    "('i2imp', ('extract_u8', 'a@32', 1)), ('ushr', ('i2imp', a), 8)",
+    "('f2fmp', ('fneg', ('f2f32', ('f2f16', 'a@32')))), ('fneg', ('f2fmp', a))",
     # An arm that is not selected promises nothing.
     "('bcsel', ('ieq', 'a@32', 0), 0, ('isub(no_unsigned_wrap)', a, 1)), ('isub', a, 1)",
     "('bcsel', c, ('iadd(no_signed_wrap)', 'a@8', 1), ('b2i8', ('ieq', a, 127))), "
@@ -134,7 +150,13 @@ PROVED = [
     "('fadd', ('~fdiv', 'a@32', 3.0), b), ('fadd', ('fmul', a, 1/3), b)",
     "('bcsel', c, ('~fadd', 'a@32', b), ('~fadd', a, d)), ('fadd', a, ('bcsel', c, b, d))",
     "('bcsel', ('flt', ('~fadd', 'a@32', 1.0), 2.0), x, y), ('bcsel', ('flt', a, ('fadd', 2.0, -1.0)), x, y)",
+    "('iand', ('flt32', ('~fadd', 'a@32', b), c), 0x3f800000), ('b2f32', ('flt32', a, ('fsub', c, b)))",
+    "('vec2', ('~fmul', ('fmul', 'a@32', b), c), ('fadd(contract)', ('fmul', c, d), e)), "
+    "('vec2', ('fmul', a, ('fmul', b, c)), ('ffma', c, d, e))",
     # `contract`, as Mesa uses it.
+    "('fadd(contract)', ('fabs', ('fmulz', 'a@32', b)), c), ('ffmaz', ('fabs', a), ('fabs', b), c)",
+    "('fadd(contract)', ('bcsel', d, ('fmul', 'a@32', b), e), c), "
+    "('bcsel', d, ('ffma', a, b, c), ('fadd', e, c))",
     "('fexp2(contract)', ('flog2', a)), ('fcanonicalize', a)",
     "('fexp2(contract)', ('fmul', ('flog2', 'a@32'), 3.0)), ('fmul', ('fmul', a, a), a)",
     "('fmul(contract)', ('fsqrt', a), ('fsqrt', a)), ('fabs', a)",
@@ -219,6 +241,12 @@ def test_proved_with_a_caveat(text, kind, severity):
     result = decide(rule_from(text))
     assert (result.verdict, result.severity) == ("proved", severity)
     assert [caveat.kind for x in result.instances for caveat in x.caveats] == [kind]
+
+
+@pytest.mark.parametrize(("release", "verdict"), [("25.1", "proved"), ("26.2", "refuted")])
+def test_a_root_select_had_float_controls_before_26_1(release, verdict):
+    (rule,) = verirules.parse("(('~bcsel', ('flt', 'b@32', a), b, a), ('fmin', a, b))", release=release)
+    assert decide(rule).verdict == verdict
 
 
 def test_the_worst_input_is_shown():

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ..opcodes.context import FloatMode
 from ..rules.pattern import Variable, expressions
-from ..semantics.instances import Instance, float_nodes
+from ..semantics.guarantees import float_nodes
+from ..semantics.instances import Instance
 from ..semantics.lowering import Reading
 from ..semantics.obligation import Obligation
 from ..semantics.search import SearchSide

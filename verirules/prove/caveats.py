@@ -13,7 +13,7 @@ from ..solve import sampling
 from ..solve.bits.stages import decide, falsifies
 from ..solve.budget import Budget
 from ..solve.shrinking import shrink_bits
-from ..terms.graph import Term
+from ..terms.graph import Term, any_of
 from . import accuracy, witness
 from .refinement import check_alone, settle
 from .results import Caveat, Severity
@@ -24,8 +24,10 @@ _PRESERVING_ZEROS = frozenset({"preserve_sz", "preserve_nan_inf_sz"})
 
 class _StaysDefined(Obligation):
     def holds(self, lane: int) -> Term:
-        search, replace = self.lanes[lane]
-        return search.poison | ~replace.poison
+        """An input on which a matched instruction is undefined does not count, even behind a guard."""
+        reached = self.search.reached(self.instance.rule.search, lane)
+        excluded = any_of(when & self.search.value(node, at).poison for node, at, when in reached)
+        return excluded | ~self.lanes[lane][1].poison
 
 
 def _inheriting(instance: Instance, flag: str, heirs: list[Expression]) -> Obligation:

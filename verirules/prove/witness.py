@@ -6,7 +6,7 @@ from itertools import chain, product
 import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable, expressions
-from ..semantics.instances import float_nodes
+from ..semantics.guarantees import float_nodes
 from ..semantics.lowering import Side, Value
 from ..semantics.narrowing import adds_no_freedom
 from ..semantics.obligation import Obligation

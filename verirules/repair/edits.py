@@ -14,8 +14,8 @@ from ..opcodes.wrapping import NSW, NUW, can_wrap
 from ..rules.pattern import Expression, Node, Rule, Variable, edited, expressions, nodes, occurrences
 from ..rules.sizes import Shape
 from ..semantics.conditions import CONDITIONS
-from ..semantics.guarantees import Guarantees, checked_occurrences
-from ..semantics.instances import float_nodes, float_sizes_of
+from ..semantics.guarantees import Guarantees, checked_occurrences, float_nodes
+from ..semantics.instances import float_sizes_of
 
 # Each list runs from the condition that admits most to the one that admits least.
 _ON_FLOATS = """is_created_as_float is_a_number is_not_zero is_finite is_a_number_not_zero is_finite_not_zero

@@ -11,8 +11,7 @@ from tabulate import tabulate
 from ..gate.explanation import Explanation
 from ..gate.standing import label_of
 from ..prove.results import Counterexample, InstanceResult, RuleResult
-from ..semantics.guarantees import shape_of
-from ..semantics.instances import float_nodes
+from ..semantics.guarantees import float_nodes, shape_of
 from ..terms.formats import FORMATS
 from .assumptions import assumptions
 from .findings import (

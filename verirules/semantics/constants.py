@@ -14,8 +14,8 @@ from ..terms.formats import FORMATS, REAL
 from ..terms.graph import Term
 from ..terms.specials import Specials
 from ..terms.walk import substitute, variables
-from .guarantees import built_bits
-from .instances import Instance, float_nodes
+from .guarantees import built_bits, float_nodes
+from .instances import Instance
 from .lowering import Reading
 from .search import SearchSide
 

@@ -39,6 +39,25 @@ def shape_of(rule: Rule) -> Shape:
     return infer_sizes(rule, [node for node in expressions(rule.search) if assumed(rule, node).holds_floats])
 
 
+def float_nodes(rule: Rule, sizing: Sizing) -> set[Node]:
+    """The nodes that hold floats: those next to a float operation, or joined to one by moves."""
+    found: set[object] = {rule.search} if assumed(rule, rule.search).holds_floats else set()
+    links: list[tuple[object, object]] = [(rule.search, rule.replace)]
+    every = [*nodes(rule.search), *nodes(rule.replace)]
+    for node in every:
+        if isinstance(node, Variable):
+            links.append((node, node.name))
+        elif isinstance(node, Expression):
+            opcode = sizing.opcode(node)
+            parts = zip((node, *node.operands), (opcode.output, *opcode.inputs), strict=True)
+            found.update(part for part, kind in parts if kind.is_float)
+            if opcode.moves:
+                links += [(node, operand) for operand in opcode.arms(node.operands)]
+    while fresh := [link for link in links if (link[0] in found) != (link[1] in found)]:
+        found.update(*fresh)
+    return {node for node in every if node in found}
+
+
 def checked_occurrences(rule: Rule) -> list[Variable]:
     """Those whose `#`, type and condition the matcher enforces, from left to right."""
     every = occurrences(rule.search)
@@ -145,6 +164,14 @@ class Guarantees:
             flags |= frozenset.intersection(*map(enabling(self.rule.condition).waived_flags, sizes))
         return flags
 
+    def _root_select_is_inexact(self) -> bool:
+        """Before 26.1, a root with `~` had to be free of float controls, whatever its opcode."""
+        root = self.rule.search
+        if self.rule.release.markers_are_scoped or not (self.honours_inexact and INEXACT in root.flags):
+            return False
+        is_select = self.sizing.opcode(root).selector is not None and self.sizing[root] in FORMATS
+        return is_select and root in float_nodes(self.rule, self.sizing)
+
     @cached_property
     def flags(self) -> dict[Expression, frozenset[str]]:
         """For each instruction: nsz, nnan, ninf and the no-wrap flags that a proof may rely on."""
@@ -153,6 +180,8 @@ class Guarantees:
             flags[node] = self._enforced_flags(node)
             if node in self.regroupable:
                 flags[node] |= self.sizing.opcode(node).carries.intersection(FLOAT_FLAGS)
+            if node is self.rule.search and self._root_select_is_inexact():
+                flags[node] |= frozenset(FLOAT_FLAGS)
             if no_wrap := assumed(self.rule, node).no_wrap:
                 flags[node] |= {no_wrap}
         return flags

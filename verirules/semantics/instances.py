@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..opcodes.context import MODES, FloatMode
 from ..opcodes.opcode import INEXACT
-from ..rules.pattern import Expression, Node, Rule, Variable, expressions, nodes, signature_of
+from ..rules.pattern import Rule, expressions, signature_of
 from ..rules.sizes import Shape, Sizing
 from .enabling import enabling
 from .guarantees import Guarantees, assumed
@@ -57,25 +57,6 @@ def float_sizes_of(rule: Rule, sizing: Sizing) -> frozenset[int]:
     for node in expressions(rule.search) + expressions(rule.replace):
         sizes |= sizing.opcode(node).float_sizes(sizing.instruction_size(node))
     return frozenset(sizes)
-
-
-def float_nodes(rule: Rule, sizing: Sizing) -> set[Node]:
-    """The nodes that hold floats: those next to a float operation, or joined to one by moves."""
-    found: set[object] = {rule.search} if assumed(rule, rule.search).holds_floats else set()
-    links: list[tuple[object, object]] = [(rule.search, rule.replace)]
-    every = [*nodes(rule.search), *nodes(rule.replace)]
-    for node in every:
-        if isinstance(node, Variable):
-            links.append((node, node.name))
-        elif isinstance(node, Expression):
-            opcode = sizing.opcode(node)
-            parts = zip((node, *node.operands), (opcode.output, *opcode.inputs), strict=True)
-            found.update(part for part, kind in parts if kind.is_float)
-            if opcode.moves:
-                links += [(node, operand) for operand in opcode.arms(node.operands)]
-    while fresh := [link for link in links if (link[0] in found) != (link[1] in found)]:
-        found.update(*fresh)
-    return {node for node in every if node in found}
 
 
 def instances_of(

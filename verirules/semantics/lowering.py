@@ -11,7 +11,7 @@ from ..opcodes.table import OPCODES
 from ..opcodes.wrapping import NSW, NUW, wraps
 from ..rules.pattern import Constant, Expression, Node, Variable
 from ..solve.outcome import Model
-from ..terms.floats import fabs, flt, fmul, fneg, is_inf, is_nan, is_zero
+from ..terms.floats import fabs, flt, flush, fmul, fneg, is_inf, is_nan, is_zero
 from ..terms.formats import FORMATS, REAL
 from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ite, var
 from ..terms.real_domain import outside_domain
@@ -67,6 +67,7 @@ class Error(NamedTuple):
 
     name: str
     is_float: bool
+    is_boolean: bool  # all bits flip together
 
 
 class Reading(NamedTuple):
@@ -118,8 +119,10 @@ class Side:
 
     def constant(self, node: Constant) -> Term:
         size = self.instance.sizing[node]
-        guess = self.reading.constants.get(node)
-        return const(built_bits(node, size), size) if guess is None else guess
+        bits, guess = const(built_bits(node, size), size), self.reading.constants.get(node)
+        if guess is None or is_zero(flush(bits) if size in self.mode.flush else bits) is TRUE:
+            return bits  # nothing is left of the constant that was needed
+        return guess
 
     def variable(self, node: Variable, lane: int) -> Term:
         if node.swizzle:  # Mesa fills up a short swizzle with x
@@ -200,6 +203,8 @@ class Side:
         return self.matched(node, operands, result)
 
     def _with_error(self, node: Expression, lane: int, value: Value, error: Error) -> Value:
+        if error.is_boolean:
+            return Value(ite(self.unknown(error.name, 1), ~value.bits, value.bits), value.poison)
         change = self.unknown(error.name, value.number.width)
         if not error.is_float:
             return Value(value.bits ^ change, value.poison)
@@ -241,9 +246,8 @@ class Side:
             poison = passed.poison
         else:
             poison = any_of(value.poison for lanes in operands for value in lanes)
-            if (
-                poison is not FALSE and opcode.name in _SETTLED_BY and operands[0][0].number.width == 1
-            ):  # a guard, like a select
+            is_guard = opcode.name in _SETTLED_BY and operands[0][0].number.width == 1
+            if is_guard and poison is not FALSE:
                 poison &= ~any_of(~x.poison & eq(x.number, _SETTLED_BY[opcode.name]) for (x,) in operands)
         for index, lanes in enumerate(operands):
             if opcode.reads_boolean(index):

@@ -41,6 +41,11 @@ def _narrowings(side: Side, root: Node, lane: int) -> list[_Narrowing]:
     return found
 
 
+def _other_opcodes(side: Side, root: Node) -> set[str]:
+    opcodes = map(side.instance.sizing.opcode, expressions(root))
+    return {opcode.name for opcode in opcodes if not opcode.unnarrowed}
+
+
 def adds_no_freedom(search: Side, replace: Side, lane: int) -> Term:
     """Each narrowing that the replacement leaves open loses nothing, or was open in the search too."""
     rule, built = replace.instance.rule, expressions(replace.instance.rule.replace)
@@ -49,16 +54,17 @@ def adds_no_freedom(search: Side, replace: Side, lane: int) -> Term:
     # Where a conversion reads one, the lowering already tries it both ways.
     settled = {replace.narrowing_read_by(node) for node in built}
     searched = _narrowings(search, rule.search, lane)
+    only_moves_it = _other_opcodes(search, rule.search) == _other_opcodes(replace, rule.replace)
 
     def was_searched(new: _Narrowing) -> Term:
         alike = [old for old in searched if old.is_float == new.is_float]
         as_result = any_of(old.is_result & eq(old.wide, new.wide) for old in alike)
         on_the_way = any_of(old.is_read & eq(old.wide, new.wide) for old in alike)
-        # The search's last narrowing may move down to the values that went into it.
+        # The search's last narrowing may move down to the values that went into it, if nothing else changes.
         read = canonical if new.is_float else lambda term: term
         values = (read(x.number) for x in search.values.values() if x.number.width == new.wide.width)
         moved_down = any_of(old.is_result for old in alike) & any_of(eq(x, new.wide) for x in values)
-        return ite(new.is_result, as_result, on_the_way | moved_down)
+        return ite(new.is_result, as_result, on_the_way | (moved_down if only_moves_it else FALSE))
 
     return all_of(
         implies(new.is_read, new.loses_nothing | was_searched(new))

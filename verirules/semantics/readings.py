@@ -18,6 +18,8 @@ from .instances import Instance
 from .lowering import Error, Reading
 from .unrounded import Unrounded
 
+_COMPARE_TO_FLOAT = frozenset({"slt", "sge", "seq", "sne"})
+
 
 class _Pair(NamedTuple):
     searched: list[Expression]
@@ -54,6 +56,8 @@ class _Pairing:
     def _numbers_of(self, node: Expression) -> list[Node]:
         """The operands that go into the node's value as floats, and do not only steer it."""
         opcode = self._opcode(node)
+        if opcode.name in _COMPARE_TO_FLOAT:
+            return []
         read = zip(opcode.arms(node.operands), opcode.arms(opcode.inputs), strict=True)
         return [operand for operand, kind in read if kind.is_float or opcode.moves]
 
@@ -72,13 +76,19 @@ class _Pairing:
         )
         return [] if passes_on else twins
 
-    def _reads_no_exact_float(self, searched: list[Expression]) -> bool:
+    def _reads_numbers(self, node: Expression) -> bool:
+        """Whether it reads floats, or compares integers, which a replacement might do as floats."""
+        opcode = self._opcode(node)
+        compares = opcode.output.base == "bool" and opcode.inputs[0].base != "bool"
+        return compares or any(kind.is_float for kind in opcode.inputs)
+
+    def _reads_no_exact_number(self, searched: list[Expression]) -> bool:
         beneath = (node for top in searched for node in expressions(top))
-        return all(self._is_inexact(x) for x in beneath if any(k.is_float for k in self._opcode(x).inputs))
+        return all(map(self._is_inexact, filter(self._reads_numbers, beneath)))
 
     def _parts(self, pair: _Pair) -> tuple[list[Expression], list[Node]]:
         """The nodes that stand in for the searched ones, and the operands beneath them that do not."""
-        if self._reads_no_exact_float(pair.searched):
+        if self._reads_no_exact_number(pair.searched):
             return expressions(pair.built), []
         inside, outside, stack = [], [], [pair.built]
         while stack:
@@ -107,19 +117,24 @@ class _Pairing:
         has_constant = any(isinstance(x, Constant) for part in beneath for x in part.operands)
         return has_constant or any(map(self.values.steps, beneath))
 
-    def under_tilde(self, pair: _Pair) -> list[Expression]:
-        """The nodes that any identity of real numbers may make."""
-        inside = self._parts(pair)[0]
+    def under_tilde(self, pair: _Pair) -> list[_Pair]:
+        """The pair itself if `~` covers all of it. Where `contract` does the rest, pairs within it."""
         covered = [node for top in pair.searched for node in expressions(top) if node in self._covered]
         if self._regroupable.issuperset(covered):
-            return inside
-        marked = [node for node in covered if node in self._regroupable]
-        tops = [node for node in inside if any(self.values.look_alike(x, node) for x in marked)]
-        return [node for node in inside if any(node in expressions(top) for top in tops)]
+            return [pair]
+        inner = {x for node in self._regroupable for x in self._numbers_of(node)}
+        found = []
+        for top in (node for node in covered if node in self._regroupable and node not in inner):
+            alike = [node for node in self.inside(pair) if self.values.look_alike(top, node)]
+            found += [_Pair([top], x) for x in alike if all(y not in alike for y in expressions(x)[1:])]
+        return found
+
+    def inside(self, pair: _Pair) -> list[Expression]:
+        return self._parts(pair)[0]
 
     def under_contract(self, pair: _Pair, regrouped: list[Expression]) -> list[Expression]:
         """The other nodes whose rounding `contract` accounts for."""
-        others = [node for node in self._parts(pair)[0] if node not in regrouped]
+        others = [node for node in self.inside(pair) if node not in regrouped]
         return (
             list(filter(Contraction(self.values, pair.searched, pair.built).allows, others)) if others else []
         )
@@ -128,7 +143,8 @@ class _Pairing:
         errors: dict[Node, Error] = {}
         for searched, built in pairs:
             if searched != [self._search] or built is not self._instance.rule.replace:
-                new = Error(f"?error{len(errors)}", self.values.holds_floats(built))
+                is_boolean = self._opcode(searched[0]).output.base == "bool"
+                new = Error(f"?error{len(errors)}", self.values.holds_floats(built), is_boolean)
                 errors |= dict.fromkeys([*searched, built], errors.get(searched[0], new))
         return errors
 
@@ -137,12 +153,9 @@ def readings(instance: Instance) -> Iterator[Reading]:
     """Any one of them may prove the rule, since the replacement may repeat what the search keeps rounded."""
     covered, opcode, pairing = instance.guarantees.inexact, instance.sizing.opcode, _Pairing(instance)
     pairs = list(pairing.pairs(instance.rule.replace))
-    regrouped: list[Expression] = []
-    free: list[Expression] = []
-    for pair in pairs:
-        regrouped += pairing.under_tilde(pair)
-        free += pairing.under_contract(pair, regrouped)
-    free += regrouped
+    under_tilde = [inner for pair in pairs for inner in pairing.under_tilde(pair)]
+    regrouped = [node for pair in under_tilde for node in pairing.inside(pair)]
+    free = [node for pair in pairs for node in pairing.under_contract(pair, regrouped)] + regrouped
     loose: set[Node] = {operand for node in regrouped for operand in node.operands}
     if (
         isinstance(instance.rule.replace, Constant)
@@ -150,7 +163,7 @@ def readings(instance: Instance) -> Iterator[Reading]:
     ):
         loose.add(instance.rule.replace)
     constants = [x for x in nodes(instance.rule.replace) if isinstance(x, Constant) and x in loose]
-    errors = pairing.errors(pairs)
+    errors = pairing.errors(pairs + [pair for pair in under_tilde if pair not in pairs])
     kept = {
         opcode(x) for pair in pairs for top in pair.searched for x in expressions(top) if x not in covered
     }

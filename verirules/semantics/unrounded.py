@@ -13,7 +13,8 @@ from ..terms.formats import FORMATS
 from ..terms.graph import Term
 from ..terms.specials import Specials
 from ..terms.walk import subterms
-from .instances import Instance, float_nodes
+from .guarantees import float_nodes
+from .instances import Instance
 from .lowering import Reading, Side
 from .search import SearchSide
 
