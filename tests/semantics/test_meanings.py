@@ -154,6 +154,7 @@ PROVED = [
     "('vec2', ('~fmul', ('fmul', 'a@32', b), c), ('fadd(contract)', ('fmul', c, d), e)), "
     "('vec2', ('fmul', a, ('fmul', b, c)), ('ffma', c, d, e))",
     # `contract`, as Mesa uses it.
+    "('frsq(contract)', ('fexp2', 'a@32')), ('fexp2', ('fmul', -0.5, a))",
     "('fadd(contract)', ('fabs', ('fmulz', 'a@32', b)), c), ('ffmaz', ('fabs', a), ('fabs', b), c)",
     "('fadd(contract)', ('bcsel', d, ('fmul', 'a@32', b), e), c), "
     "('bcsel', d, ('ffma', a, b, c), ('fadd', e, c))",
@@ -247,6 +248,13 @@ def test_proved_with_a_caveat(text, kind, severity):
 def test_a_root_select_had_float_controls_before_26_1(release, verdict):
     (rule,) = verirules.parse("(('~bcsel', ('flt', 'b@32', a), b, a), ('fmin', a, b))", release=release)
     assert decide(rule).verdict == verdict
+
+
+def test_an_overflow_that_contract_adds_is_the_witness():
+    result = decide(rule_from("('fadd(contract)', 'a@32', ('fadd', a, b)), ('fadd', b, ('fmul', a, 2.0))"))
+    example = result.instances[0].counterexample
+    (wanted,), (got,) = example.search, example.replace
+    assert wanted & 0x7FFFFFFF < 0x7F800000 <= got & 0x7FFFFFFF
 
 
 def test_the_worst_input_is_shown():

@@ -12,16 +12,19 @@ from ..semantics.instances import Instance
 from ..semantics.lowering import Reading
 from ..semantics.obligation import Obligation
 from ..semantics.readings import readings
+from ..solve import sampling
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..solve.outcome import UNKNOWN, Outcome
 from ..solve.reals import extended
+from ..terms.floats import is_finite
 from ..terms.formats import FORMATS
 from ..terms.graph import TRUE, Term
 from ..terms.walk import variables
 from . import witness
 
 MAX_READINGS = 32
+_OVERFLOW_SAMPLES = 2048
 
 
 class Answer(NamedTuple):
@@ -122,6 +125,19 @@ def _fails_in_value(obligation: Obligation, outcome: Outcome) -> Answer | None:
     return None
 
 
+def _overflows(failure: Answer) -> Answer | None:
+    """The failure on an input where only the replacement is not finite: more than a rounding."""
+    search, built = (value.number for value in failure.obligation.lanes[0])
+    instance = failure.obligation.instance
+    if not instance.sizing.opcode(instance.rule.search).output.is_float:
+        return None
+    goal = failure.goal | ~is_finite(search) | is_finite(built)
+    outcome = sampling.test_thoroughly(goal, _OVERFLOW_SAMPLES)
+    if outcome.refuted and witness.replays(failure.obligation, outcome.model):
+        return failure._replace(outcome=outcome, goal=goal)
+    return None
+
+
 def _relaxed(instance: Instance, budget: Budget) -> Answer:
     real = _over_reals(instance, list(islice(readings(instance), MAX_READINGS)), budget)
     if real.outcome.proved:
@@ -137,7 +153,7 @@ def _relaxed(instance: Instance, budget: Budget) -> Answer:
     if not (exact.outcome.refuted and real.outcome.refuted):
         return real._replace(outcome=UNKNOWN)
     # A fault that is only a rounding shows best on the floats themselves.
-    return _fails_in_value(real.obligation, real.outcome) or exact
+    return _fails_in_value(real.obligation, real.outcome) or _overflows(exact) or exact
 
 
 def check_alone(instance: Instance, budget: Budget) -> Answer:

@@ -6,7 +6,7 @@ from ..opcodes.concrete import template
 from ..opcodes.context import FloatMode
 from ..rules.pattern import Expression, Node, expressions, occurrences
 from ..solve.polynomials import real_polynomials_up_to_sign
-from ..terms.floats import FUNCTIONS, fmul, is_rounded, literal
+from ..terms.floats import FUNCTIONS, fmul, fneg, is_rounded, literal
 from ..terms.formats import DOWN, REAL, TOWARD_ZERO, UP
 from ..terms.graph import Term
 from ..terms.walk import subterms
@@ -88,7 +88,7 @@ class Contraction:
 
     def _feeds_function(self, step: Term) -> bool:
         new = (x for x in self._built_steps if _is_function(x) and not self._is_among(x, self._formed))
-        return self._may_trade_functions and any(step in function.args for function in new)
+        return self._may_trade_functions and any({step, fneg(step)} & {*function.args} for function in new)
 
     def _is_accounted_for(self, step: Term) -> bool:
         if self._is_result_or_formed(step):
