@@ -59,4 +59,6 @@ print(
 if campaign.wrong:
     kinds = Counter(wrong.kind for wrong in campaign.wrong)
     print("", tabulate(kinds.most_common(), ["kind", "wrongly proved"], "github"), sep="\n")
-raise SystemExit(1 if campaign.wrong else 0)
+for crash in campaign.crashes:
+    print("the prover crashed on", crash)
+raise SystemExit(1 if campaign.wrong or campaign.crashes else 0)

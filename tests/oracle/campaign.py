@@ -65,7 +65,7 @@ class Campaign:
 
     def __init__(self, seed, on_wrong=lambda wrong: None):
         self.seed, self.on_wrong = seed, on_wrong
-        self.tally, self.wrong = Counter(), []
+        self.tally, self.wrong, self.crashes = Counter(), [], []
         self.passed = {}  # the claim for each rule that passed
 
     def _found(self, group, origin, rules, difference):
@@ -112,22 +112,19 @@ class Campaign:
         for number in numbers:
             origin = f"{group} {self.seed}:{number}"
             chooser, generator = random.Random(origin), np.random.default_rng([self.seed, number])
-            result = None
-            while result is None:
+            claim = None
+            while claim is None:
                 rule = make(chooser)
                 is_new = _is_worth_deciding(rule) and rule.content not in seen
                 if is_new and (chosen := sizings(rule, 1, generator)):
-                    modes, sizes = (
-                        tuple(chooser.choices(MODES, [5, 4, 1])),
-                        tuple(sorted({1, *chosen[0].free})),
-                    )
-                    result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
-                    if result is None:  # the prover sees nothing to check in that mode, which is a claim too
-                        modes = tuple(dict.fromkeys(("ieee", *modes)))
-                        result = decide(rule, modes=modes, sizes=sizes, timeout=TIMEOUT)
-            seen.add(rule.content)
-            self._judge(group, origin, Claim(result, modes), chosen, generator)
-            self._keep_for_chains(Claim(result, ()))  # a chain may have other sizes than were asked about
+                    seen.add(rule.content)
+                    (mode_name,) = chooser.choices(MODES, [5, 4, 1])
+                    try:
+                        claim = _claim_at(rule, chosen[0], mode_name)
+                    except Exception as error:  # one crash of the prover must not end a long run
+                        self.crashes.append(f"{origin}: {rule.text} in {mode_name}: {error!r}")
+            self._judge(group, origin, claim, chosen, generator)
+            self._keep_for_chains(Claim(claim.result, ()))  # a chain may have sizes that were not asked about
 
     def random_rules(self, numbers):
         self.generated("random", random_rule, numbers)
@@ -151,6 +148,14 @@ class Campaign:
                 self._found("chain", f"chain {self.seed}:{len(done)}", pair, difference)
             if len(done) == count:
                 break
+
+
+def _claim_at(rule, sizing, mode_name):
+    """If the prover sees nothing to check in the mode, a pass in `ieee` vouches for it too."""
+    for modes in dict.fromkeys([(mode_name,), tuple(dict.fromkeys(("ieee", mode_name)))]):
+        if result := decide(rule, modes=modes, sizes=tuple(sorted({1, *sizing.free})), timeout=TIMEOUT):
+            return Claim(result, modes)
+    return None
 
 
 def _is_worth_deciding(rule):

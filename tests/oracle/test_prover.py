@@ -10,5 +10,6 @@ def test_nothing_that_passes_changes_a_program():
     campaign.mutants(verirules.load(), range(200))
     campaign.chains(60)
     assert not campaign.wrong, "\n\n".join(map(str, campaign.wrong))
+    assert not campaign.crashes
     for group in ("random", "mutant", "chain"):
         assert campaign.tally[group, "matched"] >= 20
