@@ -224,6 +224,8 @@ class Run:
         roots = [meaning.poison, meaning.takes_first, meaning.shows_nan, *meaning.results]
         if self.reals and (opcode.moves or any(kind.is_float for kind in (*opcode.inputs, opcode.output))):
             may_drop = opcode.output.is_float and (instruction.new or ROUNDING in instruction.waives)
+            if opcode.hidden_floats and not opcode.output.is_float and ROUNDING in instruction.waives:
+                self.reals.out_of_reach[:] = True  # a packed half cannot hold an unrounded number
             values = self.reals.evaluate(roots, given, may_drop)
         else:
             arrays = arrays_of(roots, {name: lane.bits for name, lane in given.items()}, self.count)

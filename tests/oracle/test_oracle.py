@@ -50,6 +50,10 @@ PAIRS = {
         "('bcsel', c, ('fabs', ('f2f32', ('f2f16', a))), ('fadd', a, b))",
         "('flt', ('~fadd', a, '#b(is_finite)'), '#c(is_finite)'), ('flt', a, ('fadd', c, ('fneg', b)))",
     ),
+    "a rounding inside a packed integer": (
+        "('pack_half_2x16_rtz_split', a, b), ('pack_32_2x16_split', ('f2f16_rtz', a), ('f2f16_rtz', b))",
+        "('~pack_half_2x16_rtz_split', a, b), ('pack_32_2x16_split', ('f2f16_rtz', a), ('f2f16_rtz', b))",
+    ),
     "a false identity": (
         "('~fsqrt', ('fmul', a, a)), ('fcanonicalize', a)",
         "('~ffloor', ('fmul', ('fsqrt', a), ('fsqrt', a))), ('ffloor', a)",
