@@ -62,3 +62,29 @@ def test_macro_parameters_are_locals():
     assert fingerprint("#  define LESS(x,y) \\\n ((x)<(y))") == same
     assert fingerprint("#define LESS(b, a) ((a) < (b))") != same
     assert fingerprint("#define LESS (a, b) ((a) < (b))") != same
+
+
+BRANCHES = """
+unsigned gap(unsigned high, unsigned low) {
+#ifdef FAST
+   return high - low;
+#else
+   return slow(high, low);
+#endif
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ("high - low", "low - high", False),
+        ("high - low", "high + low", False),
+        ("FAST", "SLOW", False),
+        ("high", "top", True),
+        ("#ifdef FAST", "#  ifdef FAST /* why */\n", True),
+    ],
+)
+def test_branch_that_is_not_taken_counts(old, new, is_same):
+    before, after = ([x.fingerprint for x in scan(text)] for text in (BRANCHES, BRANCHES.replace(old, new)))
+    assert (before == after) == is_same

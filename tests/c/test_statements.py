@@ -22,13 +22,19 @@ HELPERS = """
 #define NAMED(n) step_##n
 #define STEP(n) static unsigned step_##n(unsigned v) { return v + n; }
 STEP(3)
-#if defined(NO_SUCH_PLATFORM) || 2 < 1
+#if defined(__cplusplus) || 2 < 1
 static unsigned pick(unsigned v) { return 0; }
-#elif !defined NO_SUCH_PLATFORM
+#elif !defined __cplusplus
 static unsigned pick(unsigned v) { return v ^ 9; } // with a /* comment
 #else
 #error not reached
 #endif
+#define DOUBLED TWICE
+#define MIN2(x, y) 7
+#define LEAST MIN2
+typedef enum { BELOW = -1, LEVEL } side;
+enum wide { TOP = 1u << 31 };
+enum __attribute__((packed)) small { ONLY };
 enum colour { RED, GREEN = 4, BLUE };
 typedef union { float f; uint32_t u; uint16_t low; } bits;
 struct pair { uint8_t x, y; };
@@ -100,6 +106,15 @@ def read(body):
             "uint8_t x = a; x <<= 1; bool y = b; return x + y + sizeof(a < b);",
             lambda a, b: (a << 1 & 255) + bool(b) + 4,
         ),
+        ("return DOUBLED(a) + LEAST(a, b);", lambda a, b: 2 * a + 7),
+        (
+            "enum colour c = a; side s = b; return (c < 3) + 2 * (s < LEVEL);",
+            lambda a, b: (a < 3) + 2 * (b >> 31),
+        ),
+        (
+            "long unsigned int x = a; signed short int y = b; return (x << 32 >> 32) + (y < 0);",
+            lambda a, b: a + (b >> 15 & 1),
+        ),
         # Undefined behaviour counts where it is reached, even if the value is dropped.
         ("return a << b;", lambda a, b: a << b if b < 32 else None),
         ("if (a) (void)(1 / b); return 1;", lambda a, b: None if a and not b else 1),
@@ -132,6 +147,8 @@ def test_statements(body, expected):
         ("unsigned v[2] = {1, 2}; return v[2];", "an index outside its array"),
         ("float x = a; return *(uint32_t *)&x;", "a cast of a pointer"),
         ("long double x = a; return x;", "a type that is not known"),
+        ("return (uint64_t)TOP >> 32;", "too large for an int"),
+        ("enum small x = a; return x;", "enum small"),
         ("return a +;", "the syntax of f"),
         ("for (int i = 0; i < 200; i++) for (int j = 0; j < 200; j++) b = 0; return b;", "more than 20,000"),
     ],

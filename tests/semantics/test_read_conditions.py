@@ -56,6 +56,41 @@ def test_every_lane_has_to_be_tested(small, old, new, verdict):
     assert small.verdicts() == [verdict]
 
 
+IS_FLOAT = "nir_alu_type_get_base_type(nir_op_infos[alu->op].input_types[at]) == nir_type_float"
+AS_FLOAT = "nir_src_comp_as_float(alu->src[at].src, lanes[n])"
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        (f"{IS_FLOAT} ? {AS_FLOAT} < 32 : v < 64", "refuted"),
+        (f"{IS_FLOAT} ? {AS_FLOAT} < 32 : v < 32", "proved"),
+        (f"v < 64 || {AS_FLOAT} < 32", "refuted"),
+    ],
+)
+def test_reading_a_byte_as_a_float_rules_out_that_path_only(small, test, verdict):
+    small.edit(HELPERS, "v < LIMIT", test)
+    assert small.verdicts() == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("return passes", "\n#ifdef __x86_64__\npasses = true;\n#endif\nreturn passes", "unsupported"),
+        ("passes = v < LIMIT;", "\n#if !FROM_NIR_H\npasses = v < LIMIT;\n#endif\n", "unsupported"),
+        (LIMIT, f"#ifndef __SSE__\n{LIMIT}#else\n#define LIMIT 64\n#endif\n", "unsupported"),
+        (LIMIT, f"#if A\n#if B\n#define LIMIT 64\n#endif\n#else\n{LIMIT}#endif\n", "unsupported"),
+        (LIMIT, f"#ifndef GUARD\n#define GUARD\n{LIMIT}#endif\n", "proved"),
+        (LIMIT, f"#ifdef __SSE__\n#define OTHER 64\n#endif\n{LIMIT}", "proved"),
+        ("return passes", "\n#if 0\n#if A\n#else\npasses = 1;\n#endif\n#endif\nreturn passes", "proved"),
+        ("return passes", "\n#ifndef NDEBUG\ncheck(alu);\n#endif\nreturn passes", "proved"),
+    ],
+)
+def test_condition_that_depends_on_the_build_is_not_read(small, old, new, verdict):
+    small.edit(HELPERS, old, new)
+    assert small.verdicts() == [verdict]
+
+
 def test_condition_that_passes_what_is_not_constant_says_nothing_of_it(small):
     small.rules(MASKS.replace("#", ""))
     assert small.verdicts() == ["proved"]

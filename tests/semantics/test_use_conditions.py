@@ -25,6 +25,15 @@ bool only_lower_8_bits_used(const nir_alu_instr *made) {
    return made->def.num_components == 1 && nir_def_bits_used(&made->def) < 256;
 }
 """
+ONE_FLOAT_USE_IS_ENOUGH = """
+   nir_foreach_use(read, &made->def) if (nir_src_use_instr(read)->type != nir_instr_type_alu) return false;
+   nir_foreach_use(read, &made->def) {
+      const nir_alu_instr *alu = nir_instr_as_alu(nir_src_use_instr(read));
+      unsigned at = container_of(read, nir_alu_src, src) - alu->src;
+      if (nir_alu_type_get_base_type(nir_op_infos[alu->op].input_types[at]) == nir_type_float) return true;
+   }
+   return false;
+"""
 
 
 @pytest.mark.parametrize(
@@ -38,6 +47,11 @@ bool only_lower_8_bits_used(const nir_alu_instr *made) {
         ("input_types[at]", "input_types[0]", "unsupported proved"),
         ("/* NEXT */", "if (steps == 0) break;", "unsupported proved"),
         ("/* NEXT */", "if (--steps < -5) return true;", "unsupported proved"),
+        (
+            "return floats_only(made, 2);",
+            ONE_FLOAT_USE_IS_ENOUGH,
+            "unsupported proved",
+        ),
         ("< 256", "< 128", "proved proved"),
         ("< 256", "<= 256", "proved unsupported"),
         ("== 1 &&", "< 3 &&", "proved unsupported"),

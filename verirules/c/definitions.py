@@ -1,25 +1,18 @@
-"""The functions, macros and types that a C file defines, found from its tokens without parsing it.
+"""The functions, macros and types that a C file defines, found from its tokens without parsing it."""
 
-`#if` is decided as for a release build with the built-ins that count bits, on no particular processor.
-"""
-
-import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from .expressions import Evaluator
-from .handles import fixed
-from .macros import Macro, expand
-from .syntax import parse_c_expression
-from .tokens import Tokens, closer, declarations, fingerprint, outer_names, tokenize, without_comments
+from .directives import Choice, preprocess
+from .macros import Macro
+from .tokens import Tokens, closer, declarations, fingerprint, outer_names, tokenize
 from .tokens import split_at_commas as split
 from .values import NoModel
 
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(.*)$", re.MULTILINE)
-_PREDEFINED = re.compile(r"HAVE___BUILTIN_(CLZ|CTZ|FFS|POPCOUNT)(LL)?|HAVE___BUILTIN_EXPECT|NDEBUG")
 _DECORATIONS = frozenset({"static", "inline", "extern", "ALWAYS_INLINE", "UNUSED", "ASSERTED"})
 _TAGGED = ("struct", "union", "enum")
 _MAX_NESTING = 32
@@ -27,18 +20,20 @@ _MAX_NESTING = 32
 
 @dataclass(frozen=True)
 class Definition:
-    kind: Literal["function", "macro", "type", "variable"]
+    """A variant stands for what `#if` makes of the name in other builds. It is only a fingerprint."""
+
+    kind: Literal["function", "macro", "type", "variable", "variant"]
     name: str
     tokens: Tokens
     parameters: Tokens | None = None  # of a macro
 
     @cached_property
-    def _own_names(self) -> Tokens:
+    def own_names(self) -> Tokens:
         return tuple(declarations(self.tokens)) if self.kind == "function" else self.parameters or ()
 
     @cached_property
     def uses(self) -> list[str]:
-        return outer_names(self.tokens, self._own_names)
+        return [] if self.kind == "variant" else outer_names(self.tokens, self.own_names)
 
     @property
     def pasted_prefixes(self) -> Tokens:
@@ -49,69 +44,7 @@ class Definition:
     @cached_property
     def fingerprint(self) -> str:
         head = () if self.parameters is None else ("(", *self.parameters, ")")
-        return fingerprint((self.kind, f"'{self.name}'", *head, ":", *self.tokens), self._own_names)
-
-
-@lru_cache(maxsize=1024)
-def _is_nonzero(text: str) -> bool:
-    with suppress(NoModel):
-        if (tree := parse_c_expression(text)) is not None:
-            return bool(fixed(Evaluator({}).truth(tree), "a condition"))
-    return False  # it asks the compiler something, as `__has_attribute(...)` does
-
-
-def _holds(directive: str, text: str, macros: dict[str, Macro]) -> bool:
-    def is_defined(found: re.Match[str]) -> str:
-        name = found[1] or found[2]
-        return " 1 " if name in macros or _PREDEFINED.fullmatch(name) else " 0 "
-
-    text = {"ifdef": f"defined {text}", "ifndef": f"!defined {text}"}.get(directive, text)
-    text = re.sub(r"\bdefined\b\s*(?:(\w+)|\(\s*(\w+)\s*\))", is_defined, text)
-    try:
-        tokens = expand(tokenize(text), macros)
-    except (NoModel, RecursionError):
-        return False
-    return _is_nonzero(" ".join(map(_in_directive, tokens)))
-
-
-def _in_directive(token: str) -> str:
-    if not token.isidentifier():
-        return token
-    return "1" if _PREDEFINED.fullmatch(token) else "0"
-
-
-def _macro(text: str) -> tuple[str, Macro] | None:
-    if (found := re.match(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", text)) is None:
-        return None
-    parameters = None if found[2] is None else tuple(x for x in tokenize(found[2]) if x != ",")
-    return found[1], Macro(parameters, tokenize(found[3]))
-
-
-def _compiled(text: str, defined: list[Definition]) -> Iterator[str]:
-    """The stretches of code that `#if` keeps. Their macros go into `defined`."""
-    macros: dict[str, Macro] = {}
-    parts = _DIRECTIVE.split(without_comments(text))
-    yield parts[0]
-    branches: list[str] = []  # for each open #if: its branch is "on", "waiting" or "over"
-    for directive, rest, code in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        is_on = all(branch == "on" for branch in branches)
-        if directive in ("if", "ifdef", "ifndef"):
-            branches.append("over" if not is_on else "on" if _holds(directive, rest, macros) else "waiting")
-        elif directive in ("elif", "else") and branches:
-            if branches[-1] != "waiting":
-                branches[-1] = "over"
-            elif directive == "else" or _holds(directive, rest, macros):
-                branches[-1] = "on"
-        elif directive == "endif":
-            del branches[-1:]
-        elif is_on and directive == "undef":
-            macros.pop(rest.strip(), None)
-        elif is_on and directive == "define" and (found := _macro(rest)):
-            name, macro = found
-            macros[name] = macro
-            defined.append(Definition("macro", name, macro.body, macro.parameters))
-        if all(branch == "on" for branch in branches):
-            yield code
+        return fingerprint((self.kind, f"'{self.name}'", *head, ":", *self.tokens), self.own_names)
 
 
 def _named(item: Tokens) -> Iterator[Definition]:
@@ -143,7 +76,10 @@ def _function(head: Tokens, body: Tokens) -> Iterator[Definition]:
         yield Definition("function", name, head + body)
 
 
-def _top_level(tokens: Tokens, macros: dict[str, Macro], depth: int = 0) -> Iterator[Definition]:
+def _top_level(
+    tokens: Tokens, macros: dict[str, Macro], depth: int = 0
+) -> Iterator[tuple[int, int, Definition]]:
+    """Each definition, after the positions of its first and last tokens."""
     start = index = 0
     while index < len(tokens):
         token = tokens[index]
@@ -152,25 +88,46 @@ def _top_level(tokens: Tokens, macros: dict[str, Macro], depth: int = 0) -> Iter
             macro = macros.get(tokens[start]) if index == start + 1 else None
             if macro and macro.parameters is not None and depth < _MAX_NESTING:
                 with suppress(NoModel):
-                    yield from _top_level(macro.applied(split(tokens[index + 1 : end])), macros, depth + 1)
+                    made = _top_level(macro.applied(split(tokens[index + 1 : end])), macros, depth + 1)
+                    yield from ((start, end, x) for _, _, x in made)
                 start = end + 1
             index = end
         elif token == "{":
             end = closer(tokens, index)
             head = tokens[start:index]
             if "(" in head[1:] and "=" not in head and head[-1] not in _TAGGED and head[-2] not in _TAGGED:
-                yield from _function(head, tokens[index : end + 1])
+                yield from ((start, end, x) for x in _function(head, tokens[index : end + 1]))
                 start = end + 1
             index = end
         elif token == ";":
             if index > start + 1:
-                yield from _named(tokens[start : index + 1])
+                yield from ((start, index, x) for x in _named(tokens[start : index + 1]))
             start = index + 1
         index += 1
 
 
+def _inner_variant(definition: Definition, choices: list[Choice]) -> Definition:
+    """For the branches inside a definition. A local counts by its place among the declarations."""
+    tokens = tokenize(" ".join(f"{x.directives} : {''.join(x.skipped)}" for x in choices))
+    own = dict.fromkeys([*definition.own_names, *declarations(tokens)])
+    return Definition("variant", definition.name, (fingerprint((*own, ":", *tokens), own),))
+
+
+def _scan(text: str, depth: int) -> Iterator[Definition]:
+    source = preprocess(text)
+    yield from (Definition("macro", name, x.body, x.parameters) for name, x in source.macros)
+    positions, inner = [choice.position for choice in source.choices], set[int]()
+    for first, last, definition in _top_level(tuple(source.tokens), dict(source.macros)):
+        yield definition
+        if inside := range(bisect_right(positions, first), bisect_left(positions, last + 1)):
+            inner.update(inside)
+            yield _inner_variant(definition, [source.choices[at] for at in inside])
+    for at, choice in enumerate(source.choices):
+        if choice.skipped and at not in inner and depth < _MAX_NESTING:
+            for other in _scan("".join(choice.skipped), depth + 1):
+                yield Definition("variant", other.name, (*tokenize(choice.directives), other.fingerprint))
+
+
 @lru_cache(maxsize=2048)
 def scan(text: str) -> tuple[Definition, ...]:
-    defined: list[Definition] = []
-    code = tokenize("\n".join(_compiled(text, defined)))
-    return (*defined, *_top_level(code, {x.name: Macro(x.parameters, x.tokens) for x in defined}))
+    return tuple(sorted(_scan(text, 0), key=lambda definition: definition.kind == "variant"))

@@ -56,8 +56,15 @@ class Sources:
     """The files of one tree, by their paths from its top. Each is read once."""
 
     def __init__(self, read: Callable[[str], str | None]) -> None:
-        self.text = cache(read)
+        self._read = read
+        self.text = cache(self._text)
         self.includes = cache(self._includes)
+        self.missing: set[str] = set()  # the files that were looked for in vain
+
+    def _text(self, path: str) -> str | None:
+        if (text := self._read(path)) is None:
+            self.missing.add(path)
+        return text
 
     def _includes(self, path: str) -> list[str | None]:
         """None stands for one that is not in the tree."""

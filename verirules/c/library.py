@@ -39,6 +39,16 @@ TYPES = {
     **{"signed char": CType("int", 8), "unsigned char": CType("uint", 8)},
 }
 
+
+def usual_spelling(words: list[str]) -> str:
+    """`long unsigned int` is `unsigned long`."""
+    if "long" in words or "short" in words:
+        words = [word for word in words if word not in ("int", "signed")]
+    elif "int" in words:
+        words = [word for word in words if word != "signed"]
+    return " ".join(sorted(words, key=lambda word: word not in ("signed", "unsigned")))
+
+
 CONSTANTS = {
     "true": integer(1),
     "false": integer(0),

@@ -48,19 +48,25 @@ def expand(tokens: Sequence[str], macros: Mapping[str, Macro], open_: frozenset[
     index = 0
     while index < len(tokens):
         name = tokens[index]
-        macro = None if name in open_ else macros.get(name)
         index += 1
-        if macro is None:
-            result.append(name)
-        elif macro.parameters is None:
-            result += expand(macro.applied([]), macros, open_ | {name})
-        elif index < len(tokens) and tokens[index] == "(":
-            end = closer(tokens, index)
-            arguments = split_at_commas(tokens[index + 1 : end])
-            body = macro.applied(arguments, lambda argument: expand(argument, macros, open_))
-            result += expand(body, macros, open_ | {name})
-            index = end + 1
-        else:
+        expanding = open_
+        while (macro := None if name in expanding else macros.get(name)) is not None:
+            if macro.parameters is None:
+                body = macro.applied([])
+            elif index < len(tokens) and tokens[index] == "(":
+                end = closer(tokens, index)
+                arguments = split_at_commas(tokens[index + 1 : end])
+                body = macro.applied(arguments, lambda argument: expand(argument, macros, open_))
+                index = end + 1
+            else:
+                break
+            expanding |= {name}
+            # The last name may be a macro that takes its arguments from the text that follows.
+            *made, name = expand(body, macros, expanding) or ("",)
+            result += made
+            if name not in macros or macros[name].parameters is None:
+                break
+        if name:
             result.append(name)
         if len(result) > MAX_TOKENS:
             raise NoModel(f"a macro that expands to more than {MAX_TOKENS:,} tokens")

@@ -1,7 +1,7 @@
 """What a condition on an instruction sees of NIR: the instruction's result, and those who read it.
 
 An instruction has one use of any kind, and perhaps a second by something that sees every bit. That stands for
-any number of uses, since a loop over them may keep nothing from one use to the next.
+any number of uses, since only one loop may walk them, and it may keep nothing from one use to the next.
 """
 
 from collections.abc import Callable, Iterable
@@ -128,6 +128,8 @@ class UsesInterpreter(Interpreter):
         return super().binary(op, left, right)
 
     def _first_use(self, result: _Result) -> Use:
+        if result.of.uses_were_walked:  # the first loop could rule out the second use for the other
+            raise NoModel("a second loop over the same uses")
         use = result.of.use
         self._users[use.user.unknown("op")] = use.user
         places = (place for scope in self.scopes[:-1] for place in scope.values())
@@ -141,7 +143,9 @@ class UsesInterpreter(Interpreter):
         return use.following or use
 
     def _with_opcode(self, op: Value) -> Instruction:
-        return self._users.get(number(op).term) or Instruction("no user")
+        if number(op).term not in self._users:
+            raise NoModel("a question about an opcode other than a user's")
+        return self._users[number(op).term]
 
     def _source_type(self, user: Instruction, position: Value) -> CValue:
         if number(position).term is not user.unknown("position"):

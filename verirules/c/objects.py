@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..terms.graph import TRUE, any_of
+from ..terms.graph import TRUE, any_of, sign_bit
 from . import values
 from .expressions import Evaluator
 from .float_library import exponent_and_significand
 from .handles import Handle, Value, fixed, number
-from .library import TYPES
+from .library import TYPES, usual_spelling
 from .memory import Array, Cell, Overlay, Record, State, View, cells_of
 from .program import Program
 from .syntax import c_text
-from .values import DOUBLE, FLOAT, INT, UINT64, CType, CValue, NoModel, integer
+from .values import DOUBLE, FLOAT, INT, INT64, UINT64, UNSIGNED, CType, CValue, NoModel, integer
 
 MAX_ELEMENTS = 4096
 _VOID = integer(0)
@@ -78,12 +78,12 @@ class ObjectEvaluator(Evaluator):
             case c_ast.Typename() | c_ast.TypeDecl() | c_ast.Typedef() | c_ast.Decl():
                 return self.allocate(tree.type)
             case c_ast.IdentifierType(names=words):
-                name = " ".join(words)
+                name = usual_spelling(words)
                 if name not in self.types and (defined := self.program.find(name, "type")):
                     return self.allocate(defined)
                 return Cell(self.types.get(name))
             case c_ast.Enum():
-                return Cell(INT)
+                return Cell(self._enum_type(tree))
             case c_ast.PtrDecl():
                 return Cell(None)
             case c_ast.ArrayDecl(dim=length) if length is not None:
@@ -98,6 +98,14 @@ class ObjectEvaluator(Evaluator):
             case c_ast.Union() if not any(x.bitsize for x in tree.decls):
                 return Overlay({x.name: self.number_type(x.type) for x in tree.decls})
         raise NoModel(f"the type {' '.join(c_text(tree).split())}")
+
+    def _enum_type(self, tree: Any) -> CType:
+        """As in GCC and Clang, it is unsigned unless an enumerator is negative."""
+        definition = self.program.definitions.get(tree.name or tree.values.enumerators[0].name)
+        if definition is None or "packed" in " ".join(definition.tokens).lower():
+            raise NoModel(f"the size of enum {tree.name or tree.values.enumerators[0].name}")
+        listed = self._enumerators(self.program.find(definition.name, "type"))
+        return INT if any(sign_bit(x.term) is TRUE for x in listed.values()) else UNSIGNED
 
     def number_type(self, tree: Any) -> CType:
         match self.allocate(tree):
@@ -162,29 +170,37 @@ class ObjectEvaluator(Evaluator):
             return self._global(name)
         return super().name(name)
 
-    def _global(self, name: str) -> Value:
-        """An enumerator or a constant, evaluated afresh outside any function."""
+    def _enumerators(self, tree: Any) -> dict[str, CValue]:
+        """Those that a declaration lists, evaluated outside any function."""
         from pycparser import c_ast
 
-        if name in self.program.enumerators:
-            return self.program.enumerators[name]
-        inner, self.scopes = self.scopes, [{}]
-        tree = self.program.find(name, "type") or self.program.find(name, "variable")
-        if tree is not None and getattr(tree, "init", None) and "const" in tree.quals:
-            self.declare(tree)
         while tree is not None and not isinstance(tree, c_ast.Enum):
             tree = getattr(tree, "type", None)
-        following = integer(0)
-        for enumerator in tree.values.enumerators if tree and tree.values else ():
-            value = (
-                values.convert(number(self.value(enumerator.value)), INT) if enumerator.value else following
-            )
-            self.scopes[0][enumerator.name] = self.program.enumerators[enumerator.name] = value
-            following = values.binary("+", value, integer(1))
-        found, self.scopes = self.scopes[0], inner
-        if name not in found:
+        listed = tree.values.enumerators if tree and tree.values else []
+        known, following = self.program.enumerators, integer(0)
+        inner, self.scopes = self.scopes, [{}]
+        for enumerator in listed:
+            if enumerator.name not in known:
+                value = number(self.value(enumerator.value)) if enumerator.value else following
+                narrow = values.convert(value, INT)
+                if values.convert(narrow, INT64).term is not values.convert(value, INT64).term:
+                    raise NoModel(f"the enumerator {enumerator.name}, which is too large for an int")
+                known[enumerator.name] = narrow
+            following = values.binary("+", known[enumerator.name], integer(1, INT64))
+        self.scopes = inner
+        return {enumerator.name: known[enumerator.name] for enumerator in listed}
+
+    def _global(self, name: str) -> Value:
+        """An enumerator, or a constant that is evaluated afresh outside any function."""
+        if name in self.program.enumerators or name in self._enumerators(self.program.find(name, "type")):
+            return self.program.enumerators[name]
+        tree = self.program.find(name, "variable")
+        if tree is None or not getattr(tree, "init", None) or "const" not in tree.quals or tree.name != name:
             raise NoModel(f"the global {name}")
-        return found[name]
+        inner, self.scopes = self.scopes, [{}]
+        self.declare(tree)
+        found, self.scopes = self.scopes[0][name], inner
+        return found
 
     def unary(self, op: str, operand: Value) -> CValue:
         return values.unary(op, number(operand), self.wraps)

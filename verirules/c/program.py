@@ -31,10 +31,13 @@ def _pointer_casts(tokens: Tokens) -> set[str]:
 class Program:
     def __init__(self, definitions: Iterable[Definition], type_names: Iterable[str] = ()) -> None:
         self.definitions: dict[str, Definition] = {}
-        self._twice: set[str] = set()
+        self._ambiguous: list[str] = []
         for definition in definitions:
-            if self.definitions.setdefault(definition.name, definition).fingerprint != definition.fingerprint:
-                self._twice.add(definition.name)
+            name = definition.name
+            if definition.kind == "variant":
+                self._ambiguous.append(f"an #if that makes {name} depend on the build")
+            elif self.definitions.setdefault(name, definition).fingerprint != definition.fingerprint:
+                self._ambiguous.append(f"{name}, which is defined twice")
         every = self.definitions.values()
         self._macros = {x.name: Macro(x.parameters, x.tokens) for x in every if x.kind == "macro"}
         self._macros |= _USUAL_MACROS
@@ -50,8 +53,8 @@ class Program:
         from pycparser import c_parser
 
         if tokens not in self._parsed:
-            if self._twice:
-                raise NoModel(f"{min(self._twice)}, which is defined twice")
+            if self._ambiguous:
+                raise NoModel(min(self._ambiguous))
             try:
                 plain = expand(tokens, self._macros)
                 used = {*declarations(plain).values(), *_pointer_casts(plain), *self._type_names} & {*plain}

@@ -9,18 +9,15 @@ from ..terms.formats import FORMATS, TOWARD_ZERO
 from ..terms.graph import FALSE, TRUE, Term, const, eq, ite, sign_bit
 from .handles import Fields, Handle, Value, fixed, number
 from .library import FUNCTIONS
+from .memory import Cell
 from .nir_values import SEARCH_STATE, Lane, Scalar, SsaValue, constant_as, scalar, scalar_functions
 from .program import Program
 from .statements import Interpreter
-from .values import BOOL, INT, UNSIGNED, CValue, NoModel, convert, integer
+from .values import BOOL, DOUBLE, INT, UNSIGNED, CValue, NoModel, convert, integer
 
 # The numbers of Mesa's base types.
 BASE_TYPES = {"invalid": 0, "int": 2, "uint": 4, "bool": 6, "float": 128}
 TYPE_NAMES = {"nir_alu_type": INT}
-
-
-class NotAFloatError(Exception):
-    """The helper reads a float of a size that no float has, which Mesa never lets happen."""
 
 
 @dataclass
@@ -81,6 +78,8 @@ class Source:
         self._definition = SsaValue(self.lanes[0].width, dict(enumerate([*self.lanes, *spare])))
         self._source = Fields({"ssa": self._definition, "is_ssa": integer(1, BOOL)})
         self._index, self._opcode, self._type = Handle(), Handle(), Handle()
+        # Set on the paths that read a float of a size that no float has, which Mesa never lets happen.
+        self._impossible = Cell(BOOL)
         self._instruction = Fields(
             {"src": _Only(self._index, Fields({"src": self._source})), "op": self._opcode}
         )
@@ -109,16 +108,17 @@ class Source:
         known = TRUE if self.is_constant else self.unknown(f"constant {component.lane.key}", 1)
         return CValue(known, "bool")
 
-    def _scalar_as(self, base: str, component: Scalar) -> CValue:
+    def _scalar_as(self, machine: Interpreter, base: str, component: Scalar) -> CValue:
         self.asked.add("components")
         if base == "float" and component.term.width not in FORMATS:
-            raise NotAFloatError
+            machine.store(self._impossible, integer(1))
+            return integer(0, DOUBLE)
         undefined = ~self._leads_to_constant(component).term | self._is_past_the_count(component)
         return constant_as(base, component.term)._replace(undefined=undefined)
 
-    def _component_as(self, base: str, source: Value, lane: Value) -> CValue:
+    def _component_as(self, machine: Interpreter, base: str, source: Value, lane: Value) -> CValue:
         self._own(source, self._source)
-        value = self._scalar_as(base, scalar(self._definition, lane))
+        value = self._scalar_as(machine, base, scalar(self._definition, lane))
         return value if self.is_constant else value._replace(undefined=TRUE)
 
     def _preserves(self, what: str, instruction: Value) -> CValue:
@@ -130,7 +130,8 @@ class Source:
         self._own(definition, self._definition)
         self.asked.add("ranges")
         if self._definition.size not in FORMATS:
-            raise NotAFloatError
+            machine.store(self._impossible, integer(1))
+            return integer(0, UNSIGNED)
         mask = ~self.unknown("classes ruled out", 32)
         for lane in self.lanes:
             for name, inside in _classes(lane).items():
@@ -140,14 +141,23 @@ class Source:
 
     def may_pass(self, program: Program, name: str) -> Term:
         """Undefined behaviour rules nothing out."""
-        functions: dict[str, Callable[..., Value]] = {
-            **FUNCTIONS,
+        names: dict[str, Value] = {
+            **{f"nir_type_{base}": integer(value) for base, value in BASE_TYPES.items()},
+            "nir_op_infos": _Only(self._opcode, Fields({"input_types": _Only(self._index, self._type)})),
+            "NULL": integer(0),
+        }
+        machine = Interpreter(program, names, FUNCTIONS)
+        machine.functions = {
+            **machine.functions,
             **scalar_functions(self.unknown),
             **{
-                f"nir_src_comp_as_{x}": partial(self._component_as, x)
+                f"nir_src_comp_as_{x}": partial(self._component_as, machine, x)
                 for x in ("int", "uint", "float", "bool")
             },
-            **{f"nir_scalar_as_{x}": partial(self._scalar_as, x) for x in ("int", "uint", "float", "bool")},
+            **{
+                f"nir_scalar_as_{x}": partial(self._scalar_as, machine, x)
+                for x in ("int", "uint", "float", "bool")
+            },
             **{
                 f"nir_alu_instr_is_{x}_preserve": partial(self._preserves, x)
                 for x in ("nan", "inf", "signed_zero")
@@ -158,20 +168,14 @@ class Source:
             "nir_alu_type_get_base_type": self._base_type,
             "nir_scalar_resolved": scalar,
             "nir_scalar_is_const": self._leads_to_constant,
-            "nir_analyze_fp_class": lambda table, definition: self._range(machine, table, definition),
+            "nir_analyze_fp_class": partial(self._range, machine),
         }
-        names: dict[str, Value] = {
-            **{f"nir_type_{base}": integer(value) for base, value in BASE_TYPES.items()},
-            "nir_op_infos": _Only(self._opcode, Fields({"input_types": _Only(self._index, self._type)})),
-            "NULL": integer(0),
-        }
-        machine = Interpreter(program, names, functions)
         machine.types |= TYPE_NAMES
+        machine.store(self._impossible, integer(0))
         count = integer(len(self.lanes), UNSIGNED)
         try:
             result = machine.enter(name, [SEARCH_STATE, self._instruction, self._index, count, _Swizzle()])
-        except NotAFloatError:
-            return FALSE
         except RecursionError:
             raise NoModel("code that is nested this deeply") from None
-        return number(result).truth | number(result).undefined
+        passes = number(result).truth | number(result).undefined
+        return passes & ~number(machine.load(self._impossible)).term

@@ -67,7 +67,9 @@ class Checkout:
         def has_stand_in(name: str) -> bool:
             return name in WITH_STAND_INS and self._are_known(headers.needed_by([name]), None)
 
-        return headers.needed_by(names, has_stand_in)
+        # Mesa's own variants for other builds are taken to mean what the branch that is read does.
+        needed = headers.needed_by(names, has_stand_in)
+        return tuple(x for x in needed if x.kind != "variant" or not is_known(x.fingerprint, None))
 
     # Opcodes
 
