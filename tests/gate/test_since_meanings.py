@@ -63,6 +63,26 @@ def test_header_that_only_the_earlier_revision_has(small, project):
     assert lines() == [4, 5]
 
 
+def test_source_file_that_is_moved_away(small, project):
+    small.write("src/driver/own.c", (project.root / "src/driver/own.h").read_text())
+    small.write("src/driver/own.h", "bool is_even();")
+    project.commit()
+    (project.root / "src/driver/own.c").rename(project.root / "src/driver/other.c")
+    assert lines() == [7]
+
+
+def test_module_that_the_opcode_file_imports(small, project):
+    more = "src/compiler/nir/more_opcodes.py"
+    small.write(more, "BODY = 'src0 < src1 ? 0 : src0 - src1'\n")
+    small.edit(OPCODES, "import re", "import re, more_opcodes")
+    small.edit(OPCODES, "=body,", "=more_opcodes.BODY if name == 'usub_sat' else body,")
+    for old, new in (("? 0", "? 1"), ("? 1", "? 0")):
+        project.commit()
+        assert lines() == []
+        small.edit(more, old, new)
+        assert lines() == [5]
+
+
 TAKES_ZERO = "(('umod', 'a@8', 0), 0)"
 NEEDS_NONZERO = "(('umod', 'a@8', '#b'), ('isub', a, ('imul', ('udiv', a, b), b)))"
 OTHER = "(('umod', ('ineg', a), 1), 0)"

@@ -17,7 +17,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..opcodes.extensions import Extension
 from ..rules.checkout import sources_at
-from ..rules.discovery import Candidate, candidates, tree_files
+from ..rules.discovery import Candidate, candidates, tree_files, tree_root
 from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
 from ..rules.vocabulary import extended
@@ -61,6 +61,10 @@ class _Repository:
     def _may_differ(self, files: list[Candidate]) -> list[Candidate]:
         sources_of = functools.cache(sources_at)
         inputs = {file: {file.path, *tree_files(file.path, sources_of)} for file in files}
+        for root in set(filter(None, (tree_root(file.path) for file in files))):
+            top = self._revision.relative(root)
+            if top and any(top / path in self._revision.blobs for path in sources_of(root).missing):
+                return files  # a file that could bear on them was deleted or moved
         same = self._revision.same(set().union(*inputs.values()))
         return [file for file in files if not same >= inputs[file] or not file.stands_alone]
 

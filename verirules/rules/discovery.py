@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +83,9 @@ def _python_files(top: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(folder, x) for x in sorted(names) if x.endswith(".py")))
 
 
+_opcodes_stand_alone = lru_cache(maxsize=4)(stands_alone)
+
+
 class Candidate(NamedTuple):
     """A file that has rules."""
 
@@ -91,9 +95,14 @@ class Candidate(NamedTuple):
     gaps: tuple[Gap, ...] = ()  # what goes unchecked if it is not run, or gives no rule
 
     @property
-    def stands_alone(self) -> bool:
-        """Whether its rules follow from its own text."""
+    def imports_no_helper(self) -> bool:
         return stands_alone(self.path.read_bytes()) if self.judged_alone is None else self.judged_alone
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its rules follow from its own text and that of its tree's nir_opcodes.py."""
+        opcodes = opcode_file(self.path)
+        return self.imports_no_helper and (not opcodes or _opcodes_stand_alone(Path(opcodes).read_bytes()))
 
     @property
     def runs_as_main(self) -> bool:
@@ -108,7 +117,7 @@ def examined(file: Path, import_path: Sequence[Path], cache: bool = False) -> Ca
             found = examined(file, import_path)
             if found is None:
                 return [False, False, False]
-            return [True, found.purpose is Purpose.GENERATOR, found.stands_alone]
+            return [True, found.purpose is Purpose.GENERATOR, found.imports_no_helper]
 
         question = "purpose", file.name, hashlib.sha256(source).hexdigest()
         has_rules, is_generator, stands_alone = remembered(question, own_judgement)

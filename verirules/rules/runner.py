@@ -108,6 +108,7 @@ class RuleFile:
         self.given = MAX_RULES  # how many rules, from the first, AlgebraicPass got if it was called
         self.gaps: list[Gap] = []
         self.reads: set[str] = set()
+        self.opcode_reads: set[str] = set()  # the modules and data files of nir_opcodes.py
         self.likeness = Likeness(frozenset(request["opcode_names"]))
         self.module_name = "__main__" if request.get("as_main") else "rule_file"
         module = sys.modules[self.module_name] = types.ModuleType(self.module_name)
@@ -137,13 +138,18 @@ class RuleFile:
     def _opcodes_module(self) -> dict[str, Any]:
         if self.opcodes_path is None:
             return {"type_sizes": self._type_sizes}
+        import_path = sys.path[:]
+        sys.path.insert(0, os.path.dirname(self.opcodes_path))
         try:
-            module = runpy.run_path(self.opcodes_path)
+            with watching() as reads:
+                module = runpy.run_path(self.opcodes_path)
             self.declared = {
                 name: _declaration(x, self.destination_type) for name, x in module["opcodes"].items()
             }
         except Exception as error:
             raise OpcodeFileError from error
+        sys.path[:] = import_path
+        self.opcode_reads = reads - {self.opcodes_path}
         return module
 
     def _stand_in_for_mesa(self) -> None:
@@ -318,7 +324,8 @@ def main() -> None:
     _limit_resources(request["seconds"], request["memory"])
     rule_file = RuleFile(request)
     try:
-        found = {"rules": rule_file.rules(), "gaps": rule_file.gaps, "reads": sorted(rule_file.reads)}
+        found: dict[str, object] = {"rules": rule_file.rules(), "gaps": rule_file.gaps}
+        found["reads"] = sorted(rule_file.reads | rule_file.opcode_reads)
         text = json.dumps({**found, "given": rule_file.given, "declared": rule_file.declared})
     except OpcodeFileError as error:
         path = request["opcodes"]

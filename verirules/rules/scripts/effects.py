@@ -9,13 +9,13 @@ from .influence import writes
 
 # Modules that give a rule file no way to read another file. The runner stands in for Mesa's two.
 INERT_MODULES = frozenset(
-    {"argparse", "collections", "enum", "functools", "itertools", "math", "struct", "sys"}
+    {"argparse", "collections", "enum", "functools", "itertools", "math", "re", "struct", "sys"}
     | {"nir_algebraic", "nir_opcodes"}
 )
 # What these can do to the world shows in the names that a file uses.
 _PLAIN_MODULES = INERT_MODULES | frozenset(
     {"__future__", "abc", "ast", "copy", "csv", "dataclasses", "decimal", "fractions", "json", "logging"}
-    | {"operator", "os", "pathlib", "pprint", "random", "re", "string", "textwrap", "tomllib", "types"}
+    | {"operator", "os", "pathlib", "pprint", "random", "string", "textwrap", "tomllib", "types"}
     | {"typing", "warnings"}
 )
 _ACTING_MODULES = frozenset({"ctypes", "http", "requests", "shutil", "socket", "subprocess", "urllib"})
