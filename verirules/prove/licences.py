@@ -10,7 +10,7 @@ from ..semantics.obligation import Obligation
 from ..solve import sampling
 from ..solve.budget import Budget
 from . import witness
-from .refinement import Answer, check_alone
+from .refinement import Answer, check_alone, fails_alike
 
 
 class Licence(NamedTuple):
@@ -47,9 +47,14 @@ def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence
     flags = [flag for flag in FLOAT_FLAGS if _changes(instance, flag)]
     if len(flags) > 1 and (unexcused := _fails_at_a_glance(instance.with_markers(flags))):
         failure, flags = unexcused.shown_as_written() or failure, []
+    failures = [failure]
     for count in range(1, len(flags) + 1):
         for some in combinations(flags, count):
+            if count < len(flags) and any(fails_alike(instance.with_markers(some), x) for x in failures):
+                continue
             answer = attempt(some)
+            if answer.outcome.refuted:
+                failures.append(answer)
             if answer.outcome.proved:
                 return Licence(list(some), is_decided, failure)
             if answer.outcome.refuted and count == len(flags):

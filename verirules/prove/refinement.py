@@ -156,6 +156,19 @@ def _relaxed(instance: Instance, budget: Budget) -> Answer:
     return _fails_in_value(real.obligation, real.outcome) or _overflows(exact) or exact
 
 
+def fails_alike(instance: Instance, failure: Answer) -> bool:
+    """Whether the inputs of a failure under other markers refute this instance too, however it is read."""
+
+    def every_reading() -> Iterator[Reading | None]:
+        yield None
+        for reading in islice(readings(instance), MAX_READINGS if instance.guarantees.inexact else 0):
+            yield reading
+            yield from with_guesses(instance, reading)
+
+    mode, model = failure.obligation.mode, failure.outcome.model
+    return all(witness.replays(Obligation(instance, mode, x, inputs=model), model) for x in every_reading())
+
+
 def check_alone(instance: Instance, budget: Budget) -> Answer:
     """At the instance's own lane count and size of booleans."""
     if instance.guarantees.inexact:

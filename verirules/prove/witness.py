@@ -73,7 +73,7 @@ def _every_pick(claim: Term) -> Iterator[Model]:
 
 def replays(obligation: Obligation, model: Model) -> bool:
     """Whether the rule, evaluated afresh on these inputs, fails whatever the search picks."""
-    claim = obligation.replayed(model).refines
+    claim = (obligation if obligation.inputs is model else obligation.replayed(model)).refines
     if obligation.over_reals:
         return all(extended.falsifies(picks, claim) for picks in _every_pick(claim))
     if not variables(claim):

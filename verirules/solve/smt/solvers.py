@@ -117,7 +117,9 @@ def _unless_z3_gives_up() -> Iterator[None]:
     try:
         yield
     except z3.Z3Exception as error:
-        if not any(word in str(error) for word in ("memory", "cancel", "resource limit")):
+        if not any(
+            word in str(error) for word in ("memory", "cancel", "resource limit", "model is not available")
+        ):
             raise
 
 
