@@ -88,8 +88,11 @@ def fingerprints(tree: Checkout) -> Iterator[tuple[str, str]]:
         used.update(uses)
         yield fingerprint, name
     definitions = list(tree.folder_headers.needed_by(used))
+    definitions += tree.folder_headers.absent(used, definitions)
     for rule_file in (None, *filter(tree.sources.text, DRIVER_FILES)):
-        definitions += tree.condition_headers(rule_file).needed_by(tree.condition_names(rule_file))
+        headers = tree.condition_headers(rule_file)
+        needed = headers.needed_by(tree.condition_names(rule_file))
+        definitions += [*needed, *headers.absent((), needed)]
     yield from ((definition.fingerprint, definition.name) for definition in definitions)
 
 

@@ -4,6 +4,7 @@ import pytest
 from support.small_tree import HELPERS, OPERAND, SmallTree, constant_test
 
 import verirules
+from verirules.opcodes.known_texts import is_known
 from verirules.rules.loading import open_checkout
 from verirules.run.cache import rule_key
 from verirules.semantics.condition_comparison import difference_from_model
@@ -89,6 +90,16 @@ def test_reading_a_byte_as_a_float_rules_out_that_path_only(small, test, verdict
 def test_condition_that_depends_on_the_build_is_not_read(small, old, new, verdict):
     small.edit(HELPERS, old, new)
     assert small.verdicts() == [verdict]
+
+
+def test_known_text_whose_helper_moved_out_of_sight(small, monkeypatch):
+    small.write("src/util/u_math.h", "")
+    known = {x.fingerprint for x in open_checkout(small.root).condition("is_ult_32").definitions}
+    monkeypatch.setattr("verirules.rules.checkout.is_known", lambda x, at: x in known or is_known(x, at))
+    assert open_checkout(small.root).condition("is_ult_32").is_known
+    small.edit(HELPERS, LIMIT, '#include "nir.h"\n')
+    small.write("src/compiler/nir/nir.h", "#define LIMIT 64\n")
+    assert small.verdicts() == ["unsupported"]
 
 
 def test_condition_that_passes_what_is_not_constant_says_nothing_of_it(small):

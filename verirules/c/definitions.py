@@ -20,9 +20,10 @@ _MAX_NESTING = 32
 
 @dataclass(frozen=True)
 class Definition:
-    """A variant stands for what `#if` makes of the name in other builds. It is only a fingerprint."""
+    """The last two kinds are only fingerprints: of what `#if` makes of the name in other builds, and of
+    the fact that no file that is read defines it."""
 
-    kind: Literal["function", "macro", "type", "variable", "variant"]
+    kind: Literal["function", "macro", "type", "variable", "variant", "absent"]
     name: str
     tokens: Tokens
     parameters: Tokens | None = None  # of a macro

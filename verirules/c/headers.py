@@ -118,3 +118,8 @@ class Headers:
                     if definition.kind == "macro" and (prefixes := definition.pasted_prefixes):
                         queue += (other for other in self._definitions if other.startswith(prefixes))
         return tuple(definition for listed in found.values() for definition in listed)
+
+    def absent(self, names: Iterable[str], needed: Iterable[Definition]) -> list[Definition]:
+        """For each of the names, and of those that the definitions use, that these headers do not define."""
+        used = dict.fromkeys([*names, *(name for definition in needed for name in definition.uses)])
+        return [Definition("absent", name, ()) for name in used if not self.named(name)]

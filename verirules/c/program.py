@@ -36,6 +36,8 @@ class Program:
             name = definition.name
             if definition.kind == "variant":
                 self._ambiguous.append(f"an #if that makes {name} depend on the build")
+            elif definition.kind == "absent":
+                continue  # it may be one of the library's
             elif self.definitions.setdefault(name, definition).fingerprint != definition.fingerprint:
                 self._ambiguous.append(f"{name}, which is defined twice")
         every = self.definitions.values()

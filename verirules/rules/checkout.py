@@ -24,6 +24,7 @@ OPCODE_FILE = f"{NIR}/nir_opcodes.py"
 FOLDER_FILE = f"{NIR}/nir_constant_expressions.py"
 CONDITION_FILE = f"{NIR}/nir_search_helpers.h"
 _CORE = ("src/util/", "src/compiler/", "src/mesa/", "src/vulkan/", "src/gallium/auxiliary/")
+_SIGNS_OF_A_WHOLE_TREE = (FOLDER_FILE, "src/util/u_math.h")
 # The analysis that has a model answers in these enumerators, whether a condition names them or not.
 _ANSWERS_IN = {"nir_analyze_fp_class": "FP_CLASS_NAN"}
 
@@ -63,13 +64,18 @@ class Checkout:
     def _are_known(self, definitions: Iterable[Definition], release: Release | None) -> bool:
         return all(is_known(definition.fingerprint, release) for definition in definitions)
 
-    def _needed_by(self, headers: Headers, names: Iterable[str]) -> tuple[Definition, ...]:
+    def _needed_by(self, headers: Headers, names: list[str]) -> tuple[Definition, ...]:
         def has_stand_in(name: str) -> bool:
             return name in WITH_STAND_INS and self._are_known(headers.needed_by([name]), None)
 
-        # Mesa's own variants for other builds are taken to mean what the branch that is read does.
         needed = headers.needed_by(names, has_stand_in)
-        return tuple(x for x in needed if x.kind != "variant" or not is_known(x.fingerprint, None))
+        # A helper that has moved out of sight may have changed too. A sparse checkout never had it.
+        if all(self.sources.text(path) is not None for path in _SIGNS_OF_A_WHOLE_TREE):
+            needed += tuple(headers.absent(names, needed))
+        # Mesa's own variants for other builds are taken to mean what the branch that is read does.
+        return tuple(
+            x for x in needed if x.kind not in ("variant", "absent") or not is_known(x.fingerprint, None)
+        )
 
     # Opcodes
 
