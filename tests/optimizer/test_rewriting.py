@@ -298,3 +298,11 @@ def test_a_size_that_only_the_search_fixes_is_checked():
     shifted = "{size} %6 = @load_input; {size} %7 = ushr %6, %2; 8 %8 = u2u8 %7; @store (%8)"
     results = [rewritten(shifted.format(size=size), rule)[0] for size in (32, 64)]
     assert ["ubfe" in result for result in results] == [True, False]
+
+
+def test_a_narrowing_is_not_dropped_under_a_conversion_that_a_rule_made():
+    wide = "('ushr', ('imul', ('u2u32', a), ('u2u32', b)), 16)"
+    rules = f"('umul_high@16', a, b), ('u2u16', {wide})", "('u2u32', ('i2imp', 'a@32')), a"
+    body = "16 %6 = {} %1; 16 %7 = u2u16 %2; 16 %8 = umul_high %6, %7; @store (%8)"
+    assert rewritten(body.format("i2imp"), *rules) == ["umul_high(i2imp(a), u2u16(b))"]
+    assert rewritten(body.format("u2u16"), *rules)[0].startswith("u2u16(ushr(")

@@ -81,6 +81,9 @@ class _Builder:
         licences = licences if opcode.name in PROPAGATING else 0
         pairs = zip(node.operands, opcode.inputs, strict=True)
         operands = [self.build(operand, kind.lanes or lanes, licences) for operand, kind in pairs]
+        source = operands[0][0].opcode
+        if opcode.converts and isinstance(node.operands[0], Variable) and source and source.unnarrowed:
+            raise _InexpressibleError  # another rule could then drop a narrowing that the proof counted on
         if opcode.name in SHIFTS and (counts := operands[1][0].value):
             operands[1] = constant(32, tuple([count % size for count in counts])), operands[1][1]
         flags = 0
