@@ -134,6 +134,8 @@ PROVED = [
     "('feq', ('~fadd', a, '#b(is_finite)'), '#c(is_finite)'), ('feq', a, ('fadd', c, ('fneg', b)))",
     "('fge', '#c(is_finite)', ('~fadd', a, '#b(is_finite)')), ('fge', ('fadd', c, ('fneg', b)), a)",
     # What is not covered may stay as it is.
+    "('fmul', ('fabs', ('~fadd', ('fmul', 'a@32', b), ('fmul', a, c))), d), "
+    "('fmul', ('fmul', ('fabs', a), ('fabs', ('fadd', b, c))), d)",
     "('iand', ('ult', b, 4), ('ieq', ('extract_u8', 'a@32', b), 0)), "
     "('iand', ('ieq', ('extract_u8', a, b), 0), ('ult', b, 4))",
     "('bcsel', ('fneu', 'c@32', c), 0.0, ('fadd(contract)', ('fmul', a, b), c)), "

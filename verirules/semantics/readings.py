@@ -27,7 +27,8 @@ class _Pair(NamedTuple):
 
 
 class _Pairing:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, innermost: bool) -> None:
+        self._innermost = innermost
         self._instance, self._opcode = instance, instance.sizing.opcode
         self._search, self._covered = instance.rule.search, instance.guarantees.inexact
         self._regroupable = instance.guarantees.regroupable
@@ -68,8 +69,10 @@ class _Pairing:
         return [node for node in expressions(self._search) if node not in inner and self._is_inexact(node)]
 
     def _twins_of(self, built: Expression) -> list[Expression]:
-        """On both sides, a select or a negation gives way to an operand that looks the same."""
+        """Innermost: on both sides, a select or a negation gives way to an operand that looks the same."""
         alike = [node for node in self._candidates if self.values.look_alike(node, built)]
+        if not self._innermost:
+            return [node for node in alike if all(node not in expressions(outer)[1:] for outer in alike)]
         twins = [node for node in alike if all(inner not in alike for inner in expressions(node)[1:])]
         passes_on = not self.values.steps(built) and any(
             self.values.look_alike(twin, operand) for twin in twins for operand in self._numbers_of(built)
@@ -149,10 +152,9 @@ class _Pairing:
         return errors
 
 
-def readings(instance: Instance) -> Iterator[Reading]:
-    """Any one of them may prove the rule, since the replacement may repeat what the search keeps rounded."""
-    covered, opcode, pairing = instance.guarantees.inexact, instance.sizing.opcode, _Pairing(instance)
-    pairs = list(pairing.pairs(instance.rule.replace))
+def _paired(instance: Instance, pairing: _Pairing, pairs: list[_Pair]) -> Iterator[Reading]:
+    """There are several, since the replacement may repeat what the search keeps rounded."""
+    covered, opcode = instance.guarantees.inexact, instance.sizing.opcode
     under_tilde = [inner for pair in pairs for inner in pairing.under_tilde(pair)]
     regrouped = [node for pair in under_tilde for node in pairing.inside(pair)]
     free = [node for pair in pairs for node in pairing.under_contract(pair, regrouped)] + regrouped
@@ -173,3 +175,11 @@ def readings(instance: Instance) -> Iterator[Reading]:
             yield Reading(covered.union(free).difference(rounded), errors, dict.fromkeys(constants))
     if errors:  # the parts may be the same after all, and related to the rest in a way that errors would hide
         yield Reading(covered)
+
+
+def readings(instance: Instance) -> Iterator[Reading]:
+    """Any one of them may prove the rule."""
+    inner, outer = _Pairing(instance, innermost=True), _Pairing(instance, innermost=False)
+    yield from _paired(instance, inner, pairs := list(inner.pairs(instance.rule.replace)))
+    if (others := list(outer.pairs(instance.rule.replace))) != pairs:
+        yield from _paired(instance, outer, others)
