@@ -24,6 +24,7 @@ REFUTED = [
     "('~fadd', ('fmin', 'a@32', b), c), ('fadd', ('bcsel', ('flt', a, b), a, b), c)",  # fmin can be exact
     "('ior', ('fneu', 'a@32', a), ('flt', ('~fadd', a, b), c)), ('flt', ('fadd', a, b), c)",
     "('iand', ('feq', 'a@32', a), ('fneu(nnan)', a, b)), ('fneu', a, b)",
+    "('fmul', ('~fexp2', ('fmul', ('flog2', 'a@32'), b)), c), ('fmul', ('fpow', b, a), c)",
     # Nor for an input that reaches the result by another path.
     "('bcsel', c, 'a@32', ('~fadd', a, b)), ('bcsel', c, ('fsub', ('fadd', a, b), b), ('fadd', a, b))",
     "('fadd', 'x@32', ('~fmul', a, b)), ('fadd', ('fsub', ('fadd', x, a), a), ('fmul', a, b))",
@@ -134,6 +135,8 @@ PROVED = [
     "('feq', ('~fadd', a, '#b(is_finite)'), '#c(is_finite)'), ('feq', a, ('fadd', c, ('fneg', b)))",
     "('fge', '#c(is_finite)', ('~fadd', a, '#b(is_finite)')), ('fge', ('fadd', c, ('fneg', b)), a)",
     # What is not covered may stay as it is.
+    "('fmul', ('~fexp2', ('fmul', ('flog2', 'a@32'), b)), c), ('fmul', ('fpow', a, b), c)",
+    "('fadd', ('~fmul', ('fexp2', 'a@32'), ('fexp2', b)), c), ('fadd', ('fexp2', ('fadd', a, b)), c)",
     "('fmul', ('fabs', ('~fadd', ('fmul', 'a@32', b), ('fmul', a, c))), d), "
     "('fmul', ('fmul', ('fabs', a), ('fabs', ('fadd', b, c))), d)",
     "('iand', ('ult', b, 4), ('ieq', ('extract_u8', 'a@32', b), 0)), "

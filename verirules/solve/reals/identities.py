@@ -1,13 +1,16 @@
 """Equations of real functions that SymPy shows. Unlike lemmas, these rest on SymPy's word alone."""
 
 from functools import cache
+from itertools import combinations, islice
 from typing import Any
 
-from ...terms.floats import FUNCTIONS, flt, literal
+from ...terms.floats import FUNCTIONS, feq, flt, is_rounded, literal
 from ...terms.formats import FORMATS, REAL
 from ...terms.graph import Term, all_of, implies
 from ...terms.real_domain import undefined_at
 from ...terms.walk import subterms
+
+_MAX_PAIRS = 40
 
 
 class _Algebra:
@@ -79,10 +82,23 @@ def _is_zero(difference: Any) -> bool:
     return bool(sympy.simplify(difference) == 0)
 
 
+def _equations(goal: Term) -> list[Term]:
+    """The goal's own, and those that would make two roundings, or two multiples of functions, the same."""
+    terms = subterms(goal)
+    found = [term for term in terms if term.op == "feq"]
+    users = [x for x in terms if is_rounded(x) or (x.op == "fmul" and any(y.op in FUNCTIONS for y in x.args))]
+    for r, s in islice(combinations(users, 2), _MAX_PAIRS):
+        if (r.op, r.param, r.width) == (s.op, s.param, s.width):
+            only_r, only_s = ([x for x in a.args if x not in b.args] for a, b in ((r, s), (s, r)))
+            if len(only_r) == len(only_s) == 1 and only_r[0].width == only_s[0].width == r.width:
+                found.append(feq(*only_r, *only_s))
+    return found
+
+
 def identities(goal: Term) -> Term:
     """The goal's equations that SymPy shows, each under the conditions that it relied on."""
     found = []
-    for equation in subterms(goal):
+    for equation in _equations(goal):
         if equation.op == "feq" and any(term.op in FUNCTIONS for term in subterms(equation)):
             algebra = _Algebra(equation)
             if _is_zero(algebra.of(equation.args[0]) - algebra.of(equation.args[1])):
