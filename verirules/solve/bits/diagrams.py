@@ -19,8 +19,8 @@ from ..budget import Budget, ExhaustedError
 from ..outcome import UNKNOWN, Outcome
 
 if TYPE_CHECKING:
-    from oxidd.bcdd import BCDDFunction as Bit
-    from oxidd.bcdd import BCDDManager
+    from oxidd.bdd import BDDFunction as Bit
+    from oxidd.bdd import BDDManager
 
 METHOD = "decision diagrams"
 SHIFTS = ("shl", "lshr", "ashr")
@@ -64,7 +64,7 @@ def _turn(condition: Term) -> tuple[bool, int]:
 
 class _Diagrams:
     def __init__(
-        self, manager: BCDDManager, order: list[tuple[Term, int]], nodes: int, budget: Budget
+        self, manager: BDDManager, order: list[tuple[Term, int]], nodes: int, budget: Budget
     ) -> None:
         self.manager, self.nodes, self.budget = manager, nodes, budget
         self.true, self.false = manager.true(), manager.false()
@@ -182,14 +182,15 @@ def by_diagrams(goal: Term, nodes: int, budget: Budget) -> Outcome:
     """It gives up when the diagrams need more than that many nodes."""
     if goal.value is not None or not all(map(_is_supported, subterms(goal))):
         return UNKNOWN
-    from oxidd.bcdd import BCDDManager
+    # Not the kind with complement edges: there, one step on two counts of bits can take minutes.
+    from oxidd.bdd import BDDManager
     from oxidd.util import DDMemoryError
 
     os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))  # its thread would reserve a gibibyte
     goal = _with_named_counts(goal)
     order = _in_order(goal)
     try:
-        diagrams = _Diagrams(BCDDManager(_CAPACITY, min(2 * nodes, _MAX_CACHE), 1), order, nodes, budget)
+        diagrams = _Diagrams(BDDManager(_CAPACITY, min(2 * nodes, _MAX_CACHE), 1), order, nodes, budget)
         for failures in diagrams.ways_to_meet(~goal, diagrams.true):
             if (cube := failures.pick_cube()) is not None:
                 model = {variable.param: 0 for variable, _ in order}
