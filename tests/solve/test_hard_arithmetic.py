@@ -5,7 +5,7 @@ import random
 import pytest
 from support.deciding import decide, rule_of
 from support.division import sequences
-from support.hard_rules import KINDS
+from support.hard_rules import KINDS, PLAIN
 from support.mutation import check_without_testing
 
 from verirules.semantics.guarantees import shape_of
@@ -61,3 +61,22 @@ def test_a_scaling_that_is_not_exact_is_refuted_without_testing(rule):
     rule = rule_of(rule)
     instance = next(x for x in instances_of(rule, shape_of(rule)) if x.mode == "ieee")
     assert check_without_testing(instance, 60).outcome.refuted
+
+
+WIDE_A, WIDE_B = ("f2f64", "a@32"), ("f2f64", "b@32")
+FOUR_A, FOUR_B = ("fmul(ninf)", "a", 4.0), ("fmul(ninf)", "b", 4.0)
+
+
+@pytest.mark.parametrize(
+    ("rule", "verdict"),
+    [
+        ((("f2f32", ("fneg", ("fdiv", WIDE_A, WIDE_B))), ("fdiv", ("fneg", "a"), "b")), "proved"),
+        ((("f2f32", ("fdiv", WIDE_A, WIDE_B)), ("fdiv", ("fabs", "a"), "b")), "refuted"),
+        ((("fsub(ninf)", FOUR_A, FOUR_B), ("fmul", ("fsub", "a", "b"), 4.0), PLAIN), "proved"),
+        ((("fsub(ninf)", FOUR_A, FOUR_B), ("fmul", ("fadd", "a", "b"), 4.0), PLAIN), "refuted"),
+        ((("fsub", "c", ("fmul", WIDE_A, WIDE_B)), ("ffma", ("fneg", WIDE_A), WIDE_B, "c")), "proved"),
+        ((("fadd", ("fmul", WIDE_A, "b"), "c"), ("ffma", WIDE_A, "b", "c")), "refuted"),
+    ],
+)
+def test_exact_steps_are_seen_through_signs_and_widening(rule, verdict):
+    assert decide(rule_of(rule)).verdict == verdict

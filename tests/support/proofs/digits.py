@@ -27,9 +27,9 @@ class DigitReading(FloatReading):
         super().finish()
 
     def _about_a_product(self, term):
-        count = self.formats[term.width].precision
         a, b = (self.float(arg).size for arg in term.args)
         product = self.formats.point(a * b)
+        count = min(form.precision for form in self.formats.used.values())
         yield axioms.digits_of_a_product(self.digits, count, a, count, b)
         for form in self.formats.used.values():
             if 2 * count <= form.precision:

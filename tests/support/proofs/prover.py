@@ -64,7 +64,9 @@ def _methods(claim, over_reals, options):
         if any(map(asks_for_a_power_of_two, terms)) and "add" not in ops:
             return {"powers of two": [partial(_by, PowerReading)]}
         rounds_twice = len({term.width for term in terms if term.op in ("fadd", "fmul", "fdiv", "fsqrt")}) > 1
-        if rounds_twice and not claim.premises:  # the methods above would search long, and in vain
+        multiplies_narrow_floats = {"fmul", "fconvert"} <= ops
+        # The methods above would search long, and in vain.
+        if (rounds_twice or multiplies_narrow_floats) and not claim.premises:
             is_small = isinstance(claim.conclusion, Term) and input_bits(claim.conclusion) <= 16
             methods = {"every input": [_on_every_input]} if is_small else {}
         return {**methods, "digits": [partial(_by, DigitReading)], "bit-blasting": [_by_bit_blasting]}

@@ -274,9 +274,12 @@ def _monotonic(r: Term, s: Term) -> Claims:
 def _through_wider(narrow: Term, wide: Term) -> Claims:
     """With more than twice the precision, rounding twice is rounding once. A sum needs both to go one way."""
     widened = [fconvert(arg, wide.width, NEAREST) for arg in narrow.args]
+    narrowed = fconvert(wide, narrow.width, narrow.param)
     for operands in _orders(wide.args) if wide.op in ("fadd", "fmul") else [wide.args]:
         alike = all_of(map(_same, widened, operands))
-        yield implies(alike, eq(fconvert(wide, narrow.width, narrow.param), narrow))
+        yield implies(alike, eq(narrowed, narrow))
+    if wide.op == "fdiv":  # unlike a product, it keeps the signs that its operands were written with
+        yield implies(all_of(map(_same_size, widened, wide.args)), _same_size(narrowed, narrow))
 
 
 _BETWEEN_TWO = {

@@ -9,6 +9,7 @@ from itertools import combinations
 from ...terms.expansion import magnitude
 from ...terms.floats import (
     fadd,
+    fconvert,
     fdiv,
     feq,
     ffma,
@@ -16,15 +17,16 @@ from ...terms.floats import (
     fneg,
     fround,
     fsqrt,
+    is_denormal,
     is_finite,
     is_nan,
     is_zero,
     number,
 )
-from ...terms.formats import FORMATS, TOWARD_ZERO, UP
+from ...terms.formats import FORMATS, NEAREST, TOWARD_ZERO, UP
 from ...terms.graph import Term, all_of, eq, extract, implies, sign_bit, ult
 from ...terms.walk import subterms
-from .cases import float_operations, one_of, two_of
+from .cases import MODES, float_operation, float_operations, one_of, two_of
 from .schema import Case, Claims, Fact, Facts, Operand, lemma
 
 _ROUNDS = 3
@@ -64,6 +66,20 @@ def _is_exactly(product: Term, x: Term, k: Term, rounding: str) -> Term:
 def _fuses(r: Term, x: Term, k: Term) -> Claims:
     for scaled, other in (r.args, r.args[::-1]):
         yield implies(_is_exactly(scaled, x, k, r.param), eq(r, ffma(x, k, other, r.param)))
+
+
+@lemma(
+    (float_operation("ffma", wide, rounding), Operand(narrow), Operand(narrow))
+    for narrow, wide in combinations(FORMATS, 2)
+    for rounding in MODES
+)
+def _needs_no_fusing(r: Term, x: Term, y: Term) -> Claims:
+    """The product of two narrower floats is exact too."""
+    first, second, addend = r.args
+    product = fmul(first, second, r.param)
+    are_narrow = eq(first, fconvert(x, r.width, NEAREST)) & eq(second, fconvert(y, r.width, NEAREST))
+    yield implies(are_narrow, ~is_denormal(product))
+    yield implies(are_narrow, eq(r, fadd(product, addend, r.param)))
 
 
 @lemma(_with_operands("ffma", 1))
@@ -155,7 +171,17 @@ def _without_factor(term: Term, k: Term, rounding: str) -> Term | None:
     if term.value is not None:
         return fdiv(term, k, rounding)
     x, factor = _factors(term)
+    if factor is fneg(k):
+        return fneg(x)
     return x if factor is k else None
+
+
+def _before_widening(term: Term) -> Term | None:
+    """The narrower float that this seems to be."""
+    if term.op in ("flush", "fneg"):
+        inner = _before_widening(term.args[0])
+        return fneg(inner) if inner is not None and term.op == "fneg" else inner
+    return term.args[0] if term.op == "fconvert" and term.args[0].width < term.width else None
 
 
 def _about(r: Term) -> Facts:
@@ -174,13 +200,17 @@ def _about(r: Term) -> Facts:
     if r.op == "ffma" and _factors(r.args[2])[0] in subterms(*r.args[:2]):
         _, k = _factors(r.args[2])
         yield from _collects_multiples(r, k) + _collects_multiples(r, fneg(k))
+    if r.op == "ffma":
+        narrow_x, narrow_y = map(_before_widening, r.args[:2])
+        if narrow_x is not None and narrow_y is not None:
+            yield from _needs_no_fusing(r, narrow_x, narrow_y)
     inner = r.args[0].args[0] if r.args[0].op == "flush" else r.args[0]
     if r.op == inner.op == "fmul" and _is_power_of_two(r.args[1]).value:
         yield from _moves_into_a_product(r, *inner.args)
 
 
 def facts(goal: Term) -> list[Fact]:
-    """Empty if the goal has no factor to move."""
+    """Empty if the goal has no product that may be exact."""
     found: list[Fact] = []
     seen: list[Term] = []
     for _ in range(_ROUNDS):
