@@ -75,9 +75,9 @@ def _is_waived(floats, waives):
     return found
 
 
-def _spread_poison(opcode, operands):
+def _spread_poison(opcode, operands, guards):
     poison = np.any([lane.poison for lane in operands], 0)
-    if opcode.name in ("iand", "ior") and operands[0].size == 1:
+    if guards and opcode.name in ("iand", "ior") and operands[0].size == 1:
         settling = 0 if opcode.name == "iand" else 1  # as the guard does in isnan(a) || ...
         poison &= ~np.any([~lane.poison & (lane.bits == settling) for lane in operands], 0)
     return poison
@@ -91,7 +91,9 @@ def _reads_open_nan(opcode, typed):
 class Run:
     """One execution. With `random`, open choices are made at random; without, as Mesa's folder makes them.
 
-    New instructions keep every flag unless `inherit` is set. `reals` lets instructions lose their rounding.
+    New instructions keep every flag unless `inherit` is set. The note on inherited flags leaves out inputs on
+    which any instruction that is read is undefined, so logic then guards nothing. `reals` lets instructions
+    lose their rounding.
     """
 
     def __init__(self, inputs, count, mode, random=None, *, after=False, inherit=False, reals=None):
@@ -192,7 +194,7 @@ class Run:
         if opcode.selector:  # only the arm that is taken counts from here on
             arm = _either(takes_first, operands[1][0], operands[2][0])
             typed, passed_nan = [typed[0], (arm._replace(any_nan=self.never), typed[1][1])], arm.any_nan
-        poison = _spread_poison(opcode, [lane for lane, _ in typed])
+        poison = _spread_poison(opcode, [lane for lane, _ in typed], guards=not self.inherit)
         if not self.after:  # a NaN has too many bit patterns to try, so such a sample says nothing
             poison |= shows_nan | _reads_open_nan(opcode, typed)
         loose = np.any([lane.loose for lane, _ in typed], 0) | (ROUNDING in waives)

@@ -61,7 +61,7 @@ class Comparison:
         self.before, self.after, self.mode, self.random = before, after, mode, random
         self.inherit = inherit
         self.inputs, self.count = draw([before, after], guards, mode, SAMPLES, random)
-        self.first = Run(self.inputs, self.count, mode)
+        self.first = Run(self.inputs, self.count, mode, inherit=inherit)
         self.old = self.first.result_of(before)
         self.new = Run(self.inputs, self.count, mode, random, after=True, inherit=inherit).result_of(after)
 
