@@ -115,6 +115,7 @@ def read(body):
             "long unsigned int x = a; signed short int y = b; return (x << 32 >> 32) + (y < 0);",
             lambda a, b: a + (b >> 15 & 1),
         ),
+        ("switch ((int)a) { case 0xffffffffll: return 1; } return 0;", lambda a, b: a == 0xFFFFFFFF),
         # Undefined behaviour counts where it is reached, even if the value is dropped.
         ("return a << b;", lambda a, b: a << b if b < 32 else None),
         ("if (a) (void)(1 / b); return 1;", lambda a, b: None if a and not b else 1),
@@ -149,6 +150,8 @@ def test_statements(body, expected):
         ("long double x = a; return x;", "a type that is not known"),
         ("return (uint64_t)TOP >> 32;", "too large for an int"),
         ("enum small x = a; return x;", "enum small"),
+        ("switch (a) { case 1: return 3; { case 2: return 4; } } return 0;", "a case inside another"),
+        ("int *p = &a; return *p < 0;", "a pointer to another type"),
         ("return a +;", "the syntax of f"),
         ("for (int i = 0; i < 200; i++) for (int j = 0; j < 200; j++) b = 0; return b;", "more than 20,000"),
     ],

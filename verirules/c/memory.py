@@ -14,6 +14,7 @@ class Cell(Handle):
     """A variable. With no type it holds a pointer, or one of Mesa's structures."""
 
     type: CType | None
+    points_to: CType | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,9 @@ class Array(Handle):
 
     def member(self, name: str) -> Value:
         return self.elements[0].member(name)
+
+    def holds(self, kind: CType) -> bool:
+        return isinstance(first := self.elements[0], Cell | View) and first.type == kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +107,8 @@ class State:
     def store(self, place: Value, value: Value) -> Value:
         """Returns the value of the assignment."""
         match place:
+            case Cell(points_to=CType() as kind) if isinstance(value, Array) and not value.holds(kind):
+                raise NoModel("a pointer to another type than that of its object")
             case Cell(type=kind) if isinstance(value, Handle):
                 if kind and (kind.base == "float" or kind.width < value.least_width):
                     raise NoModel("a pointer or a structure that is cut to a small number")

@@ -85,7 +85,7 @@ class ObjectEvaluator(Evaluator):
             case c_ast.Enum():
                 return Cell(self._enum_type(tree))
             case c_ast.PtrDecl():
-                return Cell(None)
+                return self._pointer_to(tree.type)
             case c_ast.ArrayDecl(dim=length) if length is not None:
                 count = fixed(self.value(length), "an array's length")
                 if 0 < count * len(cells_of(self.allocate(tree.type))) <= MAX_ELEMENTS:
@@ -98,6 +98,13 @@ class ObjectEvaluator(Evaluator):
             case c_ast.Union() if not any(x.bitsize for x in tree.decls):
                 return Overlay({x.name: self.number_type(x.type) for x in tree.decls})
         raise NoModel(f"the type {' '.join(c_text(tree).split())}")
+
+    def _pointer_to(self, tree: Any) -> Cell:
+        from pycparser import c_ast
+
+        is_named = isinstance(tree, c_ast.TypeDecl) and isinstance(tree.type, c_ast.IdentifierType)
+        target = self.allocate(tree) if is_named else None
+        return Cell(None, points_to=target.type if isinstance(target, Cell) else None)
 
     def _enum_type(self, tree: Any) -> CType:
         """As in GCC and Clang, it is unsigned unless an enumerator is negative."""
@@ -118,7 +125,7 @@ class ObjectEvaluator(Evaluator):
 
         kind = tree.type
         if isinstance(kind, c_ast.ArrayDecl) and is_parameter:
-            place: Handle = Cell(None)
+            place: Handle = self._pointer_to(kind.type)
         elif isinstance(kind, c_ast.ArrayDecl) and kind.dim is None and isinstance(tree.init, c_ast.InitList):
             place = Array([self.allocate(kind.type) for _ in tree.init.exprs])
         else:

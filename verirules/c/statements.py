@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..solve.budget import Budget
-from ..terms.graph import FALSE, TRUE, Term, any_of
+from ..terms.graph import FALSE, TRUE, Term, any_of, eq
 from . import values
 from .float_library import any_bits, with_bits
 from .handles import Handle, Value, number
@@ -19,6 +19,14 @@ MAX_ROUNDS = 256  # of one loop
 MAX_STATEMENTS = 20_000
 MAX_CALL_DEPTH = 24
 _LOOP_PROOF_SECONDS = 2.0
+
+
+def _holds_a_label(tree: Any) -> bool:
+    from pycparser import c_ast
+
+    if isinstance(tree, c_ast.Switch):
+        return False
+    return isinstance(tree, c_ast.Case | c_ast.Default) or any(map(_holds_a_label, tree))
 
 
 class Interpreter(ObjectEvaluator):
@@ -150,13 +158,15 @@ class Interpreter(ObjectEvaluator):
     def _switch(self, tree: Any) -> None:
         from pycparser import c_ast
 
-        chosen = number(self.value(tree.cond))
+        chosen = self.unary("+", self.value(tree.cond))
         self._note(chosen)
         labels = tree.stmt.block_items or []
         if not all(isinstance(label, c_ast.Case | c_ast.Default) for label in labels):
             raise NoModel("a statement before the first case of a switch")
+        if any(_holds_a_label(statement) for label in labels for statement in label.stmts or ()):
+            raise NoModel("a case inside another statement of its switch")
         matches = {
-            label: values.binary("==", chosen, number(self.value(label.expr))).term
+            label: eq(chosen.term, values.convert(number(self.value(label.expr)), chosen.type).term)
             for label in labels
             if isinstance(label, c_ast.Case)
         }
