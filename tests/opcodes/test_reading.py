@@ -81,7 +81,7 @@ def test_every_text_of_the_release_is_known(mesa):
     ],
 )
 def test_stand_in_equals_the_c_that_it_stands_for(mesa, name, operand):
-    program = Program(open_checkout(mesa).folder_headers.needed_by([name]))
+    program = Program(x for x in open_checkout(mesa).folder_headers.needed_by([name]) if x.kind != "variant")
     read, modelled = Interpreter(program, {}, FUNCTIONS).enter(name, [operand]), CONVERSIONS[name](operand)
     same = is_nan(operand.term) | (~read.undefined & eq(read.term, modelled.term))
     assert decide(with_bits(same, canonical), Budget(120)).proved

@@ -71,6 +71,15 @@ def test_opcode_that_no_longer_commutes_is_matched_both_ways(small):
     assert small.verdicts() == ["refuted", "proved"]
 
 
+@pytest.mark.parametrize("body", ["fui(src0) & 0x80000000", "fui(src0) >= 0x80000000", "fui(src0) >> 31"])
+def test_new_opcode_that_reads_a_float_as_bits_sees_which_nan_it_is(small, body):
+    small.opcodes(
+        top=("float32 -> uint32", body), fmul=("float32, float32 -> float32", "src0 * src1", COMMUTATIVE)
+    )
+    small.rules("(('top', a), ('top', ('fmul', a, 1.0)))", "(('top', 2.0), 0)")
+    assert small.verdicts() == ["refuted", "proved"]
+
+
 def test_new_opcode_that_copies_a_sign_sees_that_of_a_nan(small):
     unary = {"fabs": ("float -> float", "fabs((double)src0)"), "fneg": ("float -> float", "-(double)src0")}
     small.opcodes(fsigned=("float, float -> float", "copysign(src0, src1)"), **unary)

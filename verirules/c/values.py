@@ -78,6 +78,8 @@ def literal(text: str, is_float: bool) -> CValue:
 
 
 def convert(value: CValue, to: CType) -> CValue:
+    if value.type == to:
+        return value  # a copy keeps the bits of a NaN
     term, undefined = value.term, value.undefined
     if to == BOOL:
         term = value.truth

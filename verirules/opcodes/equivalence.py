@@ -11,7 +11,7 @@ from ..solve.sampling import test
 from ..solve.sweeping import decide_by_parts
 from ..terms.graph import TRUE, Term, all_of, any_of, eq
 from .concrete import Template, template
-from .context import FloatMode
+from .context import Context, FloatMode
 from .difference import Difference, shown
 from .faults import SIGNED_OVERFLOW, faulty_forms
 from .opcode import Opcode
@@ -94,11 +94,25 @@ def _first_difference(goals: list[Term], seconds: float) -> Outcome:
     return clearest if clearest.refuted else outcomes[0]
 
 
+@lru_cache(maxsize=256)
+def _keeping_nans(model: Opcode) -> Opcode:
+    """A model leaves the bits of a NaN open, so C may pass on those of its operand."""
+
+    def meaning(o: Context, *operands: Term | list[Term]) -> Term | list[Term]:
+        keeping = replace(o, bits_of=lambda a: a if a.op == "var" else o.bits_of(a))
+        result = model.meaning(keeping, *operands)
+        o.undefined_if(keeping.poison)
+        return result
+
+    return replace(model, meaning=meaning)
+
+
 def compare(tree: Opcode, model: Opcode, release: Release, seconds: float, *also: Opcode) -> Agreement:
     """Whether the tree's meaning is the model's, or the model's with a known fault. The first case that is
     none of these, nor one of `also`, gives the one difference. `seconds` is for each size and mode."""
-    forms = [model, *also, *(form for _, form in faulty_forms(model, release))]
-    goals = {case: [case.agree(tree, x) for x in forms] for case in _cases(tree, model, release)}
+    forms = [model, _keeping_nans(model), *also, *(form for _, form in faulty_forms(model, release))]
+    cases = _cases(tree, model, release)
+    goals = {case: list(dict.fromkeys(case.agree(tree, x) for x in forms)) for case in cases}
     is_complete = True
     # Samples refute most changes, so no solver starts before they have seen every case.
     for case in sorted(goals, key=lambda case: not _quickly(any_of(goals[case])).refuted):

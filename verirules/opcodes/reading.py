@@ -202,15 +202,30 @@ def read_opcode(text: OpcodeText, wraps: bool = False) -> Opcode:
     return _with_what_it_sees(opcode, text, wraps)
 
 
+def _read_as_bits(reading: _Reading, gives_float: bool) -> set[int]:
+    """The operands that reach something other than a float operation, and so show which NaN they are."""
+    carried: dict[Term, set[int]] = {}  # the operands that a term may be a copy of
+    seen: set[int] = set()
+    for term in subterms(reading.poison, *reading.results):
+        if term.op == "var":
+            carried[term] = {int(term.param.removeprefix("src").partition(".")[0])}
+        elif term.op == "ite":
+            carried[term] = carried[term.args[1]] | carried[term.args[2]]
+        else:
+            carried[term] = set()
+            if term.op not in floats.FLOAT_OPERATIONS or term.op in ("from_int", "from_uint"):
+                seen.update(*(carried[arg] for arg in term.args))
+    return seen if gives_float else seen.union(*(carried[result] for result in reading.results))
+
+
 def _with_what_it_sees(opcode: Opcode, text: OpcodeText, wraps: bool) -> Opcode:
-    """Reads every case, and notes the float modes that it asks about and the operands whose sign it takes."""
+    """Reads every case, and notes the float modes that it asks about and the operands whose bits it takes."""
     release = release_named("25.0")  # it has every size of boolean
     hidden, signs = set(opcode.hidden_floats), set[int]()
     for size, mode in cases_of(opcode, release):
         reading = _read(text, size, mode, wraps)
         hidden |= reading.asked - opcode.float_sizes(size)
-        parts = (term.args[0] for term in subterms(reading.poison, *reading.results) if term.op == "extract")
-        signs |= {int(part.param.removeprefix("src").partition(".")[0]) for part in parts if part.op == "var"}
+        signs |= _read_as_bits(reading, opcode.output.is_float)
     if hidden != set(opcode.hidden_floats):  # there are more modes to read it in
         return _with_what_it_sees(replace(opcode, hidden_floats=tuple(sorted(hidden))), text, wraps)
     return replace(opcode, sees_nan_sign=tuple(at for at in sorted(signs) if opcode.inputs[at].is_float))
