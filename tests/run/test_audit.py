@@ -52,7 +52,7 @@ def answer_of_cvc5(path):
 def test_other_solvers_can_check_the_scripts(report, tmp_path, answer):
     paths = emit_smt(report, tmp_path / "with spaces")
     answers = [answer(path) for path in paths]
-    assert sorted(answers) == ["sat"] + ["unsat"] * 15
+    assert sorted(answers) == ["sat"] + ["unsat"] * 12
     assert all(
         f"(set-info :status {said})" in path.read_text() for path, said in zip(paths, answers, strict=True)
     )

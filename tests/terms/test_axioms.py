@@ -245,9 +245,10 @@ def test_the_float_reading_admits_what_the_evaluator_computes(op):
 )
 def test_the_readings_of_exact_results_admit_any_operands(name):
     lemma, dice = every_lemma()[name], random.Random(0)
-    halves = [case for case in lemma.cases if case[0].width == 16]
+    least = min(case[0].width for case in lemma.cases)
+    narrowest = [case for case in lemma.cases if case[0].width == least]
     for _ in range(8):
-        fact = dice.choice(lemma.statement(dice.choice(halves)).facts)
+        fact = dice.choice(lemma.statement(dice.choice(narrowest)).facts)
         reading = PowerReading if any(map(asks_for_a_power_of_two, subterms(fact))) else DigitReading
         values = [0, 2**-24, 2**-14, 0.5, -2, 2, 3, 1 / 3, 2**15, float("inf"), float("nan")]
         with as_written():

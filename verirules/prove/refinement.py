@@ -91,13 +91,17 @@ def _is_ever_defined(obligation: Obligation, budget: Budget) -> Outcome:
     return _decide(obligation, goal, budget)
 
 
-def _best_reading(instance: Instance, mode: FloatMode, tried: Iterable[Reading], budget: Budget) -> Answer:
-    answers = []
-    for reading in tried:
-        answers.append(settle(Obligation(instance, mode, reading), budget.at_most(budget.left / 2)))
-        if answers[-1].outcome.proved:
-            return answers[-1]
-    return min(answers, key=lambda answer: answer.outcome.refuted)
+def _best_reading(instance: Instance, mode: FloatMode, tried: list[Reading], budget: Budget) -> Answer:
+    """Where there are several, each gets a short try first, so that a hard one does not hold up the rest."""
+    answers: dict[int, Answer] = {}
+    for share in (1 / 20, 1 / 2) if len(tried) > 1 else (1 / 2,):
+        for index, reading in enumerate(tried):
+            if index not in answers or not answers[index].outcome.decided:
+                obligation = Obligation(instance, mode, reading)
+                answers[index] = settle(obligation, budget.at_most(budget.left * share))
+                if answers[index].outcome.proved:
+                    return answers[index]
+    return min(answers.values(), key=lambda answer: answer.outcome.refuted)
 
 
 def _over_reals(instance: Instance, tried: list[Reading], budget: Budget) -> Answer:
