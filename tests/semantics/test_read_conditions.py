@@ -92,6 +92,14 @@ def test_condition_that_depends_on_the_build_is_not_read(small, old, new, verdic
     assert small.verdicts() == [verdict]
 
 
+@pytest.mark.parametrize(("limit", "verdict"), [(32, "proved"), (64, "refuted")])
+def test_the_portable_form_of_a_utility_is_its_meaning(small, limit, verdict):
+    forms = f"#ifdef __SSE__\n#define LIMIT fast_limit()\n#else\n#define LIMIT {limit}\n#endif\n"
+    small.write("src/util/limits.h", forms)
+    small.edit(HELPERS, LIMIT, '#include "util/limits.h"\n')
+    assert small.verdicts() == [verdict]
+
+
 def test_known_text_whose_helper_moved_out_of_sight(small, monkeypatch):
     small.write("src/util/u_math.h", "")
     known = {x.fingerprint for x in open_checkout(small.root).condition("is_ult_32").definitions}

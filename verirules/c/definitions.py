@@ -27,6 +27,7 @@ class Definition:
     name: str
     tokens: Tokens
     parameters: Tokens | None = None  # of a macro
+    is_utility: bool = False  # of src/util, whose variants only do the same job on another platform
 
     @cached_property
     def own_names(self) -> Tokens:

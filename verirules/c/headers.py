@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .float_library import SOFT_FLOAT
 from .program import FIXED_MACROS
 
 NIR = "src/compiler/nir"
+_UTILITIES = "src/util/"
 MAX_FILE_BYTES = 16 << 20
 _INCLUDE_FOLDERS = (NIR, "src/util", "src/mesa")
 # NIR's data structures and their accessors have models, and soft float is taken at its word.
@@ -96,6 +98,8 @@ class Headers:
         for path in dict.fromkeys(files):
             text = sources.text(path) or ""
             for definition in scan(_printed_c(text) if path.endswith(".py") else text):
+                if definition.kind == "variant" and path.startswith(_UTILITIES):
+                    definition = replace(definition, is_utility=True)
                 self._definitions[definition.name].append(definition)
 
     def named(self, name: str) -> list[Definition]:
@@ -112,7 +116,8 @@ class Headers:
         queue = deque(names)
         while queue:
             if (name := queue.popleft()) not in found:
-                found[name] = [] if skip(name) else self.named(name)
+                named = self.named(name)
+                found[name] = [x for x in named if x.is_utility] if skip(name) else named
                 for definition in found[name]:
                     queue += definition.uses
                     if definition.kind == "macro" and (prefixes := definition.pasted_prefixes):

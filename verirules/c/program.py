@@ -35,7 +35,8 @@ class Program:
         for definition in definitions:
             name = definition.name
             if definition.kind == "variant":
-                self._ambiguous.append(f"an #if that makes {name} depend on the build")
+                if not definition.is_utility:
+                    self._ambiguous.append(f"an #if that makes {name} depend on the build")
             elif definition.kind == "absent":
                 continue  # it may be one of the library's
             elif self.definitions.setdefault(name, definition).fingerprint != definition.fingerprint:

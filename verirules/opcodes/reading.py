@@ -72,7 +72,12 @@ def _flushed_bits(bits: CValue) -> CValue:
 
 @lru_cache(maxsize=512)
 def _program(text: OpcodeText) -> Program:
-    own = {helper.name for helper in text.helpers}
+    # nir.h is never read, so its functions are absent from every tree.
+    own = {
+        x.name
+        for x in text.helpers
+        if not (x.is_utility or (x.kind == "absent" and x.name.startswith("nir_")))
+    }
     prelude = [definition for definition in scan(_PRELUDE) if definition.name not in own]
     return Program([*text.helpers, *prelude], _FOLDER_TYPES)
 

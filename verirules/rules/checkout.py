@@ -66,7 +66,9 @@ class Checkout:
 
     def _needed_by(self, headers: Headers, names: list[str]) -> tuple[Definition, ...]:
         def has_stand_in(name: str) -> bool:
-            return name in WITH_STAND_INS and self._are_known(headers.needed_by([name]), None)
+            return name in WITH_STAND_INS and self._are_known(
+                (x for x in headers.needed_by([name]) if not x.is_utility), None
+            )
 
         needed = headers.needed_by(names, has_stand_in)
         # A helper that has moved out of sight may have changed too. A sparse checkout never had it.
