@@ -27,8 +27,7 @@ class _Pair(NamedTuple):
 
 
 class _Pairing:
-    def __init__(self, instance: Instance, innermost: bool) -> None:
-        self._innermost = innermost
+    def __init__(self, instance: Instance) -> None:
         self._instance, self._opcode = instance, instance.sizing.opcode
         self._search, self._covered = instance.rule.search, instance.guarantees.inexact
         self._regroupable = instance.guarantees.regroupable
@@ -68,10 +67,10 @@ class _Pairing:
         inner = {x for node in self._covered for x in self._numbers_of(node)}
         return [node for node in expressions(self._search) if node not in inner and self._is_inexact(node)]
 
-    def _twins_of(self, built: Expression) -> list[Expression]:
+    def _twins_of(self, built: Expression, innermost: bool) -> list[Expression]:
         """Innermost: on both sides, a select or a negation gives way to an operand that looks the same."""
         alike = [node for node in self._candidates if self.values.look_alike(node, built)]
-        if not self._innermost:
+        if not innermost:
             return [node for node in alike if all(node not in expressions(outer)[1:] for outer in alike)]
         twins = [node for node in alike if all(inner not in alike for inner in expressions(node)[1:])]
         passes_on = not self.values.steps(built) and any(
@@ -101,18 +100,18 @@ class _Pairing:
                 outside += [x for x in node.operands if x not in self._numbers_of(node)]
         return inside, outside
 
-    def pairs(self, node: Node) -> Iterator[_Pair]:
+    def pairs(self, node: Node, innermost: bool) -> Iterator[_Pair]:
         """From this node of the replacement down."""
         if node is self._instance.rule.replace and self._is_inexact(self._search):
             twins = [self._search]
         elif not isinstance(node, Expression) or not self._can_differ(node):
             return
         else:
-            twins = self._twins_of(node)
+            twins = self._twins_of(node, innermost)
         if twins:
             yield (pair := _Pair(twins, node))
         for rest in self._parts(pair)[1] if twins else getattr(node, "operands", ()):
-            yield from self.pairs(rest)
+            yield from self.pairs(rest, innermost)
 
     def _can_differ(self, node: Expression) -> bool:
         """Whether rounding, or a rounded constant, bears on the node."""
@@ -179,7 +178,9 @@ def _paired(instance: Instance, pairing: _Pairing, pairs: list[_Pair]) -> Iterat
 
 def readings(instance: Instance) -> Iterator[Reading]:
     """Any one of them may prove the rule."""
-    inner, outer = _Pairing(instance, innermost=True), _Pairing(instance, innermost=False)
-    yield from _paired(instance, inner, pairs := list(inner.pairs(instance.rule.replace)))
-    if (others := list(outer.pairs(instance.rule.replace))) != pairs:
-        yield from _paired(instance, outer, others)
+    pairing, root = _Pairing(instance), instance.rule.replace
+    inner = list(pairing.pairs(root, innermost=True))
+    yield from _paired(instance, pairing, inner)
+    outer = list(pairing.pairs(root, innermost=False))
+    if outer != inner:
+        yield from _paired(instance, pairing, outer)
