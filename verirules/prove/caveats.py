@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT, NINF, NNAN, NSZ
 from ..rules.pattern import Expression, expressions
@@ -30,10 +31,12 @@ class _StaysDefined(Obligation):
         return excluded | ~self.lanes[lane][1].poison
 
 
-def _inheriting(instance: Instance, flag: str, heirs: list[Expression]) -> Obligation:
-    """With the flag on all that is matched and on the heirs: the replacement is defined if the search is."""
+def _inheriting(
+    claim: type[Obligation], instance: Instance, flag: str, heirs: list[Expression]
+) -> Obligation:
+    """The claim, with the flag on all that is matched and on the heirs."""
     flags = {node: [flag] for node in heirs}
-    return _StaysDefined(instance.with_markers([flag]), instance.ways[0], new_flags=flags)
+    return claim(instance.with_markers([flag]), instance.ways[0], new_flags=flags)
 
 
 def missing_marker(instance: Instance, budget: Budget) -> Caveat | None:
@@ -45,15 +48,14 @@ def missing_marker(instance: Instance, budget: Budget) -> Caveat | None:
     needy: set[Expression] = set()
     example = None
     for flag in (NNAN, NINF):
+        stays_defined = partial(_inheriting, _StaysDefined, instance, flag)
         while heirs := [x for x in unmarked if flag in sizing.opcode(x).carries and x not in needy]:
-            obligation = _inheriting(instance, flag, heirs)
+            obligation = stays_defined(heirs)
             outcome = decide(obligation.goal, budget)
             if not outcome.refuted:
                 break
             model = shrink_bits(obligation.goal, outcome.model)
-            needy.update(
-                [x for x in heirs if falsifies(model, _inheriting(instance, flag, [x]).goal)] or heirs
-            )
+            needy.update([x for x in heirs if falsifies(model, stays_defined([x]).goal)] or heirs)
             if example is None:
                 example = witness.describe(obligation, model)
                 example.remark = f"with {flag} on the matched instructions, and so on the new ones"
@@ -73,11 +75,7 @@ def missing_zero_marker(instance: Instance, budget: Budget) -> Caveat | None:
     heirs = [node for node in built if NSZ in sizing.opcode(node).carries]
     if not heirs:
         return None
-
-    def with_nsz(nodes: list[Expression]) -> Obligation:
-        flags = {node: [NSZ] for node in nodes}
-        return Obligation(instance.with_markers([NSZ]), instance.ways[0], new_flags=flags)
-
+    with_nsz = partial(_inheriting, Obligation, instance, NSZ)
     obligation = with_nsz(heirs)
     outcome = sampling.test(obligation.goal, 256)
     if not (outcome.refuted and witness.replays(obligation, outcome.model)):

@@ -53,11 +53,11 @@ def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence
             if count < len(flags) and any(fails_alike(instance.with_markers(some), x) for x in failures):
                 continue
             answer = attempt(some)
-            if answer.outcome.refuted:
-                failures.append(answer)
             if answer.outcome.proved:
                 return Licence(list(some), is_decided, failure)
-            if answer.outcome.refuted and count == len(flags):
-                failure = answer.shown_as_written() or failure
+            if answer.outcome.refuted:
+                failures.append(answer)
+                if count == len(flags):
+                    failure = answer.shown_as_written() or failure
     holds = _changes(instance, INEXACT) and attempt([INEXACT]).outcome.proved
     return Licence([INEXACT] if holds else None, is_decided, failure)
