@@ -14,6 +14,7 @@ from ..opcodes.opcode import Opcode
 from ..opcodes.releases import release_named
 from ..opcodes.scalar import SCALAR
 from ..opcodes.table import OPCODES
+from .behaviour import Behaviour
 
 MAX_INSTRUCTIONS = 2_000_000  # in one file
 MAX_LANES = 16
@@ -248,6 +249,8 @@ class Function:
     # Set by `order_blocks`: the reachable blocks, each after all that reach it without a back edge.
     order: list[Block] = field(default_factory=list)
     changed: bool = False  # if not, the writer returns what was read
+    # Only in a function that was read for comparing: one for each OPAQUE and OPAQUE_ALU instruction.
+    behaviours: dict[Instruction, Behaviour] = field(default_factory=dict)
 
     def instructions(self) -> Iterator[Instruction]:
         return chain.from_iterable([block.instructions for block in self.blocks])

@@ -1,0 +1,27 @@
+"""What a comparison of two shaders may take for granted about an instruction that has no model."""
+
+from collections.abc import Hashable
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    INERT = auto()  # comments, labels, jumps and debug information
+    PURE = auto()  # a function of its operands alone, the same wherever it stands
+    READ = auto()  # a function of its operands and of the effects before it; it may be dropped or repeated
+    CONVERGENT = auto()  # the same, but it also depends on which invocations run it
+    EFFECT = auto()  # it must happen, in its order; so must all that is not known to be less
+
+
+class Behaviour(NamedTuple):
+    kind: Kind
+    key: Hashable  # equal in two files exactly when the operation is the same but for its operands
+    name: str  # for messages
+    ignored: frozenset[tuple[int, int]] = frozenset()  # the (operand, lane) pairs that it does not read
+    floats: frozenset[int] = frozenset()  # the operands that it reads only as floats, so that any NaN will do
+    gives_float: bool = False  # only a hint for sampling
+    space: Hashable | None = None  # the memory that it reads or writes; None is any, and others do not alias
+
+
+INERT = Behaviour(Kind.INERT, None, "")
+HANDLE_SIZE = 64  # of a value that stands for one with no modelled type, such as a pointer or an image
