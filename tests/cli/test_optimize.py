@@ -66,7 +66,7 @@ def test_bad_inputs_do_not_stop_the_others(run_cli, tmp_path):
         "error: d: neither a SPIR-V binary nor NIR text nor ACO text",
         "error: c.spv: damaged SPIR-V: it is cut short",
         "error: missing: No such file or directory",
-        "error: b/x.nir:13: impl main is not closed; the dump is cut short",
+        "b/x.nir:13: error: impl main is not closed; the dump is cut short",
     ]
     assert [path for path in (tmp_path / "out").rglob("*") if path.is_file()] == [tmp_path / "out/a/x.nir"]
 

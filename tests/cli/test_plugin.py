@@ -18,7 +18,7 @@ def test_each_rule_is_a_test_and_an_undecided_one_fails(project, options):
     project.rules(*RULES)
     finished = run_pytest("--verirules=rules.py", *options)
     assert finished.returncode == 1 and "2 failed, 1 passed" in finished.stdout
-    assert "error: rules.py:4: isub(a, b) -> a\n  wrong at 8, 16, 32, 64 bits\n" in finished.stdout
+    assert "rules.py:4: error: isub(a, b) -> a\n  wrong at 8, 16, 32, 64 bits\n" in finished.stdout
 
 
 def test_settings_baseline_and_selection(project, run_cli):

@@ -38,9 +38,9 @@ def test_findings_come_before_the_end(project, run_cli):
         first = run.stderr.readline()
         run.send_signal(signal.SIGINT)
         output, errors = run.communicate(timeout=60)
-    assert first == "found error at rules.py:5: iadd(a, 1) -> a: wrong at 8, 16, 32, 64 bits\n"
+    assert first == "rules.py:5: error: iadd(a, 1) -> a: wrong at 8, 16, 32, 64 bits\n"
     assert (run.returncode, errors) == (130, "interrupted\n")
-    assert output.startswith("error: rules.py:5: iadd(a, 1) -> a\n")
+    assert output.startswith("rules.py:5: error: iadd(a, 1) -> a\n")
     assert "rules.py:3" not in output
     assert "Interrupted, with 1 rule not checked." in output
     assert not os.path.exists("report.json")

@@ -17,13 +17,13 @@ def test_text_report(run_cli, tmp_path):
     assert finished.returncode == 1
     assert finished.stderr == ""
     assert [line for line in finished.stdout.splitlines() if not line.startswith(("  repair ", "  or "))] == [
-        "error: rules.py:3: ushr(ishl(a, 24), 24) -> iand(a, 0xff)",
+        "rules.py:3: error: ushr(ishl(a, 24), 24) -> iand(a, 0xff)",
         "  wrong at 64 bits; proved at 8, 16, 32",
         "  a = 0x100",
         "  search   ushr(ishl(0x100, 24) = 0x100000000, 24) = 0x100",
         "  replace  iand(0x100, 0xff) = 0x0",
         "",
-        "warning: rules.py:6: fadd@16(a, 0.0) -> fcanonicalize(a)",
+        "rules.py:6: warning: fadd@16(a, 0.0) -> fcanonicalize(a)",
         "  wrong at 16 bits",
         "  holds with nsz",
         "  a = 0x8000 (-0.0)",
@@ -87,7 +87,7 @@ def test_poison_is_null_in_json(run_cli):
         (["-e", "(('fmul', 'a@32', 0.1), a)"], 1, "can never match"),
         (["-e", "(('iadd', a, 'b(is_blue)'), a)"], 3, "is_blue"),
         (["-e", TRUE_BUT_HARD, "--timeout", "0.05"], 3, "try a larger --timeout"),
-        (["-e", "(('iadd', a, 0), "], 2, "<rule>:1: SyntaxError"),
+        (["-e", "(('iadd', a, 0), "], 2, "<rule>:1: error: SyntaxError"),
         (["-e", "(('fneg', a), a)", "--sizes", "8"], 2, "no rule has an instance"),
         (["missing.py"], 2, "missing.py: no such file"),
         (["."], 2, "no rule files"),

@@ -121,7 +121,7 @@ def test_a_file_that_is_no_baseline_is_not_overwritten(accepted, run_cli):
     Path("notes.txt").write_text("mine")
     finished = run_cli("baseline", "rules.py", "-o", "notes.txt")
     assert (finished.returncode, Path("notes.txt").read_text()) == (2, "mine")
-    assert finished.stderr.startswith("error: notes.txt:1: not a verirules baseline")
+    assert finished.stderr.startswith("notes.txt:1: error: not a verirules baseline")
 
 
 @pytest.mark.parametrize(

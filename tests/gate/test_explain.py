@@ -20,7 +20,7 @@ def test_a_refuted_rule(project, run_cli):
     project.rules("(('iadd', a, 0), a)", "(('ushr', ('ishl', a, 24), 24), ('iand', a, 0xff))")
     finished = run_cli("explain", "rules.py:4")
     assert finished.returncode == 1
-    assert finished.stdout.startswith("error: rules.py:4: ushr(ishl(a, 24), 24) -> iand(a, 0xff)\n")
+    assert finished.stdout.startswith("rules.py:4: error: ushr(ishl(a, 24), 24) -> iand(a, 0xff)\n")
     verdicts = {row[0]: row[1] for row in map(str.split, section(finished.stdout, "Instances"))}
     assert [verdicts[size] for size in ("8", "16", "32", "64")] == ["proved"] * 3 + ["refuted"]
     assert section(finished.stdout, "Counterexample") == [

@@ -175,7 +175,7 @@ def test_a_change_is_judged_among_its_neighbours(project, run_cli):
     )
     assert finished.returncode == 1
     assert finished.stdout == (
-        "warning: rules.py:6: isub(a, a) -> 0\n"
+        "rules.py:6: warning: isub(a, a) -> 0\n"
         "  shadowed: all that it matches is taken first at line 3\n"
         "  line 3: isub(a, b) -> iadd(a, ineg(b))\n"
         "\n"

@@ -77,7 +77,7 @@ def test_github_counts_what_it_has_no_room_for(project):
     commands = [line for line in lines if line.lstrip().startswith("::")]
     assert len(commands) == 10
     assert commands[-1].endswith("::3 more, in full in the log: rules.py:12, rules.py:13, rules.py:14")
-    assert "error: rules.py:14: iadd@8(a, 12) -> a" in lines
+    assert "rules.py:14: error: iadd@8(a, 12) -> a" in lines
     assert not any("##[" in line for line in lines if line not in commands)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ..errors import ClashError, InputError, WorkerError
+from ..errors import ClashError, InputError, WorkerError, labelled
 from ..prove.results import EXIT_BAD_INPUT
 from .signals import unwinding_on_signals
 
@@ -47,7 +47,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (ClashError, InputError, WorkerError, OSError) as error:
-            click.echo(f"error: {error}", err=True)
+            click.echo(labelled("error", str(error)), err=True)
             ctx.exit(EXIT_BAD_INPUT)
 
 

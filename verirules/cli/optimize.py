@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from ..errors import InputError
+from ..errors import InputError, labelled
 from ..files import write_atomically
 from ..optimizer.api import Firing, Optimizer, ShaderResult
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
@@ -87,11 +87,11 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule]) -> int:
     status = EXIT_OK
     for outcome in outcomes:
         if isinstance(outcome, Failed):
-            complain(f"error: {outcome.message}")
+            complain(labelled("error", outcome.message))
             status = max(status, outcome.status)
             continue
         for note in outcome.notes:
-            complain(f"note: {note}")
+            complain(labelled("note", note))
         shaders += outcome.shaders
         firings += [Firing(place, rules[position]) for place, position in outcome.firings]
         skipped.update(outcome.skipped.items())

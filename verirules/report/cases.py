@@ -31,7 +31,7 @@ def case_of(result: RuleResult, review: Review) -> RuleCase:
     if label is None:
         return RuleCase("passed")
     lines = list(map(printable, rule_details(result, review)))
-    text = "\n  ".join([printable(f"{label}: {rule.location}: {rule.text}"), *lines])
+    text = "\n  ".join([printable(f"{rule.location}: {label}: {rule.text}"), *lines])
     if review.accepts(result):
         return RuleCase("tolerated", f"{label} accepted by the baseline", text)
     headline = f"{label}: {' | '.join(lines)}"

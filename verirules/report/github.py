@@ -28,7 +28,7 @@ def _overflow(level: str, annotations: Sequence[Annotation]) -> list[str]:
     lines = [f"::{level} title=verirules::{summary.translate(_IN_MESSAGE)}"]
     for place, annotation in zip(places, annotations, strict=True):
         # The runner obeys "::" at the start of a line, and "##[" anywhere in it.
-        text = f"{annotation.label}: {place}: {annotation.message}".replace("##[", "## [")
+        text = f"{place}: {annotation.label}: {annotation.message}".replace("##[", "## [")
         lines.append(text.replace("\n", "\n  | "))
     return lines
 

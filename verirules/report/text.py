@@ -23,13 +23,13 @@ _COLOURS = {
 def block(label: str, rule: Rule, lines: Iterable[str]) -> str:
     """A rule under a label, and what there is to say about it."""
     head = style(f"{label}:", fg=_COLOURS.get(label, "green"), bold=True)
-    first = f"{head} {style(printable(rule.location) + ':', bold=True)} {printable(rule.text)}"
+    first = f"{style(printable(rule.location) + ':', bold=True)} {head} {printable(rule.text)}"
     return "\n  ".join([first, *map(printable, lines)])
 
 
 def provisional_line(result: RuleResult) -> str:
     """A finding in one line, while other rules are still being decided."""
-    line = f"found {result.severity} at {result.rule.location}: {result.rule.text}"
+    line = f"{result.rule.location}: {result.severity}: {result.rule.text}"
     return printable(": ".join([line, *details(result)[:1]]))
 
 
