@@ -63,7 +63,7 @@ MODE = "(info->float_controls_execution_mode, 32)"
     ],
 )
 def test_least_restrictive_repair_comes_first(decide, release, mode, wrong, best):
-    repairs = find_repairs(*verirules.parse(wrong, release), mode, SECONDS, lambda: None)
+    repairs = [x.text for x in find_repairs(*verirules.parse(wrong, release), mode, SECONDS, lambda: None)]
     assert repairs[0] == best
     assert {decide(text, release).verdict for text in repairs} == {"proved"}
 

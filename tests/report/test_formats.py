@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from verirules import Report, load, render, verify
+from verirules import Report, load, parse, render, verify
+from verirules.prove.results import Repair
 
 FILE = "my rules/a,b%0A<i>&é.py"
 MARKUP = "</pre></script><script>document.title='ran'</script> ]]> {0} [x](1) %0A \x1b[31m"
@@ -20,14 +21,14 @@ RULES = [
     "(('iadd', 'a@1', 'b@8'), a)",
 ]
 WITNESS = "ushr(ishl(0x100, 24) = 0x100000000, 24) = 0x100"
-REPAIR = "(('ushr', ('ishl', 'a@32', 24), 24), ('iand', a, 0xff))"
+REPAIR = "(('ushr', ('ishl', 'a@32', 24), 24), ('iand', 'a', 0xff))"
 
 
 @pytest.fixture
 def report(project):
     project.rules(*RULES, name=FILE)
     report = verify(load(project.root / FILE), jobs=1)
-    report.results[1].repairs = [REPAIR]
+    report.results[1].proposals = [Repair(tuple(parse(REPAIR)), ("size",), True)]
     return report
 
 

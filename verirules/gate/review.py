@@ -53,7 +53,7 @@ def _add_repairs(review: Review, settings: VerifyOptions) -> None:
     if refuted and settings.get("repairs", False) is not False:
         settings = settings | {"extensions": (), "progress": None, "decided": None}
         for again in verify(refuted, **settings).results:
-            refuted[again.rule].repairs = again.repairs
+            refuted[again.rule].proposals = again.proposals
 
 
 def _described(rule: Rule) -> object:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ..rules.pattern import Rule
+from ..rules.python_text import as_python
 
 Verdict = Literal["invalid", "refuted", "unsupported", "unknown", "proved", "vacuous"]
 Severity = Literal["error", "warning", "note"]
@@ -84,16 +85,36 @@ class Decision:
         return Decision(**{**data, "instances": instances})
 
 
+RepairKind = Literal["replacement", "flag", "inexact", "condition", "size", "mode"]
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A proved form of a refuted rule."""
+
+    rules: tuple[Rule, ...]  # several only if they are one rule at each of several sizes
+    kinds: tuple[RepairKind, ...]  # what it changes
+    unattended: bool  # it keeps what the rule is for, so `--fix` may apply it
+
+    @property
+    def text(self) -> str:
+        """As Python, to paste."""
+        return as_python(*self.rules)
+
+
 @dataclass
 class RuleResult:
     rule: Rule
     verdict: Verdict
     instances: list[InstanceResult]
     reason: str | None = None
-    # For a refuted rule: proved forms of it, as Python tuples, least restrictive first.
-    repairs: list[str] = field(default_factory=list)
+    proposals: list[Repair] = field(default_factory=list)  # for a refuted rule, best first
     # For a proved rule: what it could do without, each as (the part in words, the rule without it).
     needless: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def repairs(self) -> list[str]:
+        return [repair.text for repair in self.proposals]
 
     @property
     def loses_accuracy(self) -> bool:

@@ -7,57 +7,22 @@ from dataclasses import replace
 from ..errors import InputError
 from ..opcodes.context import MODES
 from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT
-from ..prove.refinement import check
+from ..prove.results import Repair
 from ..rules.pattern import Constant, Expression, Node, Rule, edited, expressions, nodes
 from ..rules.python_text import as_python
 from ..rules.sizes import Shape
 from ..semantics.guarantees import assumed, shape_of
-from ..semantics.instances import Instance, instances_of
-from ..semantics.obligation import Obligation
-from ..solve.bits.stages import decide
-from ..solve.budget import Budget
+from ..synthesis.holding import Judge
 from . import edits as repair_edits
 from .edits import Bundle, applied, change
 
 MAX_REPAIRS = 4
-# The search counts candidates and has no clock of its own, so that it ends alike on every run.
-MAX_CANDIDATES, MAX_UNDECIDED = 1000, 3
-_GLANCE_SECONDS = 0.05
-
-
-def _is_useful(instance: Instance, budget: Budget) -> bool:
-    """Whether some input matches and has a defined result. A rule that has none is proved for nothing."""
-    obligations = (Obligation(instance, way) for way in instance.ways)
-    return any(decide(~each.matchable | each.never_defined, budget).refuted for each in obligations)
 
 
 class _Candidates:
     def __init__(self, rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> None:
         self.rule, self.shape = rule, shape_of(rule)
-        self._seconds, self._on_candidate = seconds, on_candidate
-        self._tried = self._undecided = 0
-
-    def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
-        if self._tried == MAX_CANDIDATES or self._undecided == MAX_UNDECIDED:
-            return False
-        self._tried += 1
-        self._on_candidate()
-        try:
-            instances = [x for x in instances_of(rule, shape_of(rule), modes) if not x.advisory]
-        except InputError:
-            return False
-        # A glance at every instance finds most counterexamples before any time goes into a proof.
-        if any(check(instance, Budget(_GLANCE_SECONDS)).outcome.refuted for instance in instances):
-            return False
-        for instance in instances:
-            self._on_candidate()
-            outcome = check(instance, Budget(self._seconds)).outcome
-            if not outcome.proved:
-                self._undecided += not outcome.decided
-                return False
-        if not instances:  # the edit has switched the rule off in these modes
-            return modes != MODES
-        return any(_is_useful(instance, Budget(self._seconds)) for instance in instances)
+        self.holds = Judge(seconds, on_candidate).holds
 
     def thinned(self, rule: Rule, bundle: Bundle, modes: Collection[str]) -> Bundle | None:
         """A part of the bundle that makes the rule hold, and from which no edit can be dropped."""
@@ -89,14 +54,15 @@ class _Candidates:
                 yield bundle
 
 
-def find_repairs(rule: Rule, mode: str, seconds: float, on_candidate: Callable[[], None]) -> list[str]:
+def find_repairs(rule: Rule, mode: str, seconds: float, on_candidate: Callable[[], None]) -> list[Repair]:
     """Forms of a rule that fails in `mode`, least restrictive first, proved at every size and mode."""
     search = _Candidates(rule, seconds, on_candidate)
     found = list(search.repairs(mode))
     for helper in repair_edits.helpers(rule, search.shape):
         found = found or list(search.repairs(mode, helper))
     found.sort(key=lambda bundle: sum(edit.cost for edit in bundle))
-    return list(dict.fromkeys(as_python(applied(rule, bundle)) for bundle in found))[:MAX_REPAIRS]
+    forms = {as_python(form): form for form in (applied(rule, bundle) for bundle in found)}
+    return [Repair((form,), ("condition",), False) for form in forms.values()][:MAX_REPAIRS]
 
 
 def _without_flag(rule: Rule, node: Expression, flag: str) -> Rule:

@@ -1,29 +1,63 @@
-"""A rule as the Python text that a rule file would have."""
+"""A rule as a rule file would have it: as Python text, or as the data that running the text gives."""
 
 import math
+import re
 from dataclasses import replace
+from typing import Any
 
-from .pattern import Constant, Node, Rule, Variable
+from .pattern import Constant, Expression, Node, Rule, Variable, nodes
+
+_SIZE = re.compile(r"(?<=@)\d+|(?<=[fiub]2[fiu])\d+(?!.*@)")  # a@32, or u2u32
 
 
-def _node(node: Node) -> str:
+def _quoted(texts: list[str]) -> str:
+    """A string, or an f-string over `bits` if the rules differ here in a size."""
+    if len(set(texts)) == 1:
+        return repr(texts[0])
+    return "f" + repr(_SIZE.sub("{bits}", texts[0], count=1))
+
+
+def _node(alike: tuple[Any, ...]) -> str:
+    node = alike[0]
     if isinstance(node, Constant):
-        return (
-            f"float('{node}')"
-            if isinstance(node.value, float) and not math.isfinite(node.value)
-            else str(node)
-        )
+        is_named = isinstance(node.value, float) and not math.isfinite(node.value)
+        return f"float('{node}')" if is_named else str(node)
     if isinstance(node, Variable):
-        return repr(str(node))
+        return _quoted([str(each) for each in alike])
     call = "ignore_exact" if "ignore_exact" in node.flags else ""
-    head = replace(node, flags=node.flags - {call}).head
-    return f"{call}({', '.join([repr(head), *map(_node, node.operands)])}{'' if node.operands else ','})"
+    head = _quoted([replace(each, flags=each.flags - {call}).head for each in alike])
+    operands = map(_node, zip(*(each.operands for each in alike), strict=True))
+    return f"{call}({', '.join([head, *operands])}{'' if node.operands else ','})"
 
 
-def as_python(rule: Rule) -> str:
-    parts = [_node(rule.search), _node(rule.replace)]
+def differing_sizes(rules: tuple[Rule, ...]) -> list[int]:
+    """For one rule at each of several sizes: those sizes."""
+    for alike in zip(*(nodes(rule.search) for rule in rules), strict=True):
+        heads = [node.head if isinstance(node, Expression) else str(node) for node in alike]
+        if len(set(heads)) > 1:
+            return [int(_SIZE.findall(head)[0]) for head in heads]
+    return []
+
+
+def as_python(*rules: Rule) -> str:
+    """One rule as a tuple. One rule at each of several sizes is a list comprehension."""
+    rule = rules[0]
+    parts = [_node(tuple(each.search for each in rules)), _node(tuple(each.replace for each in rules))]
     if rule.condition != "true":
         parts.append(repr(rule.condition))
     if rule.when is not None:
         parts.append(f"when({rule.when!r})")
-    return f"({', '.join(parts)})"
+    text = f"({', '.join(parts)})"
+    return text if len(rules) == 1 else f"[{text} for bits in {tuple(differing_sizes(rules))}]"
+
+
+def _data(node: Node) -> Any:
+    if isinstance(node, Expression):
+        return [node.head, *map(_data, node.operands)]
+    return node.value if isinstance(node, Constant) else str(node)
+
+
+def as_data(rule: Rule) -> list[Any]:
+    """What `parse_rule` reads. It survives JSON."""
+    clauses = [] if rule.when is None else [{"when": rule.when}]
+    return [_data(rule.search), _data(rule.replace), rule.condition, *clauses]

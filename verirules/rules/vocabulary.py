@@ -48,6 +48,28 @@ def as_declared(rules: list[Rule], release: Release, tree: Checkout | None) -> l
     return [_with_condition_texts(_with_forms(rule, lambda node: form_named(node.opcode))) for rule in rules]
 
 
+def in_place_of(original: Rule, edit: Rule) -> Rule:
+    """An edit of a rule, with its names as they are meant where that rule stands."""
+    tree = original.home.checkout if original.home else None
+    forms = {node.opcode: node.form for node in expressions(original.search) + expressions(original.replace)}
+
+    def form_of(node: Expression) -> Form | None:
+        if node.opcode in forms:
+            return forms[node.opcode]
+        return tree.form(node.opcode) if tree else undeclared_form(node.opcode, original.release, False)
+
+    written = {node.condition for node in nodes(edit.search) if not isinstance(node, Constant)}
+    placed = replace(
+        original,
+        search=edit.search,
+        replace=edit.replace,
+        condition=edit.condition,
+        when=edit.when,
+        own_conditions=tuple(pair for pair in original.own_conditions if pair[0] in written),
+    )
+    return _with_condition_texts(_with_forms(placed, form_of), dict(original.own_conditions))
+
+
 def _clash(tree: Checkout, name: str, extension: Extension) -> str | None:
     """How the extension's meaning of an opcode differs from the tree's."""
     text, form, own = tree.opcode_text(name), tree.form(name), extension.opcodes[name]

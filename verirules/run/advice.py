@@ -1,18 +1,18 @@
 """Adding repairs and needless restrictions to results: from the cache, or else from workers."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 from ..opcodes.context import MODES
-from ..opcodes.table import OPCODES
-from ..prove.results import RuleResult
+from ..opcodes.extensions import Extension
+from ..prove.results import Repair, RuleResult
 from ..rules.pattern import Rule
-from ..semantics.condition_lookup import standing_of
-from ..semantics.conditions import CONDITIONS
+from ..rules.python_text import as_data
+from ..rules.syntax import parse_rule
+from ..rules.vocabulary import extended, in_place_of
 from .cache import Cache, rule_key
 from .pool import run_jobs
 
@@ -29,19 +29,22 @@ def _search(
     if abandoned:
         return None
     restart = partial(starting, 0)  # the limit on a step applies to each candidate
-    return find_repairs(rule, mode, seconds, restart) if mode else find_needless(rule, seconds, restart)
+    if mode is None:
+        return find_needless(rule, seconds, restart)
+    return [
+        [[(as_data(form), rule_key(form)) for form in repair.rules], repair.kinds, repair.unattended]
+        for repair in find_repairs(rule, mode, seconds, restart)
+    ]
 
 
-def _holds_in_tree(repair: str, rule: Rule) -> bool:
-    """A repair was proved with the models of the names that it adds. The tree must agree with those."""
-    if rule.home is None:
-        return True
-    tree, added = rule.home.checkout, {*re.findall(r"\w+", repair)} - {*re.findall(r"\w+", rule.text)}
-    forms = (tree.form(name) for name in added & OPCODES.keys())
-    texts = (tree.condition(name, rule.home.rule_file) for name in added & CONDITIONS.keys())
-    return not any(form and (form.text or form.error) for form in forms) and all(
-        standing_of(text, rule.release).model_holds for text in texts if text
-    )
+def _repairs(answer: list[Any], rule: Rule, extensions: Sequence[Extension]) -> Iterator[Repair]:
+    """A worker takes the names that it adds as the release has them. The tree and extensions must agree."""
+    for forms, kinds, unattended in answer:
+        placed = extended(
+            (in_place_of(rule, parse_rule(data, rule.release)) for data, _ in forms), extensions
+        )
+        if [rule_key(form) for form in placed] == [key for _, key in forms]:
+            yield Repair(tuple(placed), tuple(kinds), unattended)
 
 
 def _failing_mode(result: RuleResult) -> str | None:
@@ -56,8 +59,9 @@ def advise(
     timeout: float,
     jobs: int | None,
     store: Cache,
+    extensions: Sequence[Extension],
 ) -> None:
-    """Fills in `repairs` and `needless`. For `repairs`, None means: if few rules are refuted."""
+    """Fills in `proposals` and `needless`. For `repairs`, None means: if few rules are refuted."""
     refuted = [result for result in results if result.verdict == "refuted"]
     few = repairs is None and len({rule_key(result.rule) for result in refuted}) <= FEW_RULES
     chosen = refuted if repairs or few else []
@@ -79,6 +83,6 @@ def advise(
     for key, group in alike.items():
         for result in group:
             if result.verdict == "refuted":
-                result.repairs = [text for text in answers[key] or [] if _holds_in_tree(text, result.rule)]
+                result.proposals = list(_repairs(answers[key] or [], result.rule, extensions))
             else:
                 result.needless = [(part, text) for part, text in answers[key] or []]

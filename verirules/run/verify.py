@@ -127,7 +127,8 @@ def verify(
     settings = Settings.checked(modes, sizes, timeout)
     if jobs is not None and jobs < 1:
         raise InputError("the number of jobs must be at least 1")
-    keyed = [(rule_key(rule), rule) for rule in extended(rules, [*map(Extension.read, extensions)])]
+    own = [*map(Extension.read, extensions)]
+    keyed = [(rule_key(rule), rule) for rule in extended(rules, own)]
     alike: dict[str, list[Rule]] = defaultdict(list)
     for key, rule in keyed:
         alike[key].append(rule)
@@ -142,7 +143,7 @@ def verify(
                         for rule in alike[key]:
                             decided(_result(rule, decision))
             report = _report(keyed, decisions)
-            advise(report.results, repairs, needless, timeout, jobs, store)
+            advise(report.results, repairs, needless, timeout, jobs, store, own)
     except KeyboardInterrupt:
         left = sum(key not in decisions for key, _ in keyed)
         raise Interrupted(_report(keyed, decisions), left) from None

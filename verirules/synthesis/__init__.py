@@ -1,0 +1,1 @@
+"""Searching for rules that hold. Repairs and discovery share it."""
