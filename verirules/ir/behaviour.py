@@ -21,6 +21,8 @@ class Behaviour(NamedTuple):
     floats: frozenset[int] = frozenset()  # the operands that it reads only as floats, so that any NaN will do
     gives_float: bool = False  # only a hint for sampling
     space: Hashable | None = None  # the memory that it reads or writes; None is any, and others do not alias
+    # Whether the result can really be anything. If not, it has a meaning, which a compiler may know and use.
+    is_input: bool = False
 
 
 INERT = Behaviour(Kind.INERT, None, "")

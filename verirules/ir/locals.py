@@ -30,9 +30,11 @@ def _scope(accesses: list[Access], entry: Block) -> Block:
     return entry
 
 
-def _joins(accesses: list[Access], scope: Block, frontier: dict[Block, list[Block]]) -> list[Block] | None:
+def _joins(
+    accesses: list[Access], scope: Block, frontier: dict[Block, list[Block]], patience: int
+) -> list[Block] | None:
     """The blocks that need a phi; None if finding or writing them is out of proportion to the accesses."""
-    allowance = _SPARE_OPERANDS + _OPERANDS_PER_ACCESS * len(accesses)
+    allowance = patience * (_SPARE_OPERANDS + _OPERANDS_PER_ACCESS * len(accesses))
     found: dict[Block, None] = {}
     stack = list(dict.fromkeys(access.block for access in accesses if access.writes))
     while stack:
@@ -57,17 +59,22 @@ def _lives_across_blocks(accesses: list[Access]) -> bool:
 
 
 def place_phis(
-    function: Function, accesses: dict[Local, list[Access]], most_operands: int, widest_phi: int
+    function: Function,
+    accesses: dict[Local, list[Access]],
+    most_operands: int,
+    widest_phi: int,
+    patience: int = 1,
 ) -> dict[Local, list[Block]]:
     """The locals to promote, each with the blocks where it needs a phi. Accesses come block by block.
 
     Phis get `most_operands` in all, and the cheapest locals come first. Without that bound, a switch with a
-    local for each case would need as many operands as the square of its cases.
+    local for each case would need as many operands as the square of its cases. `patience` multiplies the
+    bound for one local.
     """
     frontier, offers = frontiers(function), []
     for local, listed in accesses.items():
         scope = _scope(listed, function.blocks[0]) if _lives_across_blocks(listed) else None
-        joins = _joins(listed, scope, frontier) if scope else []
+        joins = _joins(listed, scope, frontier, patience) if scope else []
         if joins is not None and all(len(join.predecessors) <= widest_phi for join in joins):
             offers.append((sum(len(join.predecessors) for join in joins), local, joins))
     placed = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...terms.formats import FORMATS
 from ..flags import KEEPS_INF, KEEPS_NAN, KEEPS_SPECIAL_VALUES, KEEPS_ZERO_SIGN
@@ -68,10 +68,28 @@ def dialect_of(text: str, fast_math: bool, shows_controls: bool = True) -> Diale
     if bits and (bits < 0 or may_be_26 or "source_sha1:" in text or not has_header):
         # The bits were renumbered in 2023, in 2024 and for Mesa 26, and nothing tells which these are.
         return Dialect(prefix, False, may_be_26, unknown, nothing)
+    return _before_26(prefix, bits, may_be_26)
+
+
+def _before_26(prefix: str, bits: int, flags_in_comments: bool) -> Dialect:
     preserved = {
         size: sum(
             flag for index, flag in enumerate(PRESERVE_NAMES.values()) if size in _sizes(bits >> 3 * index)
         )
         for size in FORMATS
     }
-    return Dialect(prefix, False, may_be_26, _modes(bits >> 9), preserved)
+    return Dialect(prefix, False, flags_in_comments, _modes(bits >> 9), preserved)
+
+
+def possible_dialects(text: str) -> list[Dialect]:
+    """Each way to read dumps from one Mesa. There are two if only the release would tell the controls."""
+    dialect = dialect_of(text, fast_math=False)
+    stated = set(_FLOAT_CONTROLS.findall(text))
+    if dialect.controls.known or not dialect.flags_in_comments or len(stated) != 1 or "" in stated:
+        return [dialect]
+    bits = int(stated.pop(), 16)
+    since_26 = replace(dialect, controls=_modes(bits))
+    if _FLAG_COMMENT.search(text) or any(map(_SINCE_26.fullmatch, re.findall(r" = (\w+) ", text))):
+        return [since_26]
+    before_26 = _before_26(dialect.prefix, bits, flags_in_comments=False)
+    return [since_26, before_26] if since_26.controls.known else [before_26]

@@ -24,6 +24,8 @@ _COMMENT_FLAGS = {
     **PRESERVE_NAMES,
 }
 
+Lines = list[str] | dict[int, str]  # by their numbers in the file, from 0
+
 
 class Line(NamedTuple):
     """The origin of an instruction. The operands and swizzles are those that the text has."""
@@ -58,7 +60,7 @@ def lanes_in(text: str, size: int) -> tuple[int, ...]:
 
 
 class InstructionReader:
-    def __init__(self, lines: list[str], file: str, dialect: Dialect) -> None:
+    def __init__(self, lines: Lines, file: str, dialect: Dialect) -> None:
         self.lines = lines
         self.file = file
         self.dialect = dialect

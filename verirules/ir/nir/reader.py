@@ -5,7 +5,7 @@ import re
 from ..dominance import order_blocks
 from ..program import BRANCH, OPAQUE, PHI, Block, Function, Instruction, NotUnderstoodError
 from .dialect import Dialect
-from .instructions import InstructionReader
+from .instructions import InstructionReader, Lines
 from .structure import Structure, StructureError
 from .syntax import BLOCK, DEFINITION, EFFECT, KEYWORD, NAME, PHI_SOURCE, PREDECESSORS, REMARK
 
@@ -16,7 +16,7 @@ _MAY_BE_CODE = re.compile(
 
 
 class NirReader(InstructionReader):
-    def __init__(self, lines: list[str], file: str, dialect: Dialect) -> None:
+    def __init__(self, lines: Lines, file: str, dialect: Dialect) -> None:
         super().__init__(lines, file, dialect)
         self.structure = Structure()
         self.block = self.structure.start_block("")  # holds the declarations

@@ -1,0 +1,112 @@
+"""Finding the dumps in NIR text, and reading one for comparing."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...errors import InputError
+from ..comparable import Place, Program
+from ..program import Function, Instruction, NotUnderstoodError
+from ..validate import validate
+from .dialect import Dialect
+from .header import fields_in, variables_in
+from .margins import split_margins
+from .syntax import IMPL, SHADER
+from .transparent import Surroundings, TransparentReader
+
+_PASS = re.compile(r"([A-Za-z_]\w*)(?: \(finished\))?")
+_WORKGROUP_SIZE = re.compile(r"([1-9]\d{0,3}), ([1-9]\d{0,3}), ([1-9]\d{0,3})")
+
+
+class Dump(NamedTuple):
+    """One printing of a shader."""
+
+    file: str
+    start: int  # how many lines of the file come before it
+    lines: list[str]
+    made_by: str | None  # the pass that is named above it
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return fields_in(line.strip() for line in self.lines)[0]
+
+
+def _end_of_code(lines: list[str], start: int, limit: int) -> int:
+    """Where the log goes on. That is after the last function, unless it is cut short."""
+    depth, end = 0, limit
+    for number in range(start, limit):
+        text = lines[number].strip()
+        if depth or IMPL.match(text):
+            depth += text.endswith("{") - text.startswith("}")
+            end = limit if depth else number + 1
+    return end
+
+
+def _pass_in(lines: list[str]) -> str | None:
+    """A pass is named as it starts, and again at its end if it ran others. Other lines may come between."""
+    names = [found[1] for line in lines if (found := _PASS.fullmatch(line.strip()))]
+    return next((name for name in reversed(names) if "_" in name), names[-1] if names else None)
+
+
+def dumps_in(text: str, file: str) -> Iterator[Dump]:
+    _, lines = split_margins(text.split("\n"))
+    starts = [number for number, line in enumerate(lines) if "shader: " in line and SHADER.search(line)]
+    end = 0
+    if not starts or any(IMPL.match(line.strip()) for line in lines[: starts[0]]):
+        starts.insert(0, 0)
+    for start, limit in pairwise([*starts, len(lines)]):
+        made_by, end = _pass_in(lines[end:start]), _end_of_code(lines, start, limit)
+        own = lines[start:end]
+        if header := SHADER.search(own[0]):
+            own[0] = own[0][header.start() :]  # another message may have begun the line
+        yield Dump(file, start, own, made_by)
+
+
+def read_dump(dump: Dump, dialect: Dialect) -> Program:
+    """Raises NotUnderstoodError if something in it could not be made plain."""
+    texts = [line.strip() for line in dump.lines]
+    lines, limit = dict(enumerate(dump.lines, dump.start)), dump.start + len(texts)
+    openings = [(at, found[1]) for at, text in enumerate(texts, dump.start) if (found := IMPL.match(text))]
+    if not openings:
+        raise InputError(
+            f"{dump.file}:{dump.start + 1}: no impl here; comparing needs whole functions, not excerpts"
+        )
+    if len({name for _, name in openings}) < len(openings):
+        raise NotUnderstoodError("two of its functions have one name")
+    identity, settings = fields_in(texts)
+    extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
+    variables = variables_in(texts)
+    around = Surroundings(variables, tuple(map(int, extent.groups())) if extent else None, len(openings) == 1)
+
+    def place(instruction: Instruction) -> Place | None:
+        origin = instruction.origin
+        return origin and Place(origin.number + 1, " ".join(texts[origin.number - dump.start].split()))
+
+    def locate(instruction: Instruction) -> str:
+        return f"{dump.file}:{instruction.origin.number + 1}" if instruction.origin else dump.file
+
+    functions: dict[str, Function] = {}
+    callees: set[str] = set()
+    for number, name in openings:
+        reader = TransparentReader(lines, dump.file, dialect, around, frozenset())
+        function, _ = reader.read(name, number + 1, limit)
+        validate(function, locate)
+        if promoted := reader.promotable():
+            reader = TransparentReader(lines, dump.file, dialect, around, promoted)
+            function, _ = reader.read(name, number + 1, limit)
+        reader.finish(function)
+        functions[name] = function
+        callees |= reader.callees
+    pointed_at = any(" = &" in variable.declaration for variable in variables.values())
+    settings["variables with initializers"] = frozenset(
+        variable.key
+        for variable in variables.values()
+        if pointed_at or ("shader_out " in variable.declaration and " = " in variable.declaration)
+    )
+    settings["preambles"] = tuple(text for text in texts if text.startswith("preamble "))
+    declared = [
+        text.split()[1] for text in texts if re.match(r"decl_function .*\((entrypoint|exported)\)", text)
+    ]
+    entries = frozenset(declared) or frozenset(functions.keys() - callees)
+    return Program(identity, settings, functions, entries, place)

@@ -1,0 +1,362 @@
+"""Reading an `impl` for comparing: what has no model gets its behaviour, and all its operands."""
+
+import re
+from collections.abc import Hashable, Sequence
+from math import prod
+from typing import NamedTuple
+
+from ..behaviour import INERT, Behaviour, Kind
+from ..builder import Builder
+from ..program import BRANCH, CONSTANT, OPAQUE_ALU, Function, Instruction, NotUnderstoodError
+from .dialect import Dialect
+from .header import Variable
+from .instructions import Line, Lines, swizzle_of
+from .intrinsics import (
+    ACCESS_HINTS,
+    BY_COMPONENT,
+    BY_OFFSET,
+    HINTS,
+    INPUT_MODES,
+    NO_MEMORY,
+    SPACE_OF_MODE,
+    intrinsic_named,
+)
+from .reader import NirReader
+from .syntax import BLOCK, EFFECT, KEYWORD, NAME, OPERAND, REFERENCES, REMARK
+
+_INTRINSIC = re.compile(r"(?:@|intrinsic )(\w+)")
+_COMMENT = re.compile(r"\s*/\*.*?\*/|\s+//.*")
+_DEREF = re.compile(
+    rf"deref_(?:var &(?P<variable>\S*)|struct &(?P<record>{NAME})->(?P<member>\S*)"
+    rf"|(?P<step>array|ptr_as_array) &\(\*(?P<array>{NAME})\)\[(?P<index>-?\d+|\*|{NAME})\]"
+    rf"|cast \(.*? \*\)(?P<pointer>{NAME}).*?)"
+    r" \((?P<mode>[a-z_|]+) (?:(?:high|medium|low)p )?(?P<type>[^)]*)\)"
+    r"(?:\s*\((?:ptr_stride=(?P<stride>\d+)[^)]*|in bounds)\))?"
+)
+_TEXTURE = re.compile(r"(?:\(\w+\))?(\w+) .*\((?:coord|texture\w*)\)")
+_WRITTEN_LANES = re.compile(r"[a-pw-z]*")
+_SIZED_FLOAT = re.compile(r"float\d*")
+
+
+class Surroundings(NamedTuple):
+    variables: dict[str, Variable]
+    workgroup_size: tuple[int, ...] | None
+    is_alone: bool  # whether the shader has no other function
+
+
+class _Pointer(NamedTuple):
+    mode: str
+    variable: str | None  # None after a cast
+    path: tuple[Hashable, ...] | None  # None unless it names one element, within bounds
+
+
+class TransparentReader(NirReader):
+    """The variables in `promoted` become SSA values. After a reading, `promotable` tells which could."""
+
+    def __init__(
+        self, lines: Lines, file: str, dialect: Dialect, around: Surroundings, promoted: frozenset[str]
+    ) -> None:
+        super().__init__(lines, file, dialect)
+        self._around = around
+        self._promoted = promoted
+        self._builder = Builder(self.block)
+        self._pointers: dict[Instruction, _Pointer] = {}
+        self._lengths: dict[Instruction, int] = {}  # of the arrays that pointers point at
+        self._plain_uses: set[tuple[Instruction, Instruction]] = set()  # of a pointer, and its user
+        self._needs_block = False
+        self.callees: set[str] = set()
+        self.local_names: set[str] = set()
+
+    def finish(self, function: Function) -> None:
+        self._builder.finish(function)
+
+    def promotable(self) -> frozenset[str]:
+        escaped = {
+            pointer.variable
+            for value, pointer in self._pointers.items()
+            if any((value, user) not in self._plain_uses for user in value.users)
+        }
+        return frozenset(x for x in self.local_names - escaped if self._around.variables[x].is_plain_local)
+
+    def _refusal(self, why: str = "is not understood") -> NotUnderstoodError:
+        return NotUnderstoodError(f"line {self.number + 1} {why}")
+
+    def definition(self, match: re.Match[str]) -> Instruction:
+        if self._needs_block:
+            raise self._refusal("is in no block")
+        return super().definition(match)
+
+    def opaque(self, op: str, size: int, lanes: int, name: str, text: str) -> Instruction:
+        """The caller appends the result, so it is the one instruction that is not yet in the block."""
+        builder = self._builder
+        builder.block, builder.origin = self.block, Line(self.number, name)
+        if name:
+            made = self._with_result(op, self.debug_names.removed_from(text.strip()), size, lanes)
+            if self.block.instructions[-1:] != [made] or made.origin is not builder.origin:
+                made = builder.apply("mov", size, made)
+            if (made.size, made.lanes) != (size, lanes):
+                raise self._refusal()
+        else:
+            made = self._without_result(op, self.debug_names.removed_from(self.text_of(self.number)))
+        self.block.instructions.pop().detach()
+        return made
+
+    def _without_result(self, op: str, text: str) -> Instruction:
+        builder = self._builder
+        keyword = KEYWORD.match(text)
+        is_code = bool(EFFECT.match(text) or (keyword and keyword[1][0] != "}"))
+        if is_code and self._needs_block:
+            raise self._refusal("is in no block")
+        self._needs_block = bool(keyword) or (self._needs_block and not BLOCK.match(text))
+        if op == BRANCH:
+            condition = self.lookup(self.names_in(text))
+            if len(condition) != 1 or condition[0].lanes != 1:
+                raise self._refusal()
+            return self.block.append(Instruction(BRANCH, 0, 0, condition, origin=builder.origin))
+        if keyword:
+            if keyword[1] == "abort" or (keyword[1] == "halt" and not self._around.is_alone):
+                return builder.opaque(Behaviour(Kind.EFFECT, keyword[1], keyword[1]), [])
+        elif intrinsic := _INTRINSIC.match(text):
+            self._intrinsic(intrinsic[1], text[intrinsic.end() :], 0, 0)
+        elif text.startswith(("call ", "cmat_call_")):
+            callee = text.split()[1]
+            self.callees.add(callee)
+            return self._as_text(Kind.EFFECT, f"call {callee}", text, 0, 0)
+        elif text.startswith("decl_reg ") or EFFECT.match(text):
+            raise self._refusal("uses a register, so the shader is not in SSA form")
+        elif text.startswith("decl_var "):
+            self.local_names |= {x for x in text.split() if self._is_declared_by(x, text)}
+        elif not (BLOCK.match(text) or REMARK.match(text)) and re.search(rf"{NAME}|@\w", text):
+            raise self._refusal()
+        return builder.opaque(INERT, [])
+
+    def _is_declared_by(self, name: str, line: str) -> bool:
+        return name in self._around.variables and self._around.variables[name].declaration == line
+
+    def _with_result(self, op: str, text: str, size: int, lanes: int) -> Instruction:
+        if intrinsic := _INTRINSIC.match(text):
+            return self._intrinsic(intrinsic[1], text[intrinsic.end() :], size, lanes)
+        if text.startswith("deref_"):
+            return self._deref(_COMMENT.sub("", text), size, lanes)
+        if texture := _TEXTURE.match(text):
+            is_implicit = texture[1] in ("tex", "txb", "lod") or "implicit lod" in text
+            kind = Kind.CONVERGENT if is_implicit else Kind.PURE
+            if "(texture" not in text:  # it reads the framebuffer
+                kind = Kind.EFFECT
+            return self._as_text(kind, texture[1], _COMMENT.sub("", text), size, lanes)
+        name, _, rest = text.partition(" ")
+        uses, _, comment = rest.partition(" // ")
+        found = list(OPERAND.finditer(uses.rstrip()))
+        if op != OPAQUE_ALU or not found or "".join(use[0] for use in found) != uses.rstrip():
+            return self._as_text(Kind.EFFECT, name, text, size, lanes)
+        operands = self.lookup([use[1] for use in found])
+        for index, use in enumerate(found):
+            if use[3]:
+                operands[index] = self._builder.swizzled(operands[index], swizzle_of(use[3]))
+        key = (name, comment, size, lanes, *[(x.size, x.lanes) for x in operands])
+        if name.startswith("fdd"):
+            behaviour = Behaviour(Kind.CONVERGENT, key, name, gives_float=True, space=NO_MEMORY)
+        else:
+            behaviour = Behaviour(Kind.PURE, key, name)
+        return self._builder.opaque(behaviour, operands, size, lanes)
+
+    def _blanked(self, text: str) -> str:
+        return REFERENCES[self.dialect.prefix].sub(lambda use: "%" if use[1] else use[0], text)
+
+    def _as_text(self, kind: Kind, name: str, text: str, size: int, lanes: int) -> Instruction:
+        operands = self.lookup(self.names_in(text))
+        key = (self._blanked(text), size, lanes, *[(x.size, x.lanes) for x in operands])
+        space = NO_MEMORY if kind is Kind.CONVERGENT else None
+        behaviour = Behaviour(kind, key, name, gives_float=text.startswith("(float"), space=space)
+        return self._builder.opaque(behaviour, operands, size, lanes)
+
+    def _deref(self, text: str, size: int, lanes: int) -> Instruction:
+        found = _DEREF.fullmatch(text)
+        if not found:
+            raise self._refusal()
+        base_name = found["record"] or found["array"] or found["pointer"]
+        operands = self.lookup([base_name]) if base_name else []
+        base = self._pointers.get(operands[0]) if operands else None
+        variable, path = (base.variable, base.path) if base else (None, None)
+        step: Hashable
+        if not operands:
+            variable, path = found["variable"], ()
+            if variable not in self._around.variables:
+                raise self._refusal("names a variable that the dump does not declare")
+            step = self._around.variables[variable].key
+        elif found["record"]:
+            step, path = found["member"], None if path is None else (*path, found["member"])
+        elif found["pointer"]:
+            step, variable, path = found["stride"], None, None
+        elif found["index"] == "*":
+            step, path = "*", None
+        else:
+            is_number = found["index"][0] in "-0123456789"
+            index = self._builder.constant(size, int(found["index"])) if is_number else None
+            operands += [index] if index else self.lookup([found["index"]])
+            is_inside = (
+                index and found["step"] == "array" and index.value[0] < self._lengths.get(operands[0], 0)
+            )
+            step, path = None, (*path, found["index"]) if is_inside and path is not None else None
+        name = text.split()[0]
+        key = (name, step, found["mode"], found["type"], size, lanes)
+        shown = name if operands else f"&{variable}"
+        made = self._builder.opaque(Behaviour(Kind.PURE, key, shown, is_input=True), operands, size, lanes)
+        self._pointers[made] = _Pointer(found["mode"], variable, path)
+        if length := re.search(r"\[(\d*)\]", found["type"]):
+            self._lengths[made] = int(length[1] or 0)
+        if operands and path is not None:
+            self._plain_uses.add((operands[0], made))
+        return made
+
+    def _intrinsic(self, name: str, text: str, size: int, lanes: int) -> Instruction:
+        text = _COMMENT.sub("", text)
+        operands = self.lookup(self.names_in(text))
+        # What follows the operands, which are printed without an equals sign.
+        listed = re.sub(r"^ \((?:%(?:, %)*)?\)", "", self._blanked(text)).strip().removeprefix("(")
+        pairs = [index.partition("=") for index in listed.removesuffix(")").split(", ") if index]
+        indices = {index: value for index, _, value in pairs if index not in HINTS}
+        if len({index for index, _, _ in pairs}) < len(pairs) or re.search(r"[(,] ?r\d+\b", text):
+            return self._as_text(Kind.EFFECT, name, name + text, size, lanes)
+        kind, space, is_input = intrinsic_named(name)
+        access = set(indices.get("access", "none").split("|")) - {"0"}
+        if "access" in indices:
+            indices["access"] = "|".join(sorted(access - ACCESS_HINTS))
+        pointer = self._pointers.get(operands[0]) if operands else None
+        if pointer and name in ("load_deref", "store_deref", "deref_atomic", "deref_atomic_swap"):
+            space = SPACE_OF_MODE.get(pointer.mode)
+            is_input = name == "load_deref" and (space == "buffer" or pointer.mode in INPUT_MODES)
+            if name == "load_deref" and self._is_read_only(pointer):
+                kind = Kind.PURE
+        # Before Mesa 23.2 the flags are a number, in which 4 is volatile.
+        if access & {"volatile", "atomic"} or any(flags.isdigit() and int(flags) & 4 for flags in access):
+            kind = Kind.EFFECT
+        elif kind is Kind.READ and "reorderable" in access:
+            kind = Kind.PURE
+        is_plain = name in ("load_deref", "store_deref") and not indices.get("access")
+        behaviour = Behaviour(kind, None, name, space=space, is_input=is_input)
+        if pointer and is_plain and pointer.variable in self._promoted:
+            return self._promoted_access(pointer, operands[1:], indices, size, lanes)
+        if not indices.get("access") and (split := self._split(behaviour, operands, indices, size, lanes)):
+            return split
+        made = self._whole(behaviour, operands, indices, size, lanes)
+        if pointer and is_plain and pointer.path is not None and operands[0] not in operands[1:]:
+            self._plain_uses.add((operands[0], made))
+        return self._bounded(name, made)
+
+    def _is_read_only(self, pointer: _Pointer) -> bool:
+        if pointer.mode == "system" and pointer.variable is not None:
+            declaration = self._around.variables[pointer.variable].declaration
+            return not re.search("HELPER_INVOCATION|RAY_T_MAX|volatile", declaration)
+        return pointer.mode in INPUT_MODES or pointer.mode == "constant"
+
+    def _written_lanes(self, indices: dict[str, str], value: Instruction) -> Sequence[int]:
+        letters = indices.get("wrmask")
+        if letters is None:
+            return range(value.lanes)
+        if not _WRITTEN_LANES.fullmatch(letters) or any(x >= value.lanes for x in swizzle_of(letters)):
+            raise self._refusal("has a write mask that does not fit its value")
+        return swizzle_of(letters)
+
+    def _promoted_access(
+        self, pointer: _Pointer, stored: list[Instruction], indices: dict[str, str], size: int, lanes: int
+    ) -> Instruction:
+        builder = self._builder
+        if not stored:
+            return builder.vector([builder.load((pointer, lane), size) for lane in range(lanes)])
+        for lane in self._written_lanes(indices, stored[0]):
+            builder.store((pointer, lane), builder.swizzled(stored[0], (lane,)))
+        return stored[0]
+
+    def _whole(
+        self,
+        behaviour: Behaviour,
+        operands: list[Instruction],
+        indices: dict[str, str],
+        size: int,
+        lanes: int,
+    ) -> Instruction:
+        name = behaviour.name
+        key = (name, *sorted(indices.items()), size, lanes, *[(x.size, x.lanes) for x in operands])
+        ignored: frozenset[tuple[int, int]] = frozenset()
+        floats: frozenset[int] = frozenset()
+        if name == "store_deref" and len(operands) == 2:
+            written = self._written_lanes(indices, operands[1])
+            ignored = frozenset((1, lane) for lane in range(operands[1].lanes) if lane not in written)
+        elif name.startswith(("ddx", "ddy")):
+            floats = frozenset({0})
+        gives_float = bool(floats or _SIZED_FLOAT.fullmatch(indices.get("dest_type", "")))
+        behaviour = behaviour._replace(
+            key=key, ignored=ignored, floats=floats, gives_float=behaviour.gives_float or gives_float
+        )
+        return self._builder.opaque(behaviour, operands, size, lanes)
+
+    def _split(
+        self,
+        behaviour: Behaviour,
+        operands: list[Instruction],
+        indices: dict[str, str],
+        size: int,
+        lanes: int,
+    ) -> Instruction | None:
+        """One access for each lane, so that it does not matter how they are grouped into vectors."""
+        builder, name = self._builder, behaviour.name
+        is_store = name.startswith("store_")
+        if len(operands) < 1 + is_store or is_store == bool(size) or operands[-1].lanes != 1:
+            return None
+        stored = operands[0] if is_store else None
+        width = stored.size if stored else size
+        kept = {index: value for index, value in indices.items() if index != "wrmask"}
+        by_offset = BY_OFFSET.fullmatch(name) and width >= 8 and kept.pop("offset_shift", "0") == "0"
+        by_component = (
+            BY_COMPONENT.fullmatch(name)
+            and width == 32
+            and kept.get("component", "").isdigit()
+            and not re.search(r"xfb2?\(\w|gs_streams", str(kept))
+        )
+        if not (by_offset or by_component) or not re.fullmatch(r"-?\d+", kept.get("base", "0")):
+            return None
+        base = int(kept.pop("base")) if by_offset and "base" in kept else None
+        if by_component:
+            is_float = _SIZED_FLOAT.fullmatch(kept.pop("dest_type", ""))
+            behaviour = behaviour._replace(gives_float=bool(is_float))
+            kept.pop("src_type", None)
+        parts = []
+        for lane in self._written_lanes(indices, stored) if stored else range(lanes):
+            own = [builder.swizzled(stored, (lane,)), *operands[1:]] if stored else operands.copy()
+            if by_offset:
+                own[-1] = self._address(own[-1], lane * width // 8, base)
+            else:
+                kept["component"] = str(int(indices["component"]) + lane)
+            parts.append(self._whole(behaviour, own, kept, size, min(lanes, 1)))
+        return stored or builder.vector(parts)
+
+    def _address(self, offset: Instruction, step: int, base: int | None) -> Instruction:
+        """Drivers differ on whether adding the base wraps, so here it does not."""
+        builder = self._builder
+        if offset.op == CONSTANT:
+            moved = (offset.value[0] + step) % (1 << offset.size)
+            return (
+                builder.constant(offset.size, moved) if base is None else builder.constant(64, moved + base)
+            )
+        if step:
+            offset = builder.apply("iadd", offset.size, offset, builder.constant(offset.size, step))
+        if base is None:
+            return offset
+        return builder.apply("iadd", 64, builder.apply("u2u64", 64, offset), builder.constant(64, base))
+
+    def _bounded(self, name: str, value: Instruction) -> Instruction:
+        """Passes use what the workgroup's size says of an invocation's place in it."""
+        builder, extent = self._builder, self._around.workgroup_size
+        if extent and value.size >= 16:
+            if name == "load_workgroup_size" and value.lanes == 3:
+                return builder.constant(value.size, *extent)
+            if name == "load_local_invocation_id" and value.lanes == 3:
+                return builder.apply(
+                    "umin", value.size, value, builder.constant(value.size, *[x - 1 for x in extent])
+                )
+            if name == "load_local_invocation_index":
+                return builder.apply(
+                    "umin", value.size, value, builder.constant(value.size, prod(extent) - 1)
+                )
+        return value
