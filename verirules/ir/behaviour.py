@@ -21,8 +21,13 @@ class Behaviour(NamedTuple):
     floats: frozenset[int] = frozenset()  # the operands that it reads only as floats, so that any NaN will do
     gives_float: bool = False  # only a hint for sampling
     space: Hashable | None = None  # the memory that it reads or writes; None is any, and others do not alias
-    # Whether the result can really be anything. If not, it has a meaning, which a compiler may know and use.
+    # Whether the result can really be any bits. If not, it has a meaning, which a compiler may know and use.
     is_input: bool = False
+    greatest: tuple[int, ...] = ()  # for each lane of the result, a bound that the format guarantees
+    # Of a plain store, the operand that is the data; the others are its place. Any other effect may be
+    # convergent, so its key, like that of a CONVERGENT instruction, tells how many loops are around it.
+    stored: int | None = None
+    is_visible: bool = False  # a store that no pass may drop or add, unless it is overwritten
 
 
 INERT = Behaviour(Kind.INERT, None, "")

@@ -30,6 +30,7 @@ class Builder:
     def __init__(self, block: Block) -> None:
         self.block = block
         self.origin: Any = None
+        self.loop_depth = 0  # as the file nests its loops
         self.behaviours: dict[Instruction, Behaviour] = {}
         self._variables: dict[Hashable, Local] = {}
         self._accesses: dict[Local, list[Access]] = defaultdict(list)
@@ -71,6 +72,9 @@ class Builder:
         self, behaviour: Behaviour, operands: Sequence[Instruction], size: int = 0, lanes: int = 0
     ) -> Instruction:
         made = Instruction(OPAQUE, size, lanes, list(operands), origin=self.origin)
+        if behaviour.kind in (Kind.CONVERGENT, Kind.EFFECT) and behaviour.stored is None:
+            # A block that ends in a break is not on a cycle, but it runs apart for each iteration.
+            behaviour = behaviour._replace(key=(behaviour.key, self.loop_depth))
         self.behaviours[made] = behaviour
         return self.block.append(made)
 
@@ -100,14 +104,15 @@ class Builder:
         return local
 
     def finish(self, function: Function) -> None:
-        """Leaves only reachable blocks, and nothing that is inert. Call it once all edges are there."""
+        """Once all edges are there. It keeps only what a reachable effect or branch depends on."""
         order_blocks(function)
         function.blocks = [block for block in function.blocks if block.is_reachable]
         for block in function.blocks:
             _forget_unreachable_predecessors(block)
         self._connect_variables(function)
+        _forward_copies(function)
+        self._remove_unused(function)
         for block in function.blocks:
-            block.instructions = [x for x in block.instructions if not self._is_inert(x)]
             branches = [x for x in block.instructions if x.op == BRANCH]
             if branches != (block.instructions[-1:] if block.successors[1:] else []) or (
                 len(block.successors) > 1 + len(branches)
@@ -117,8 +122,23 @@ class Builder:
             self._hide_floats(function)
         function.behaviours = {x: self.behaviours[x] for x in function.instructions() if x in self.behaviours}
 
-    def _is_inert(self, instruction: Instruction) -> bool:
-        return instruction.op == OPAQUE and self.behaviours[instruction].kind is Kind.INERT
+    def _remove_unused(self, function: Function) -> None:
+        behaviours = self.behaviours
+        waiting = [
+            x
+            for x in function.instructions()
+            if x.op == BRANCH or (x.op == OPAQUE and behaviours[x].kind is Kind.EFFECT)
+        ]
+        used = set(waiting)
+        while waiting:
+            for operand in waiting.pop().operands:
+                if operand not in used:
+                    used.add(operand)
+                    waiting.append(operand)
+        for block in function.blocks:
+            block.instructions = [x for x in block.instructions if x in used]
+            for value in block.instructions:
+                value.users = {user: count for user, count in value.users.items() if user in used}
 
     def _connect_variables(self, function: Function) -> None:
         reached = {
@@ -141,6 +161,14 @@ class Builder:
                 key = (opcode.name, instruction.size, instruction.flags, tuple(instruction.swizzles))
                 self.behaviours[instruction] = Behaviour(Kind.PURE, key, opcode.name)
                 instruction.op, instruction.opcode, instruction.swizzles = OPAQUE_ALU, None, ()
+
+
+def _forward_copies(function: Function) -> None:
+    """Takes out the copies that stand for the loads of variables. They have no line to show."""
+    for block in function.order:
+        for value in block.instructions:
+            if value.op == "mov" and value.origin is None:
+                value.replace_uses(value.operands[0])
 
 
 def _forget_unreachable_predecessors(block: Block) -> None:

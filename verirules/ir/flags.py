@@ -17,6 +17,7 @@ WRAP_FLAGS = {NSW: NO_SIGNED_WRAP, NUW: NO_UNSIGNED_WRAP}
 # The format promises less than the opcode about NaN and the sign of zero, as with GLSL's min().
 LOOSE_ON_NAN = 128
 PINNED = 256  # a phi that means more than its operands, and so is not replaced by one
+PARTIAL = 512  # a shift by the size or more, a division by zero and its overflow have no defined result
 
 # The guarantees that each marker of a search needs to be absent.
 EXCLUDED_BY = {

@@ -77,7 +77,12 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
     identity, settings = fields_in(texts)
     extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
     variables = variables_in(texts)
-    around = Surroundings(variables, tuple(map(int, extent.groups())) if extent else None, len(openings) == 1)
+    around = Surroundings(
+        variables,
+        workgroup_size=tuple(map(int, extent.groups())) if extent else None,
+        is_alone=len(openings) == 1,
+        is_fragment=identity.get("shader") == "MESA_SHADER_FRAGMENT",
+    )
 
     def place(instruction: Instruction) -> Place | None:
         origin = instruction.origin

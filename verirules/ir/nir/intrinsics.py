@@ -78,6 +78,7 @@ ACCESS_HINTS = frozenset(
     ]
 )
 
+PLAIN_STORES = re.compile(r"store_(?:deref|ssbo|global|shared|scratch|task_payload|(?:per_vertex_)?output)")
 # Accesses whose lanes lie side by side at the byte offset in the last operand, or in consecutive components.
 BY_OFFSET = re.compile(
     r"load_(?:push_constant|ubo|constant|global_constant|kernel_input)"

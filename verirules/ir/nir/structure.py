@@ -32,6 +32,10 @@ class Structure:
     def depth(self) -> int:
         return len(self._open)
 
+    @property
+    def loop_depth(self) -> int:
+        return len(self._loops)
+
     def start_block(self, name: str) -> Block:
         block = Block(name)
         for source in self._falling:

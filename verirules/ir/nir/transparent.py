@@ -18,6 +18,7 @@ from .intrinsics import (
     HINTS,
     INPUT_MODES,
     NO_MEMORY,
+    PLAIN_STORES,
     SPACE_OF_MODE,
     intrinsic_named,
 )
@@ -42,6 +43,7 @@ class Surroundings(NamedTuple):
     variables: dict[str, Variable]
     workgroup_size: tuple[int, ...] | None
     is_alone: bool  # whether the shader has no other function
+    is_fragment: bool  # the outputs of other stages may be removed when they are linked
 
 
 class _Pointer(NamedTuple):
@@ -90,6 +92,7 @@ class TransparentReader(NirReader):
         """The caller appends the result, so it is the one instruction that is not yet in the block."""
         builder = self._builder
         builder.block, builder.origin = self.block, Line(self.number, name)
+        builder.loop_depth = self.structure.loop_depth
         if name:
             made = self._with_result(op, self.debug_names.removed_from(text.strip()), size, lanes)
             if self.block.instructions[-1:] != [made] or made.origin is not builder.origin:
@@ -167,7 +170,10 @@ class TransparentReader(NirReader):
         operands = self.lookup(self.names_in(text))
         key = (self._blanked(text), size, lanes, *[(x.size, x.lanes) for x in operands])
         space = NO_MEMORY if kind is Kind.CONVERGENT else None
-        behaviour = Behaviour(kind, key, name, gives_float=text.startswith("(float"), space=space)
+        is_texel = kind is not Kind.EFFECT and name in ("tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4")
+        behaviour = Behaviour(
+            kind, key, name, gives_float=text.startswith("(float"), space=space, is_input=is_texel
+        )
         return self._builder.opaque(behaviour, operands, size, lanes)
 
     def _deref(self, text: str, size: int, lanes: int) -> Instruction:
@@ -201,7 +207,7 @@ class TransparentReader(NirReader):
         name = text.split()[0]
         key = (name, step, found["mode"], found["type"], size, lanes)
         shown = name if operands else f"&{variable}"
-        made = self._builder.opaque(Behaviour(Kind.PURE, key, shown, is_input=True), operands, size, lanes)
+        made = self._builder.opaque(Behaviour(Kind.PURE, key, shown), operands, size, lanes)
         self._pointers[made] = _Pointer(found["mode"], variable, path)
         if length := re.search(r"\[(\d*)\]", found["type"]):
             self._lengths[made] = int(length[1] or 0)
@@ -229,12 +235,19 @@ class TransparentReader(NirReader):
             if name == "load_deref" and self._is_read_only(pointer):
                 kind = Kind.PURE
         # Before Mesa 23.2 the flags are a number, in which 4 is volatile.
-        if access & {"volatile", "atomic"} or any(flags.isdigit() and int(flags) & 4 for flags in access):
+        is_ordered = access & {"volatile", "atomic"} or any(x.isdigit() and int(x) & 4 for x in access)
+        if is_ordered:
             kind = Kind.EFFECT
         elif kind is Kind.READ and "reorderable" in access:
             kind = Kind.PURE
         is_plain = name in ("load_deref", "store_deref") and not indices.get("access")
         behaviour = Behaviour(kind, None, name, space=space, is_input=is_input)
+        behaviour = behaviour._replace(greatest=self._greatest(name, lanes))
+        if PLAIN_STORES.fullmatch(name) and not size and operands[1:] and not is_ordered:
+            is_visible = space == "buffer" or (space == "output" and self._around.is_fragment)
+            behaviour = behaviour._replace(stored=int(name == "store_deref"), is_visible=is_visible)
+        if name == "load_workgroup_size" and self._around.workgroup_size and lanes == 3 and size >= 16:
+            return self._builder.constant(size, *self._around.workgroup_size)
         if pointer and is_plain and pointer.variable in self._promoted:
             return self._promoted_access(pointer, operands[1:], indices, size, lanes)
         if not indices.get("access") and (split := self._split(behaviour, operands, indices, size, lanes)):
@@ -242,7 +255,7 @@ class TransparentReader(NirReader):
         made = self._whole(behaviour, operands, indices, size, lanes)
         if pointer and is_plain and pointer.path is not None and operands[0] not in operands[1:]:
             self._plain_uses.add((operands[0], made))
-        return self._bounded(name, made)
+        return made
 
     def _is_read_only(self, pointer: _Pointer) -> bool:
         if pointer.mode == "system" and pointer.variable is not None:
@@ -345,18 +358,11 @@ class TransparentReader(NirReader):
             return offset
         return builder.apply("iadd", 64, builder.apply("u2u64", 64, offset), builder.constant(64, base))
 
-    def _bounded(self, name: str, value: Instruction) -> Instruction:
+    def _greatest(self, name: str, lanes: int) -> tuple[int, ...]:
         """Passes use what the workgroup's size says of an invocation's place in it."""
-        builder, extent = self._builder, self._around.workgroup_size
-        if extent and value.size >= 16:
-            if name == "load_workgroup_size" and value.lanes == 3:
-                return builder.constant(value.size, *extent)
-            if name == "load_local_invocation_id" and value.lanes == 3:
-                return builder.apply(
-                    "umin", value.size, value, builder.constant(value.size, *[x - 1 for x in extent])
-                )
-            if name == "load_local_invocation_index":
-                return builder.apply(
-                    "umin", value.size, value, builder.constant(value.size, prod(extent) - 1)
-                )
-        return value
+        extent = self._around.workgroup_size
+        if extent and name == "load_local_invocation_id" and lanes == 3:
+            return tuple(length - 1 for length in extent)
+        if extent and name == "load_local_invocation_index" and lanes == 1:
+            return (prod(extent) - 1,)
+        return ()
