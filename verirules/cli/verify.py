@@ -8,6 +8,7 @@ import click
 
 from ..gate.review import Review, review_rules
 from ..gate.storage import read_baseline
+from ..prove.results import SEVERITIES, Severity
 from ..report.findings import counted, printable, run_lines, stale_lines
 from ..report.formats import FORMATS, render
 from ..run.verify import Interrupted, VerifyOptions
@@ -32,6 +33,11 @@ def _print_part(stop: Interrupted, form: str) -> None:
 @rule_options
 @click.option("--since", metavar="REV", help="Check only the rules that differ from this git revision.")
 @click.option("--baseline", metavar="FILE", help="Accept the findings that `verirules baseline` stored.")
+@click.option(
+    "--severity",
+    type=click.Choice(SEVERITIES, case_sensitive=False),
+    help="Print each finding of at least this severity in full, and ignore the others.",
+)
 @prover_options
 @advice_options
 @click.option(
@@ -42,6 +48,7 @@ def _print_part(stop: Interrupted, form: str) -> None:
 def command(
     paths: list[str],
     baseline: str | None,
+    severity: Severity | None,
     form: str,
     reports: Reports,
     cross_check: bool,
@@ -68,7 +75,13 @@ def command(
         with watched(with_findings=form == "text") as callbacks:
             settings |= callbacks
             report = review_rules(
-                *paths, texts=texts, release=release, since=since, baseline=accepted, **settings
+                *paths,
+                texts=texts,
+                release=release,
+                since=since,
+                baseline=accepted,
+                severity=severity,
+                **settings,
             )
     except Interrupted as stop:
         _print_part(stop, form)

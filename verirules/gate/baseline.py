@@ -88,7 +88,7 @@ class Baseline:
 
         Only their entries, and those of deleted files, can be found stale.
         """
-        failing = [result for result in report.results if label_of(result)]
+        failing = [result for result in report.unaccepted if label_of(result)]
         entries = self.entries_of([result.rule for result in failing])
         return replace(Acceptance.of(failing, entries), stale=self._unused(entries.values(), complete))
 
@@ -108,7 +108,7 @@ class Baseline:
 
     def accepting(self, report: Report, complete: Iterable[str] = ()) -> "Baseline":
         """With the report's findings, and without stale entries. Entries for other rules stay."""
-        failing = [(result, label) for result in report.results if (label := label_of(result))]
+        failing = [(result, label) for result in report.unaccepted if (label := label_of(result))]
         kept = self.pruned(report, complete).apart_from([result.rule for result, _ in failing]).entries
         fresh = [
             Entry(

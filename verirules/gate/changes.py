@@ -1,7 +1,7 @@
 """The rules that differ between a git revision and the working tree.
 
 A rule differs if its cache key does, so whatever could change its verdict counts. So does a rule that an
-earlier one no longer protects.
+earlier one no longer protects, or that gains or loses an accept comment.
 """
 
 import functools
@@ -37,6 +37,11 @@ class Changes:
     compared: list[Rule] = field(default_factory=list)  # all the rules of the files that may have changed
     notes: list[str] = field(default_factory=list)
     files_run: list[Candidate] = field(default_factory=list)
+
+
+def _key(rule: Rule) -> Hashable:
+    """An accept comment changes no verdict, but its coming or going changes what is reported."""
+    return rule_key(rule), rule.accept and bool(rule.accept.reason)
 
 
 def _occurrences(
@@ -106,9 +111,7 @@ class _Repository:
             files = self._may_differ(files)
         current = self._loader.files(files)
         earlier = self._earlier_rules(current, files)
-        same_key = pair(
-            _occurrences(earlier, old_extensions, rule_key), _occurrences(current, extensions, rule_key)
-        )
+        same_key = pair(_occurrences(earlier, old_extensions, _key), _occurrences(current, extensions, _key))
         same_text = pair(*(_occurrences(x, (), attrgetter("content")) for x in (earlier, current)))
         old, new = ([rule for rules in files.values() for rule in rules] for files in (earlier, current))
         unprotected = self._unproved(

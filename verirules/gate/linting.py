@@ -24,7 +24,6 @@ from ..rules.pattern import Rule
 from ..rules.sizes import NeverMatchesError
 from ..rules.vocabulary import extended
 from ..run.verify import VerifyOptions, verify
-from ..solve.budget import DEFAULT_TIMEOUT
 from .selection import select, source_path
 
 
@@ -75,7 +74,7 @@ def _protected(patterns: list[Pattern], passes: Passes, settings: VerifyOptions)
     """Only rules that lose some matches to an earlier one need the prover."""
     exposed = [x.rule for x in patterns if any(takers(x, passes.order_of(x)).values())]
     results = verify(exposed, **settings).results
-    remarks = protections(results, passes, settings.get("timeout", DEFAULT_TIMEOUT), settings.get("jobs"))
+    remarks = protections(results, passes, settings)
     for rule, (remark, is_total) in remarks.items():
         if is_total:
             yield Fault("protected", "note", rule, (f"wrong on its own, but {remark}",))

@@ -55,7 +55,11 @@ def select(
         chosen.files_run = loader.files_run
     elif not texts:
         chosen.rules = chosen.context = load(release=release)
-    given = [replace(rule, is_new=since is not None) for text in texts for rule in parse(text, release)]
+    given = [
+        replace(rule, is_new=since is not None)
+        for number, text in enumerate(texts, 1)
+        for rule in parse(text, release, number)
+    ]
     chosen.rules, chosen.context = chosen.rules + given, chosen.context + given
     chosen.notes += changed_meanings(chosen.rules)
     return chosen

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..c.syntax import c_text, parse_c_expression
 from ..opcodes.releases import Release
-from ..rules.pattern import Expression, Rule, Variable
+from ..rules.pattern import Rule, stand_in
+from ..rules.scripts.origins import span_of
 from ..semantics.enabling import enabling
 from .fault import Fault
 from .patterns import Pattern
@@ -55,14 +56,5 @@ def stray_rules(file: str, path: Path, release: Release) -> Iterator[Fault]:
     """A list that is closed too early leaves its last rules as statements, which Python accepts."""
     statements = (x for x in ast.walk(ast.parse(path.read_bytes())) if isinstance(x, ast.Expr))
     for tree in (tree for statement in statements for tree in _written_rules(statement.value)):
-        rule = Rule(
-            Expression(ast.unparse(tree), ()),
-            Variable(""),
-            release,
-            file=file,
-            line=tree.lineno,
-            end_line=tree.end_lineno or tree.lineno,
-            column=tree.col_offset,
-            syntax_error="not in a list",
-        )
+        rule = stand_in(ast.unparse(tree), "not in a list", release, file, span_of(tree))
         yield dead(rule, "this tuple is a statement of its own, so it is in no list of rules")

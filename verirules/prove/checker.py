@@ -16,7 +16,7 @@ from ..semantics.instances import Instance, instances_of
 from ..semantics.when import read_alone
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
-from . import accuracy, caveats, witness
+from . import accuracy, caveats, harm
 from .licences import find_licence
 from .refinement import Answer, can_match, check
 from .results import SEVERITIES, VERDICTS, Decision, InstanceResult
@@ -67,7 +67,9 @@ def _describe_failure(failure: Answer, result: InstanceResult, budget: Budget) -
             _judge_lowering(instance, result)
     if result.advisory:
         result.severity = "note"
-    result.counterexample = witness.describe(failure.obligation, failure.shrunk().model)
+    is_error = result.severity == "error"
+    result.counterexample = harm.worst_example(failure, budget if is_error else None)
+    result.failing_share = harm.failing_share(failure.obligation) if is_error else None
 
 
 def _blank_result(instance: Instance) -> InstanceResult:

@@ -1,6 +1,7 @@
 """What the prover says about a rule and about each of its instances."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +10,12 @@ from ..rules.python_text import as_python
 
 Verdict = Literal["invalid", "refuted", "unsupported", "unknown", "proved", "vacuous"]
 Severity = Literal["error", "warning", "note"]
+# How the two sides of a counterexample differ, worst first. docs/findings.md defines each.
+Difference = Literal[
+    "ordinary value", "value", "undefined", "rounding", "NaN or infinity", "zero sign", "NaN bits", "other"
+]
 VERDICTS: tuple[Verdict, ...] = ("invalid", "refuted", "unsupported", "unknown", "proved", "vacuous")
+UNDECIDED = ("unknown", "unsupported")
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 EXIT_OK, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_UNDECIDED = range(4)
@@ -28,6 +34,7 @@ class Counterexample:
     replace_steps: str
     mode_sizes: list[int]  # the float sizes that were in the instance's mode
     remark: str | None = None
+    difference: Difference = "other"
 
 
 @dataclass
@@ -57,6 +64,7 @@ class InstanceResult:
     holds_with: list[str] | None = None
     licences_decided: bool = True  # false if the search for `holds_with` ran out of budget
     sampled_error: float | None = None  # the worst seen, for a lowering that approximates a function
+    failing_share: float | None = None  # of sampled inputs, for an error
     severity: Severity | None = None
     holds_for: str | None = (
         None  # of a refuted instance: "scalars" or "1-bit booleans", if it is proved for those
@@ -131,6 +139,29 @@ class RuleResult:
         found = {instance.severity for instance in self.instances}
         return next((severity for severity in SEVERITIES if severity in found), None)
 
+    @property
+    def is_accepted(self) -> bool:
+        """By a comment in the source. No comment accepts a rule that was not checked."""
+        has_reason = self.rule.accept is not None and self.rule.accept.reason != ""
+        return has_reason and self.severity is not None and self.verdict in ("refuted", "proved", "vacuous")
+
+    def without_findings(self) -> "RuleResult | None":
+        """What is left once its findings are set aside: the instances that were not decided, if any."""
+        left = [x for x in self.instances if x.verdict in UNDECIDED and not x.advisory]
+        if not left or (self.verdict == "refuted" and self.severity == "note"):
+            return None
+        verdict = min((instance.verdict for instance in left), key=VERDICTS.index)
+        reason = "at some sizes or modes, a counterexample may depend on a condition that has no model"
+        return RuleResult(
+            self.rule, verdict, left, self.reason or (reason if verdict == "unsupported" else None)
+        )
+
+
+def exit_status_of(results: Sequence[RuleResult]) -> int:
+    if any(result.severity in ("error", "warning") for result in results):
+        return EXIT_FINDINGS
+    return EXIT_UNDECIDED if any(result.verdict in UNDECIDED for result in results) else EXIT_OK
+
 
 class SecondOpinion(NamedTuple):
     status: str  # proved, refuted or unknown
@@ -153,8 +184,11 @@ class Report:
         return sorted({result.rule.release.name for result in self.results})
 
     @property
+    def unaccepted(self) -> list[RuleResult]:
+        """The results, less the findings that comments accept."""
+        kept = (result.without_findings() if result.is_accepted else result for result in self.results)
+        return list(filter(None, kept))
+
+    @property
     def exit_status(self) -> int:
-        if any(result.severity in ("error", "warning") for result in self.results):
-            return EXIT_FINDINGS
-        undecided = any(result.verdict in ("unknown", "unsupported") for result in self.results)
-        return EXIT_UNDECIDED if undecided else EXIT_OK
+        return exit_status_of(self.unaccepted)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from ..gate.review import Review
-from ..gate.standing import UNDECIDED, label_of
-from ..prove.results import RuleResult
+from ..gate.standing import label_of
+from ..prove.results import UNDECIDED, RuleResult
 from ..rules.pattern import Rule
 from .findings import printable, rule_details
 

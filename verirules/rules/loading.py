@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from ..opcodes.text import DESTINATION_TYPE
 from ..processes import run_as_group
 from ..remembered import remembered
 from .checkout import OPCODE_FILE, Checkout, Home, sources_at
+from .comments import with_comments
 from .discovery import (
     LIKENESS,
     Candidate,
@@ -30,7 +31,7 @@ from .discovery import (
     shipped,
     tree_root,
 )
-from .pattern import Expression, Rule, Variable
+from .pattern import Rule, stand_in
 from .scripts.libraries import unused_lines
 from .scripts.purpose import Gap, Purpose
 from .syntax import parse_rule
@@ -62,21 +63,13 @@ class Loaded(NamedTuple):
 
 
 def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
-    (line, end_line, column), text, reason = gap
-    return Rule(
-        Expression(text, ()),
-        Variable(""),
-        release,
-        file=name,
-        line=line,
-        end_line=end_line,
-        column=column,
-        syntax_error=f"not checked: {reason}",
-        unchecked=True,
-    )
+    span, text, reason = gap
+    return replace(stand_in(text, f"not checked: {reason}", release, name, span), unchecked=True)
 
 
-def _run(name: str, release: Release, import_path: Sequence[Path], **request: Any) -> dict[str, Any]:
+def _run(
+    name: str, release: Release, import_path: Sequence[Path], number: int | None = None, **request: Any
+) -> dict[str, Any]:
     request.update(boolean_sizes=release.boolean_sizes, opcode_names=sorted(LIKENESS.opcodes))
     request.update(destination_type=DESTINATION_TYPE)
     request.update(seconds=CPU_SECONDS, memory=MEMORY_BYTES, parent=os.getpid())
@@ -105,7 +98,7 @@ def _run(name: str, release: Release, import_path: Sequence[Path], **request: An
         )
     answer: dict[str, Any] = json.loads(finished.stdout)
     if "error" in answer:
-        line = f":{answer['line']}" if answer["line"] else ""
+        line = f":{at}" if (at := number or answer["line"]) else ""
         raise InputError(f"{answer.get('file', name)}{line}: {answer['error']}")
     return answer
 
@@ -165,11 +158,11 @@ class Loader:
     def _load(self, file: Candidate, name: str) -> Loaded:
         meaning, unchecked = self._release_of(file), self._gaps_of(file, name)
         if file.purpose is Purpose.MIXED:
-            return Loaded(unchecked)
+            return Loaded(with_comments(unchecked, file.path.read_bytes()))
         if file.path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{name}: a rule file may have at most {MAX_FILE_BYTES >> 20} MiB")
         self.files_run.append(file)
-        where = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
+        where: dict[str, Any] = {"path": str(file.path.absolute()), "opcodes": opcode_file(file.path)}
         run = partial(_run, name, meaning, self.import_path, as_main=file.runs_as_main, **where)
         if self.cache and self.is_history and file.stands_alone:
             texts = (hashlib.sha256(Path(x).read_bytes()).hexdigest() for x in where.values() if x)
@@ -178,7 +171,7 @@ class Loader:
         else:
             answer = run()
         loaded = _loaded(answer, name, meaning, self._home_of(file.path, meaning, answer["declared"]))
-        return Loaded(loaded.rules or unchecked, loaded.reads)
+        return Loaded(with_comments(loaded.rules or unchecked, file.path.read_bytes()), loaded.reads)
 
     def _home_of(self, path: Path, release: Release, declared: dict[str, Any] | None) -> Home | None:
         if (root := tree_root(path)) is None:
@@ -261,14 +254,17 @@ def load(*paths: str | os.PathLike[str], release: str | None = None) -> list[Rul
     return [rule for file in files for rule in loader.file(Candidate(file), f"rulesets/{file.name}").rules]
 
 
-def parse(text: str, release: str | None = None) -> list[Rule]:
-    """The rule in a piece of Python text, in which single letters are variables. The text is executed."""
+def parse(text: str, release: str | None = None, number: int = 1) -> list[Rule]:
+    """The rule in a piece of Python text, in which single letters are variables. The text is executed.
+
+    `number` stands for its line, to tell several texts apart.
+    """
     meaning = release_named(release)
-    answer = _run(COMMAND_LINE, meaning, python_path(), path=COMMAND_LINE, source=text)
+    answer = _run(COMMAND_LINE, meaning, python_path(), number, path=COMMAND_LINE, source=text)
     rules = _loaded(answer, COMMAND_LINE, meaning).rules
     if not rules:
-        raise InputError(f"{COMMAND_LINE}: no rules found")
-    return rules
+        raise InputError(f"{COMMAND_LINE}:{number}: no rules found")
+    return [replace(rule, line=number, end_line=number) for rule in rules]
 
 
 def open_checkout(path: Path, release: str | None = None) -> Checkout:

@@ -105,6 +105,12 @@ def occurrences(root: Node) -> list[Variable]:
     return [node for node in nodes(root) if isinstance(node, Variable)]
 
 
+@dataclass(frozen=True)
+class AcceptComment:
+    line: int
+    reason: str  # without one, it accepts nothing
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     search: Expression
@@ -123,6 +129,7 @@ class Rule:
     unchecked: bool = False  # it stands for rules that loading could not give; `syntax_error` says why
     in_no_pass: bool = False  # its file calls AlgebraicPass, but never with this rule
     is_new: bool = False  # added or edited since the revision that is compared with, so XFAIL is no excuse
+    accept: AcceptComment | None = None  # it bears on reports and exit statuses, never on a verdict
     own_conditions: tuple[tuple[str, Extension], ...] = ()  # those that an extension defines
     # The C of those that a tree lacks, or defines by a text that is not known, or shares with an extension.
     tree_conditions: tuple[ConditionText, ...] = ()
@@ -146,6 +153,13 @@ class Rule:
     @property
     def location(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def stand_in(text: str, reason: str, release: Release, file: str, span: tuple[int, int, int]) -> Rule:
+    """For something in a file that is reported as a rule is. `span` is its line, last line and column."""
+    line, end_line, column = span
+    rule = Rule(Expression(text, ()), Variable(""), release, syntax_error=reason)
+    return replace(rule, file=file, line=line, end_line=end_line, column=column)
 
 
 def edited(rule: Rule, edit: Callable[[Node], Node]) -> Rule:
