@@ -7,6 +7,22 @@ from typing import NamedTuple
 from .program import Function, Instruction
 
 
+class Dump(NamedTuple):
+    """One shader of a file, not yet read."""
+
+    format: str
+    file: str
+    identity: dict[str, str]  # two that differ here are different shaders
+    lines: tuple[str, ...] = ()
+    start: int = 0  # how many lines of the file come before it
+    made_by: str | None = None  # the pass that is named above it
+    binary: bytes = b""
+
+    @property
+    def location(self) -> str:
+        return self.file if self.binary else f"{self.file}:{self.start + 1}"
+
+
 class Place(NamedTuple):
     line: int | None  # a binary has none
     text: str
@@ -14,7 +30,6 @@ class Place(NamedTuple):
 
 @dataclass(eq=False)
 class Program:
-    identity: dict[str, str]  # two that differ here are different shaders
     settings: dict[str, Hashable]  # what else bears on its behaviour, outside its functions
     functions: dict[str, Function]
     entries: frozenset[str]  # the other functions only get the arguments that their callers pass

@@ -1,29 +1,49 @@
 """Telling formats apart by their content."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from io import BytesIO, TextIOWrapper
 
 from ..errors import InputError
-from .program import MAX_INSTRUCTIONS, Document
+from .comparable import Dump, Program
+from .program import MAX_INSTRUCTIONS, Document, NotUnderstoodError
 
 MAX_FILE_BYTES = 128 << 20
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
-def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
-    """`fast_math` allows every float licence that the file does not forbid in so many words."""
+def _text_of(data: bytes, name: str) -> str | None:
+    """None for SPIR-V."""
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{name}: a shader file may have at most {MAX_FILE_BYTES >> 20} MiB")
     if data.startswith(SPIRV_MAGIC):
+        return None
+    text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
+    if text.count("\n") > MAX_INSTRUCTIONS:
+        raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
+    return text
+
+
+def _looks_like_aco(text: str) -> bool:
+    return "ACO shader stage:" in text or "/* logical preds:" in text
+
+
+def _unrecognised(data: bytes, name: str) -> InputError:
+    problem = "neither a SPIR-V binary nor NIR text nor ACO text" if data else "the file is empty"
+    return InputError(f"{name}: {problem}")
+
+
+def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
+    """`fast_math` allows every float licence that the file does not forbid in so many words."""
+    text = _text_of(data, name)
+    if text is None:
         from .spirv.document import SpirvDocument
 
         return SpirvDocument(data, name, fast_math)
     from .nir.document import NirDocument, looks_like_nir
 
-    text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
-    if text.count("\n") > MAX_INSTRUCTIONS:
-        raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
     is_nir = looks_like_nir(text)
-    if "ACO shader stage:" in text or "/* logical preds:" in text:
+    if _looks_like_aco(text):
         from .aco.document import AcoDocument
 
         document = AcoDocument(data, text, name)
@@ -35,6 +55,51 @@ def read_document(data: bytes, name: str, fast_math: bool = False) -> Document:
             document.refuse_later_stages()
     if is_nir:
         return NirDocument(data, text, name, fast_math)
-    raise InputError(
-        f"{name}: " + ("neither a SPIR-V binary nor NIR text nor ACO text" if data else "the file is empty")
-    )
+    raise _unrecognised(data, name)
+
+
+def find_dumps(data: bytes, name: str) -> list[Dump]:
+    """The shaders in a file, to be compared."""
+    text = _text_of(data, name)
+    if text is None:
+        from .spirv.programs import dump_of
+
+        return [dump_of(data, name)]
+    from .aco import dumps as aco
+    from .nir import dumps as nir
+    from .nir.document import looks_like_nir
+
+    found = list(aco.dumps_in(text, name)) if _looks_like_aco(text) else []
+    if looks_like_nir(text):
+        found += nir.dumps_in(text, name)
+    if not found:
+        raise _unrecognised(data, name)
+    return sorted(found, key=lambda dump: dump.start)
+
+
+def readings(before: Dump, after: Dump, fast_math: bool) -> Iterator[tuple[Program, Program]]:
+    """Two dumps of one format, in each way that they may be meant. Raises NotUnderstoodError."""
+
+    def both(read: Callable[[Dump], Program]) -> tuple[Program, Program]:
+        programs = []
+        for dump in (before, after):
+            try:
+                programs.append(read(dump))
+            except NotUnderstoodError as reason:
+                raise NotUnderstoodError(f"{dump.location} cannot be compared: {reason}") from None
+        return programs[0], programs[1]
+
+    if before.format == "SPIR-V":
+        from .spirv.programs import read_module
+
+        yield both(lambda dump: read_module(dump.binary, dump.file, fast_math))
+    elif before.format == "ACO":
+        from .aco import dumps as aco
+
+        yield both(aco.read_dump)
+    else:
+        from .nir import dumps as nir
+        from .nir.dialect import possible_dialects
+
+        for dialect in possible_dialects("\n".join(before.lines + after.lines), fast_math):
+            yield both(partial(nir.read_dump, dialect=dialect))

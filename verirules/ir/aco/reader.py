@@ -30,7 +30,7 @@ from .syntax import (
     parse_constant,
 )
 
-_PHIS = ("p_phi", "p_linear_phi", "p_boolean_phi")
+PHIS = ("p_phi", "p_linear_phi", "p_boolean_phi")
 _COPIES = ("p_parallelcopy", "p_create_vector")
 
 
@@ -77,8 +77,8 @@ class ProgramReader:
         self._distant_reads: list[tuple[AcoLine, int]] = []
         self._in_logical_code = False
         statements = [statement for text in texts for _, statement in text.statements]
-        self._writes_exec = any(map(_writes_exec, statements))
-        self._is_wave64 = any(map(_shows_wave64, statements))
+        self._writes_exec = any(map(writes_exec, statements))
+        self._is_wave64 = any(map(shows_wave64, statements))
         self.last_temporary = max((x.number for each in statements for x in each.definitions), default=0)
 
     def _error(self, number: int, message: str) -> InputError:
@@ -162,7 +162,7 @@ class ProgramReader:
             raise self._error(
                 line.number, f"{op} needs {len(ops)} definition(s) and {len(inputs)} operand(s)"
             )
-        if not all(map(_is_plain_result, definitions, ops)):
+        if not all(map(is_plain_result, definitions, ops)):
             return False
         if [text.endswith(":scc") for text in texts] != [False] * (len(texts) - 1) + [op in READS_SCC]:
             return False
@@ -201,12 +201,12 @@ class ProgramReader:
         for digits, register in TEMPORARY.findall(rest):
             if len(digits) > 9:
                 raise self._error(line.number, f"%{digits[:20]} is too large for a temporary")
-            found = None if op in _PHIS else self._available(int(digits), block)
+            found = None if op in PHIS else self._available(int(digits), block)
             if found and found.value:
                 near[int(digits)] = found.value
                 tests_scc |= register == "scc"
             elif int(digits) and not found:
-                if op not in _PHIS and int(digits) not in self._temporaries:
+                if op not in PHIS and int(digits) not in self._temporaries:
                     raise self._error(line.number, f"%{digits} is used before it is defined")
                 self._distant_reads.append((line, int(digits)))
         statement = block.append(
@@ -245,7 +245,7 @@ def _drop_unused_halves(block: Block) -> None:
     block.instructions = [value for value in block.instructions if value.block]
 
 
-def _is_plain_result(definition: AcoDefinition, op: str) -> bool:
+def is_plain_result(definition: AcoDefinition, op: str) -> bool:
     return (
         SIZES.get(definition.register_class) == OPCODES[op].output.size
         and definition.register == ("scc" if op in SETS_SCC else None)
@@ -254,11 +254,11 @@ def _is_plain_result(definition: AcoDefinition, op: str) -> bool:
     )
 
 
-def _writes_exec(statement: AcoStatement) -> bool:
+def writes_exec(statement: AcoStatement) -> bool:
     return any(definition.register in EXEC_REGISTERS for definition in statement.definitions)
 
 
-def _shows_wave64(statement: AcoStatement) -> bool:
+def shows_wave64(statement: AcoStatement) -> bool:
     definitions, op, rest = statement
     has_mask = op.startswith("v_cmp") or (op.startswith("s_") and "%0:exec" in rest)
     return any(name in rest for name in EXEC_HIGH) or (

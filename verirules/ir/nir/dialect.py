@@ -81,9 +81,9 @@ def _before_26(prefix: str, bits: int, flags_in_comments: bool) -> Dialect:
     return Dialect(prefix, False, flags_in_comments, _modes(bits >> 9), preserved)
 
 
-def possible_dialects(text: str) -> list[Dialect]:
+def possible_dialects(text: str, fast_math: bool = False) -> list[Dialect]:
     """Each way to read dumps from one Mesa. There are two if only the release would tell the controls."""
-    dialect = dialect_of(text, fast_math=False)
+    dialect = dialect_of(text, fast_math)
     stated = set(_FLOAT_CONTROLS.findall(text))
     if dialect.controls.known or not dialect.flags_in_comments or len(stated) != 1 or "" in stated:
         return [dialect]

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from ...errors import InputError
-from ..comparable import Place, Program
+from ..comparable import Dump, Place, Program
 from ..program import Function, Instruction, NotUnderstoodError
 from ..validate import validate
 from .dialect import Dialect
@@ -15,21 +14,9 @@ from .margins import split_margins
 from .syntax import IMPL, SHADER
 from .transparent import Surroundings, TransparentReader
 
-_PASS = re.compile(r"([A-Za-z_]\w*)(?: \(finished\))?")
+_PASS = re.compile(r"([A-Za-z_][\w:]*\w)(?: \(finished\))?")
+_PROGRESS = re.compile(r"\w+_lowered: true")
 _WORKGROUP_SIZE = re.compile(r"([1-9]\d{0,3}), ([1-9]\d{0,3}), ([1-9]\d{0,3})")
-
-
-class Dump(NamedTuple):
-    """One printing of a shader."""
-
-    file: str
-    start: int  # how many lines of the file come before it
-    lines: list[str]
-    made_by: str | None  # the pass that is named above it
-
-    @property
-    def identity(self) -> dict[str, str]:
-        return fields_in(line.strip() for line in self.lines)[0]
 
 
 def _end_of_code(lines: list[str], start: int, limit: int) -> int:
@@ -60,7 +47,16 @@ def dumps_in(text: str, file: str) -> Iterator[Dump]:
         own = lines[start:end]
         if header := SHADER.search(own[0]):
             own[0] = own[0][header.start() :]  # another message may have begun the line
-        yield Dump(file, start, own, made_by)
+        identity, _ = fields_in(line.strip() for line in own)
+        yield Dump("NIR", file, identity, tuple(own), start, made_by)
+
+
+def starts_afresh(earlier: Dump, later: Dump) -> bool:
+    """Whether the source is being compiled once more: what passes had noted in the header is gone."""
+    marks = [
+        {found[0] for line in dump.lines if (found := _PROGRESS.match(line))} for dump in (earlier, later)
+    ]
+    return not marks[0] <= marks[1]
 
 
 def read_dump(dump: Dump, dialect: Dialect) -> Program:
@@ -69,9 +65,7 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
     lines, limit = dict(enumerate(dump.lines, dump.start)), dump.start + len(texts)
     openings = [(at, found[1]) for at, text in enumerate(texts, dump.start) if (found := IMPL.match(text))]
     if not openings:
-        raise InputError(
-            f"{dump.file}:{dump.start + 1}: no impl here; comparing needs whole functions, not excerpts"
-        )
+        raise InputError(f"{dump.location}: no impl here; comparing needs whole functions, not excerpts")
     if len({name for _, name in openings}) < len(openings):
         raise NotUnderstoodError("two of its functions have one name")
     identity, settings = fields_in(texts)
@@ -114,4 +108,4 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
         text.split()[1] for text in texts if re.match(r"decl_function .*\((entrypoint|exported)\)", text)
     ]
     entries = frozenset(declared) or frozenset(functions.keys() - callees)
-    return Program(identity, settings, functions, entries, place)
+    return Program(settings, functions, entries, place)

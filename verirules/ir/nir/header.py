@@ -17,10 +17,10 @@ _SUMMARIES = re.compile(
     r"|uniforms|scratch|shared|shared[-_]size|ray queries|(?:prev|next)_stage|known_interpolation_qualifiers"
     r"|ms_cross_invocation_output_access"
 )
-_DECLARATION = re.compile(
-    r"decl_var (?P<qualifiers>.*?INTERP_MODE_\w+ .*?) (?P<name>[^\s(]*)"
-    r"(?P<rest>(?: \([^()]*\)(?: compact)?)?(?: = .*)?)"
-)
+_NAMED = r"decl_var (?P<qualifiers>.*?INTERP_MODE_\w+ .*?) (?P<name>\S*)"
+_DECLARATION = re.compile(rf"{_NAMED}(?P<rest>(?: = .*)?)")
+_LOCATED_DECLARATION = re.compile(rf"{_NAMED}(?P<rest>(?: \([^()]*\)(?: compact)?)?(?: = .*)?)")
+_HAS_LOCATION = re.compile(r"\b(?:shader_in|shader_out|uniform|system|ubo|ssbo|image) INTERP_MODE_")
 _SERIAL = re.compile(r"[#@]\d+$")  # the printer numbers variables that have no name of their own
 
 
@@ -35,7 +35,7 @@ def variables_in(lines: Iterable[str]) -> dict[str, Variable]:
     shapes = {}
     for line in lines:
         if line.startswith("decl_var "):
-            found = _DECLARATION.fullmatch(line)
+            found = (_LOCATED_DECLARATION if _HAS_LOCATION.search(line) else _DECLARATION).fullmatch(line)
             if not found or found["name"] in shapes:
                 raise NotUnderstoodError(f"the declaration '{line[:100]}' is not understood")
             words = tuple(word for word in found["qualifiers"].split() if word not in ACCESS_HINTS)

@@ -1,10 +1,11 @@
 """A SPIR-V module as a program to compare."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 from ...errors import InputError
-from ..comparable import Place, Program
+from ..comparable import Dump, Place, Program
 from ..program import Function, Instruction, NotUnderstoodError
 from ..validate import validate
 from .effects import GLSL_NAMES
@@ -29,22 +30,33 @@ _STAGES = (
 _PER_SAMPLE = frozenset({("Sample", None), ("BuiltIn", None, 18), ("BuiltIn", None, 19)})
 
 
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (IndexError, KeyError, ValueError, TypeError, AssertionError):
+        # Every look-up and unpacking in the reader is of what a valid module has.
+        raise InputError(f"{name}: damaged SPIR-V: an operand is missing or names the wrong id") from None
+    except RecursionError:
+        raise NotUnderstoodError("its types, constants or calls are nested too deeply") from None
+
+
+def dump_of(data: bytes, name: str) -> Dump:
+    with _refusing_damage(name):
+        titles = sorted(map(_title, _declared(Module(data, name), Op.EntryPoint)))
+    return Dump("SPIR-V", name, {"entry points": ", ".join(titles)}, binary=data)
+
+
 def read_module(data: bytes, name: str, fast_math: bool) -> Program:
     """Raises NotUnderstoodError if something in it could not be made plain."""
-    try:
+    with _refusing_damage(name):
         module = Module(data, name)
         if obstacle := next(module_obstacles(module), None):
             raise NotUnderstoodError(obstacle)
         shapes, rules = Shapes(module), FloatRules(module, fast_math)
         roots = _roots(shapes)
         functions = {title: _read_function(shapes, rules, title, root) for title, root in roots.items()}
-        identity = {"entry points": ", ".join(sorted(roots))}
-        return Program(identity, _settings(shapes), functions, frozenset(roots), lambda x: _place(shapes, x))
-    except (IndexError, KeyError, ValueError, TypeError, AssertionError):
-        # Every look-up and unpacking in the reader is of what a valid module has.
-        raise InputError(f"{name}: damaged SPIR-V: an operand is missing or names the wrong id") from None
-    except RecursionError:
-        raise NotUnderstoodError("its types, constants or calls are nested too deeply") from None
+        return Program(_settings(shapes), functions, frozenset(roots), lambda x: _place(shapes, x))
 
 
 def _declared(module: Module, *opcodes: int) -> list[Words]:

@@ -1,0 +1,51 @@
+"""Finding the ACO programs in a log, and reading one for comparing."""
+
+import re
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+
+from ..comparable import Dump, Place, Program
+from ..program import Instruction, NotUnderstoodError
+from ..validate import validate
+from .listing import is_after_selection, program_spans, read_blocks, refuse_interruption
+from .reader import ProgramReader
+from .syntax import HEADER, PREDECESSORS
+from .transparent import TransparentReader
+
+_CONSTANT_DATA = re.compile(r"\[\d{6}\](?: +[0-9a-f]{8})+")
+_NAME = "the program"
+
+
+def dumps_in(text: str, file: str) -> Iterator[Dump]:
+    """The last lines of each are its constant data."""
+    lines = text.split("\n")
+    for span, following in pairwise([*program_spans(lines), range(len(lines), 0)]):
+        is_early = is_after_selection(lines, span)
+        if is_early:
+            refuse_interruption(lines, span, following.start, file)
+        data = [line for line in lines[span.stop : following.start] if _CONSTANT_DATA.fullmatch(line.strip())]
+        stage = lines[span.start].partition(":")[2].strip() if HEADER.match(lines[span.start]) else ""
+        identity = {"stage": stage, "phase": "before register allocation" if is_early else "late"}
+        yield Dump("ACO", file, identity, (*lines[span.start : span.stop], *data), span.start)
+
+
+def read_dump(dump: Dump) -> Program:
+    if dump.identity["phase"] == "late":
+        raise NotUnderstoodError("it is from register allocation or later, where registers have no model")
+    data = tuple(line.strip() for line in dump.lines if _CONSTANT_DATA.fullmatch(line.strip()))
+    lines = [""] * dump.start + list(dump.lines[: len(dump.lines) - len(data)])
+    texts = read_blocks(lines, range(dump.start, len(lines)), dump.file)
+    ProgramReader(texts, dump.file).read(_NAME)  # for its checks
+    function = TransparentReader(texts).read(_NAME)
+    validate(function)
+
+    def place(instruction: Instruction) -> Place | None:
+        origin = instruction.origin
+        return Place(origin.number + 1, " ".join(lines[origin.number].split())) if origin else None
+
+    edges = (" ".join(line.split()) for line in dump.lines if PREDECESSORS.fullmatch(line))
+    settings: dict[str, Hashable] = {
+        "the blocks and their edges": tuple(zip((text.name for text in texts), edges, strict=True)),
+        "the constant data": data,
+    }
+    return Program(settings, {_NAME: function}, frozenset({_NAME}), place)
