@@ -1,0 +1,1 @@
+"""Finding rules that a rule set lacks."""
