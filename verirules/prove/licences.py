@@ -24,7 +24,7 @@ def _changes(instance: Instance, marker: str) -> bool:
     return (before.flags, before.regroupable) != (after.flags, after.regroupable)
 
 
-def _fails_at_a_glance(instance: Instance) -> Answer | None:
+def fails_at_a_glance(instance: Instance) -> Answer | None:
     """What fails with every flag fails with fewer, which saves trying each set."""
     if instance.guarantees.inexact:
         return None
@@ -45,7 +45,7 @@ def find_licence(failure: Answer, instance: Instance, budget: Budget) -> Licence
         return answer
 
     flags = [flag for flag in FLOAT_FLAGS if _changes(instance, flag)]
-    if len(flags) > 1 and (unexcused := _fails_at_a_glance(instance.with_markers(flags))):
+    if len(flags) > 1 and (unexcused := fails_at_a_glance(instance.with_markers(flags))):
         failure, flags = unexcused.shown_as_written() or failure, []
     failures = [failure]
     for count in range(1, len(flags) + 1):

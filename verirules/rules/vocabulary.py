@@ -48,6 +48,19 @@ def as_declared(rules: list[Rule], release: Release, tree: Checkout | None) -> l
     return [_with_condition_texts(_with_forms(rule, lambda node: form_named(node.opcode))) for rule in rules]
 
 
+def ready_for_clause(rule: Rule) -> Rule:
+    """Outside a tree, a `when` clause brings in the signatures of the files that have one."""
+    if rule.release.named or rule.when is not None:
+        return rule
+    return _with_forms(rule, _form_beside_clause)
+
+
+def _form_beside_clause(node: Expression) -> Form | None:
+    if node.opcode in WITH_WHEN and node.form is None:
+        return Form(node.opcode, Declaration(WITH_WHEN[node.opcode]))
+    return node.form
+
+
 def in_place_of(original: Rule, edit: Rule) -> Rule:
     """An edit of a rule, with its names as they are meant where that rule stands."""
     tree = original.home.checkout if original.home else None
@@ -67,7 +80,10 @@ def in_place_of(original: Rule, edit: Rule) -> Rule:
         when=edit.when,
         own_conditions=tuple(pair for pair in original.own_conditions if pair[0] in written),
     )
-    return _with_condition_texts(_with_forms(placed, form_of), dict(original.own_conditions))
+    placed = _with_forms(placed, form_of)
+    if edit.when is not None and not (tree and tree.opcodes is not None):
+        placed = _with_forms(placed, _form_beside_clause)
+    return _with_condition_texts(placed, dict(original.own_conditions))
 
 
 def _clash(tree: Checkout, name: str, extension: Extension) -> str | None:

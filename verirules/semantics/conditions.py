@@ -109,30 +109,33 @@ def _fits_16_bits(scale: int, v: Term, at: OperandUse) -> Term:
 
 _constant("is_pos_power_of_two", "is a positive power of two", _positive_power)
 _constant("is_neg_power_of_two", "is minus a power of two", _negative_power)
-_constant("is_bitcount2", "has exactly two bits set", lambda v, at: _single_bit(v & (v - 1)))
+_constant("is_bitcount2", "has exactly two bits set", lambda v, at: _single_bit(v & (v - 1)), (22, 0))
 _constant("is_odd", "is odd", _odd, (23, 2))
 _constant("is_ult_32", "is below 32, unsigned", partial(_below, 32), (22, 3))
-_constant("is_ult_0xfffc07fc", "is below 0xfffc07fc, unsigned", partial(_below, 0xFFFC07FC))
+_constant("is_ult_0xfffc07fc", "is below 0xfffc07fc, unsigned", partial(_below, 0xFFFC07FC), (22, 0))
 _constant("is_first_5_bits_uge_2", "is at least 2, modulo 32", lambda v, at: ~ult(resize(v, 5), 2), (22, 0))
 _constant("is_5lsb_not_zero", "is not a multiple of 32", lambda v, at: ~eq(resize(v, 5), 0), (24, 3))
 _constant("is_upper_half_zero", "has an upper half of zeros", partial(_half_is, "upper", 0))
 _constant("is_lower_half_zero", "has a lower half of zeros", partial(_half_is, "lower", 0))
-_constant("is_upper_half_negative_one", "has an upper half of ones", partial(_half_is, "upper", -1))
-_constant("is_lower_half_negative_one", "has a lower half of ones", partial(_half_is, "lower", -1))
+_constant("is_upper_half_negative_one", "has an upper half of ones", partial(_half_is, "upper", -1), (24, 0))
+_constant("is_lower_half_negative_one", "has a lower half of ones", partial(_half_is, "lower", -1), (24, 0))
 _constant(
     "is_const_bitmask",
     "is one less than a power of two, and not all ones",
     lambda v, at: _low_ones(v) & ~eq(v, -1),
+    (25, 2),
 )
-_constant("is_const_bfm", "is one unbroken run of ones, and not all ones", _one_run)
+_constant("is_const_bfm", "is one unbroken run of ones, and not all ones", _one_run, (25, 2))
 _constant("is_not_uint_zero", "is not zero", lambda v, at: ~eq(v, 0), (26, 2))
 _constant("is_not_uint_max", "is not all ones", lambda v, at: ~eq(v, -1), (26, 2))
 _constant(
     "is_not_int_min", "is not the smallest signed integer", lambda v, at: ~eq(v, 1 << (v.width - 1)), (26, 3)
 )
-_constant("is_16_bits", "fits in 16 bits, signed or unsigned", partial(_fits_16_bits, 1))
-_constant("is_2x_16_bits", "fits in 16 bits when it is doubled", partial(_fits_16_bits, 2))
-_constant("is_neg2x_16_bits", "fits in 16 bits when it is doubled and negated", partial(_fits_16_bits, -2))
+_constant("is_16_bits", "fits in 16 bits, signed or unsigned", partial(_fits_16_bits, 1), (24, 0))
+_constant("is_2x_16_bits", "fits in 16 bits when it is doubled", partial(_fits_16_bits, 2), (25, 2))
+_constant(
+    "is_neg2x_16_bits", "fits in 16 bits when it is doubled and negated", partial(_fits_16_bits, -2), (25, 2)
+)
 
 
 # Float constants
@@ -156,14 +159,20 @@ def _lane_is_zero(index: int, lanes: list[Term]) -> Term:
     return is_zero(lanes[index]) if index < len(lanes) else TRUE
 
 
-_constant("is_nan", "is NaN", _on_floats(is_nan))
+_constant("is_nan", "is NaN", _on_floats(is_nan), (24, 0))
 _constant("is_negative_zero", "is -0.0", _on_floats(_is_negative_zero))
 _constant(
     "is_representable_as_f16",
     "is exactly a half float that is zero, normal or infinite",
     _on_floats(_is_half),
+    (26, 2),
 )
-_variable("is_any_comp_nan", "has a component that is NaN", whole_vector=lambda v: any_of(map(is_nan, v)))
+_variable(
+    "is_any_comp_nan",
+    "has a component that is NaN",
+    since=(24, 0),
+    whole_vector=lambda v: any_of(map(is_nan, v)),
+)
 for _index, _letter in enumerate("xyzw"):
     _words = f"has a zero as its {_letter} component"
     _variable(f"{_letter}_is_zero", _words, whole_vector=partial(_lane_is_zero, _index))
@@ -260,13 +269,14 @@ _range(
     lambda v: _above(v, 0) & _under(v, 1),
     was_for_constants=True,
 )
-_range("le_pos_one", "at most 1", lambda v: ~_above(v, 1))
-_range("ge_pos_one", "at least 1", lambda v: ~_under(v, 1))
+_range("le_pos_one", "at most 1", lambda v: ~_above(v, 1), since=(26, 2))
+_range("ge_pos_one", "at least 1", lambda v: ~_under(v, 1), since=(26, 2))
 _range("integral", "whole or infinite", _integral, recognise=lambda site: site.is_whole())
 _range(
     "integral_not_negative",
     "whole or infinite, and not below zero",
     lambda v: _integral(v) & ~_under(v, 0),
+    since=(26, 2),
     recognise=lambda site: site.is_whole() and site.is_within(_not_under_zero),
 )
 _float_range("is_a_number", "is not NaN", _not_nan, (21, 1))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..errors import InputError
 from ..opcodes.context import MODES
+from ..prove.licences import fails_at_a_glance
 from ..prove.refinement import Answer, check
 from ..rules.pattern import Rule
 from ..semantics.guarantees import shape_of
@@ -15,7 +16,6 @@ from ..solve.budget import Budget
 
 # A search counts candidates and has no clock of its own, so that it ends alike on every run.
 MAX_CANDIDATES, MAX_UNDECIDED = 1000, 3
-_GLANCE_SECONDS = 0.05
 
 
 class Ruling(NamedTuple):
@@ -46,6 +46,7 @@ class Judge:
         """`seconds` is for one instance. `on_step` is called before each, to tell a watchdog."""
         self.seconds, self.on_step = seconds, on_step
         self._tried = self._undecided = 0
+        self._last_failure: tuple[tuple[int, ...], str] | None = None
 
     @property
     def is_spent(self) -> bool:
@@ -53,6 +54,11 @@ class Judge:
 
     def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
         return self.rule_on(rule, modes).holds
+
+    def _refuted(self, failure: Answer) -> Ruling:
+        instance = failure.obligation.instance
+        self._last_failure = instance.sizing.sizes, instance.mode
+        return Ruling("refuted", failure)
 
     def rule_on(self, rule: Rule, modes: Collection[str] = MODES) -> Ruling:
         if self.is_spent:
@@ -63,15 +69,17 @@ class Judge:
             instances = counted_instances(rule, modes)
         except InputError:
             return Ruling("ill-formed")
+        # The candidates of one search tend to fail alike.
+        instances.sort(key=lambda instance: (instance.sizing.sizes, instance.mode) != self._last_failure)
         # A glance at every instance finds most counterexamples before any time goes into a proof.
         for instance in instances:
-            if (answer := check(instance, Budget(_GLANCE_SECONDS))).outcome.refuted:
-                return Ruling("refuted", answer)
+            if failure := fails_at_a_glance(instance):
+                return self._refuted(failure)
         for instance in instances:
             self.on_step()
             answer = check(instance, Budget(self.seconds))
             if answer.outcome.refuted:
-                return Ruling("refuted", answer)
+                return self._refuted(answer)
             if not answer.outcome.proved:
                 self._undecided += 1
                 return Ruling("undecided")
