@@ -7,9 +7,10 @@ import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable, expressions
 from ..semantics.guarantees import float_nodes
-from ..semantics.lowering import Side, Value
+from ..semantics.lowering import Side
 from ..semantics.narrowing import adds_no_freedom
 from ..semantics.obligation import Obligation
+from ..semantics.operation import Value
 from ..solve import sampling
 from ..solve.bits import stages
 from ..solve.budget import Budget

@@ -1,58 +1,22 @@
 """One side of a rule as terms: the value of each node, when it is poison, and the choices made."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
-from ..opcodes.context import Context, FloatMode
-from ..opcodes.opcode import NINF, NNAN, NSZ, Opcode
+from ..opcodes.context import FloatMode
+from ..opcodes.opcode import Opcode
+from ..opcodes.releases import Release
 from ..opcodes.table import OPCODES
-from ..opcodes.wrapping import NSW, NUW, wraps
 from ..rules.pattern import Constant, Expression, Node, Variable
 from ..solve.outcome import Model
-from ..terms.floats import fabs, flt, flush, fmul, fneg, is_inf, is_nan, is_zero
-from ..terms.formats import FORMATS, REAL
-from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ite, var
-from ..terms.real_domain import outside_domain
-from ..terms.walk import subterms
-from .conditions import is_wide_boolean
+from ..terms.floats import flush, fmul, is_zero
+from ..terms.formats import REAL
+from ..terms.graph import FALSE, TRUE, Term, const, ite, var
 from .enabling import enabling
 from .guarantees import built_bits
 from .instances import Instance
-
-_SETTLED_BY = {"iand": FALSE, "ior": TRUE}
-
-
-class Value(NamedTuple):
-    """One lane of one node."""
-
-    number: Term  # as a float operation reads it: the bits of a computed NaN are not settled
-    poison: Term = FALSE
-    computed: Term = FALSE  # the result of a float operation, perhaps passed on by moves and selects
-    settle: Callable[[], Term] | None = None
-
-    @property
-    def bits(self) -> Term:
-        return self.settle() if self.settle else self.number
-
-
-def select(condition: Term, yes: Value, no: Value) -> Value:
-    settle = (lambda: ite(condition, yes.bits, no.bits)) if yes.settle or no.settle else None
-    return Value(
-        ite(condition, yes.number, no.number),
-        ite(condition, yes.poison, no.poison),
-        yes.computed if yes.computed is no.computed else ite(condition, yes.computed, no.computed),
-        settle,
-    )
-
-
-class Place(NamedTuple):
-    """Where an instruction decides between two behaviours."""
-
-    node: Expression
-    lane: int
-    what: Hashable
+from .operation import Operations, Place, Value, select
 
 
 class Choice(NamedTuple):
@@ -80,11 +44,8 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class Side:
+class Side(Operations[Expression]):
     """Evaluates the nodes of the replacement. It assumes nothing, and must cope with every pick."""
-
-    # Where these have no real value, an unrounded node is poison, and not only NaN.
-    PARTIAL: ClassVar[tuple[str, ...]] = ("pow",)
 
     instance: Instance
     mode: FloatMode
@@ -106,16 +67,20 @@ class Side:
             self.choices[key] = Choice(self.new_pick(width), nan_of)
         return self.choices[key].pick
 
-    def nan_maker(self, node: Expression) -> Hashable:
-        """Equal for nodes that give one NaN the same bits."""
-        return node
+    @property
+    def release(self) -> Release:
+        return self.instance.rule.release
 
-    def may_flip_operands(self, node: Expression) -> bool:
-        """Whether it may read a zero with the other sign."""
-        return NSZ in self.flags.get(node, ())
+    def mode_of(self, opcode: Opcode) -> FloatMode:
+        if enabling(self.instance.rule.condition).rounds_toward_zero(opcode.name):
+            return self.mode._replace(toward_zero=self.mode.toward_zero | {16})
+        return self.mode
 
-    def may_flip_result(self, node: Expression) -> bool:
-        return self.may_flip_operands(node)
+    def flags_of(self, node: Expression) -> Collection[str]:
+        return self.flags.get(node, ())
+
+    def is_unrounded(self, node: Expression) -> bool:
+        return node in self.reading.unrounded
 
     def constant(self, node: Constant) -> Term:
         size = self.instance.sizing[node]
@@ -156,7 +121,7 @@ class Side:
     def without_narrowing(self, node: Expression, lane: int) -> Value | None:
         """For a mediump conversion: what is left of it if its narrowing is dropped."""
         name = self.instance.sizing.opcode(node).unnarrowed
-        return self._apply(node, OPCODES[name], lane, self.operands(node, lane)) if name else None
+        return self.apply(node, OPCODES[name], lane, self.operands(node, lane)) if name else None
 
     def narrowing_read_by(self, node: Expression) -> Expression | None:
         """The mediump conversion that this conversion reads, and so may drop."""
@@ -194,9 +159,9 @@ class Side:
         opcode, operands = self.instance.sizing.opcode(node), self.operands(node, lane)
         if 0 < opcode.output.lanes <= lane:  # the program is not valid, which the obligation knows
             return Value(const(0, self.instance.sizing[node]), TRUE)
-        result = self._apply(node, opcode, lane, self.in_program_order(node, operands))
+        result = self.apply(node, opcode, lane, self.in_program_order(node, operands))
         if (inner := self.narrowing_read_by(node)) and (wide := self.without_narrowing(inner, lane)):
-            dropped = self._apply(node, opcode, lane, [[wide]])
+            dropped = self.apply(node, opcode, lane, [[wide]])
             result = select(self.choose(Place(node, lane, "narrowing")), dropped, result)
         if error := self.reading.errors.get(node):
             result = self._with_error(node, lane, result, error)
@@ -210,100 +175,3 @@ class Side:
             return Value(value.bits ^ change, value.poison)
         number = fmul(value.number, change, REAL)
         return Value(number, value.poison, TRUE, lambda: self._with_nan_bits(node, lane, number))
-
-    def _with_nan_bits(self, node: Expression, lane: int, number: Term) -> Term:
-        pick = self.choose((self.nan_maker(node), lane, number), number.width, number)
-        return ite(is_nan(number), ite(is_nan(pick), pick, FORMATS[number.width].nan), number)
-
-    def _either_zero(self, place: Place, number: Term) -> Term:
-        return ite(self.choose(place) & is_zero(number), fneg(number), number)
-
-    def _context(self, node: Expression, opcode: Opcode, lane: int) -> Context:
-        rule, mode = self.instance.rule, self.mode
-        if enabling(rule.condition).rounds_toward_zero(opcode.name):
-            mode = mode._replace(toward_zero=mode.toward_zero | {16})
-        return Context(
-            rule.release,
-            mode,
-            choose=lambda: self.choose(Place(node, lane, "open")),
-            bits_of=partial(self._with_nan_bits, node, lane),
-            forced_rounding=REAL if node in self.reading.unrounded else None,
-        )
-
-    def _selects_first(self, node: Expression, opcode: Opcode, lane: int, condition: Value) -> Term:
-        assert opcode.selector
-        if opcode.inputs[0].is_float:
-            return opcode.selector(self._context(node, opcode, lane).flush(condition.number))
-        return opcode.selector(condition.bits)
-
-    def _apply(self, node: Expression, opcode: Opcode, lane: int, operands: list[list[Value]]) -> Value:
-        if opcode.selector:
-            (condition,), (yes,), (no,) = operands
-            passed = select(self._selects_first(node, opcode, lane, condition), yes, no)
-            poison = condition.poison | passed.poison
-        elif opcode.moves:
-            passed = operands[lane if opcode.output.lanes else 0][0]
-            poison = passed.poison
-        else:
-            poison = any_of(value.poison for lanes in operands for value in lanes)
-            is_guard = opcode.name in _SETTLED_BY and operands[0][0].number.width == 1
-            if is_guard and poison is not FALSE:
-                poison &= ~any_of(~x.poison & eq(x.number, _SETTLED_BY[opcode.name]) for (x,) in operands)
-        for index, lanes in enumerate(operands):
-            if opcode.reads_boolean(index):
-                poison |= any_of(~is_wide_boolean(value.bits) for value in lanes if value.number.width > 1)
-        result = (
-            self._moved(node, lane, passed) if opcode.moves else self._computed(node, opcode, lane, operands)
-        )
-        return result._replace(poison=poison | result.poison)
-
-    def _moved(self, node: Expression, lane: int, moved: Value) -> Value:
-        """Before 26.1, moves and selects had flags too."""
-        moved = moved._replace(poison=self._excluded(node, [moved.number]))
-        if not self.may_flip_result(node):
-            return moved
-        either = partial(self._either_zero, Place(node, lane, "result"))
-        return Value(either(moved.number), moved.poison, moved.computed, lambda: either(moved.bits))
-
-    def _computed(self, node: Expression, opcode: Opcode, lane: int, operands: list[list[Value]]) -> Value:
-        context, flags = self._context(node, opcode, lane), self.flags.get(node, ())
-        terms: list[list[Term]] = []
-        floats: list[Term] = []
-        for index, (kind, lanes) in enumerate(zip(opcode.inputs, operands, strict=True)):
-            as_number = kind.is_float and index not in opcode.sees_nan_sign
-            read = [value.number if as_number else value.bits for value in lanes]
-            if kind.is_float:
-                floats += read
-                if opcode.sees_zero_sign and self.may_flip_operands(node):
-                    read = [
-                        self._either_zero(
-                            Place(node, lane, (index, at)), context.flush(x) if as_number else x
-                        )
-                        for at, x in enumerate(read)
-                    ]
-            terms.append(read)
-        results, poison = opcode.apply(context, terms)
-        result = results[lane if opcode.output.lanes else 0]
-        for flag in (NSW, NUW):
-            if flag in flags:
-                poison |= wraps(opcode.name, flag, [lanes[0] for lanes in terms])
-        if node in self.reading.unrounded:
-            poison |= outside_domain(result, [term for lanes in terms for term in lanes], self.PARTIAL)
-        if not opcode.output.is_float:
-            return Value(result, poison | self._excluded(node, floats))
-        poison |= self._excluded(node, [*floats, result])
-        if self.may_flip_result(node):
-            result = self._either_zero(Place(node, lane, "result"), result)
-        return Value(result, poison, TRUE, lambda: self._with_nan_bits(node, lane, result))
-
-    def _excluded(self, node: Expression, floats: list[Term]) -> Term:
-        """Whether nnan or ninf make a node with these operands and results undefined."""
-        flags, poison = self.flags.get(node, ()), FALSE
-        if NNAN in flags:
-            poison |= any_of(map(is_nan, floats))
-        if NINF in flags:
-            poison |= any_of(map(is_inf, floats))
-        if NINF in flags and node in self.reading.unrounded:  # rounding would make these infinite
-            unrounded = (x for x in floats if any(part.param == REAL for part in subterms(x)))
-            poison |= any_of(flt(x.like(FORMATS[x.width].largest), fabs(x)) for x in unrounded)
-        return poison

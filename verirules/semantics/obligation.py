@@ -14,8 +14,9 @@ from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, implies, ite, r
 from ..terms.walk import substitute
 from . import picks
 from .instances import Instance
-from .lowering import Reading, Side, Value
+from .lowering import Reading, Side
 from .narrowing import adds_no_freedom
+from .operation import Value
 from .search import SearchSide
 
 

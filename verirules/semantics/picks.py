@@ -8,7 +8,8 @@ from ..opcodes.opcode import NSZ
 from ..terms.floats import is_nan
 from ..terms.graph import FALSE, TRUE, Term, all_of, any_of, eq, implies
 from ..terms.walk import subterms, variables
-from .lowering import Choice, Place, Side
+from .lowering import Choice, Side
+from .operation import Place
 from .search import SearchSide
 
 MAX_PICKS = 256

@@ -15,7 +15,8 @@ from ..terms.walk import variables
 from .conditions import is_wide_boolean
 from .guarantees import assumed
 from .instances import float_sizes_of
-from .lowering import Side, Value, select
+from .lowering import Side
+from .operation import Value, select
 from .site import OperandUse
 from .when import Clause, constant_types
 
