@@ -1,0 +1,1 @@
+"""Whether one shader refines another."""

@@ -1,0 +1,189 @@
+"""Finding inputs on which two shaders differ, and saying where the difference starts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+import numpy as np
+
+from ..ir.program import CONSTANT, Function
+from ..rules.python_text import as_python
+from ..terms.float_values import Bits
+from ..terms.formats import FORMATS
+from .as_rule import as_rule
+from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
+from .replay import Replay
+from .results import Counterexample, Observed, Spot
+from .simulation import Rows, Simulation, mixed
+from .sweep import Inputs, Sweep
+from .traces import Difference, Judge, values_under
+from .unfolding import Unfolded
+from .windows import window
+
+_RULE_NODES = 400
+_SHRINKING_WORK = 1500  # in scalars replayed
+
+
+class Search:
+    def __init__(
+        self, graph: Graph, functions: tuple[Function, Function], sides: tuple[Unfolded, Unfolded]
+    ) -> None:
+        self._graph, self._sides = graph, sides
+        self._roots = sides[0].root, sides[1].root
+        self._judge = Judge(graph, functions, self._roots)
+        self.scalars = cone(self._roots)
+        self._unmodelled = [x for x in self.scalars if x.call and x.size != STATE]
+
+    def _digests(self, simulation: Simulation) -> dict[Scalar, tuple[Bits, Bits]]:
+        """For each state: a hash of the effects so far, and how many of their operands are undefined."""
+        zeros = np.zeros(simulation.count, np.uint64)
+        digests: dict[Scalar, tuple[Bits, Bits]] = {}
+        for state in (x for x in self.scalars if x.size == STATE):
+            if state.op == SELECT:
+                condition = simulation[state.operands[0]]
+                yes, no = (digests[x] for x in state.operands[1:])
+                digest, undefined = (np.where(condition.bits, *pair) for pair in zip(yes, no, strict=True))
+                columns = [condition._replace(bits=zeros)]
+            elif state.call:
+                digest, undefined = digests[state.operands[0]]
+                columns = [simulation[x] for x in state.operands[1:]]
+                for value in (state.call.number, *(column.bits for column in columns)):
+                    digest = mixed(digest, value)
+            else:  # the start, or the end of a run that was cut short
+                digest, columns = zeros, []
+                undefined = zeros if state is self._graph.start else zeros + np.uint64(1 << 32)
+            digests[state] = digest, sum((x.poison for x in columns if x.poison is not None), undefined)
+        return digests
+
+    def sampled(self, simulation: Simulation) -> Iterator[Inputs]:
+        """The samples on which the effects differ, the plainest first."""
+        simulation.evaluate(self._roots)
+        digests = self._digests(simulation)
+        (old, old_undefined), (new, new_undefined) = (digests[root] for root in self._roots)
+        is_worth: Rows = ((old != new) | (new_undefined > old_undefined)) & (
+            old_undefined + new_undefined < 1 << 32
+        )
+        rows = sorted(
+            np.flatnonzero(is_worth), key=lambda r: (old_undefined[r], old[r] == new[r], r % 4 != 1)
+        )
+        for row in rows:
+            yield {x: int(simulation[x].bits[row]) for x in self._unmodelled}
+
+    def _difference(self, inputs: Inputs, may_be_undefined: bool) -> tuple[Replay, Difference] | None:
+        replay = Replay(self._graph.mode, inputs)
+        replay.evaluate(
+            [x for x in inputs if x.call and x.size != STATE]
+        )  # so that theirs are the values kept
+        replay.evaluate(self._roots)
+        plain = None
+        if may_be_undefined:
+            plain = Replay(self._graph.mode, {x: int(replay[x].bits[0]) for x in self._unmodelled}, runs=1)
+        difference = self._judge.difference(replay, plain)
+        return difference and (replay, difference)
+
+    def first(
+        self, candidates: Iterable[Inputs], may_be_undefined: bool = False
+    ) -> tuple[Replay, Difference] | None:
+        for inputs in candidates:
+            if found := self._difference(inputs, may_be_undefined):
+                return self._shrunk(found, may_be_undefined)
+        return None
+
+    def _shrunk(self, found: tuple[Replay, Difference], may_be_undefined: bool) -> tuple[Replay, Difference]:
+        tries = _SHRINKING_WORK // (len(self.scalars) + 100)
+        for scalar in self._inputs_of(found[1])[:tries]:
+            replay = found[0]
+            if int(replay[scalar].bits[0]) > 1 and not scalar.is_float:
+                key = replay.application(scalar)
+                inputs = {
+                    x: 0 if replay.application(x) == key else int(replay[x].bits[0]) for x in self._unmodelled
+                }
+                found = self._difference(inputs, may_be_undefined) or found
+        return found
+
+    def _inputs_of(self, difference: Difference) -> list[Scalar]:
+        old, new = difference.causes
+        return sorted((x for x in values_under(old + new) if x.call), key=by_index)
+
+    def _spot(self, scalar: Scalar | None, is_after: bool) -> Spot | None:
+        origin = scalar and self._sides[is_after].origins.get(scalar)
+        return Spot(is_after, *origin) if origin else None
+
+    def _observed(self, replay: Replay, scalar: Scalar, is_after: bool) -> Observed:
+        bits, poison = replay[scalar]
+        shown = None if poison is not None and poison[0] else int(bits[0])
+        return Observed(
+            self._spot(scalar, is_after), scalar.size, shown, scalar.is_float and scalar.size in FORMATS
+        )
+
+    def explained(self, replay: Replay, difference: Difference, sweep: Sweep) -> Counterexample:
+        """`sweep` has merged what the shaders have in common, so that the rest shows."""
+        plain = Replay(self._graph.mode, {x: int(replay[x].bits[0]) for x in self._unmodelled}, runs=1)
+        inputs = {plain.application(x): x for x in reversed(self._inputs_of(difference))}
+        start = difference.operands or _first_other_branch(plain, difference, sweep.image)
+        first = start and _origin(plain, *start, sweep.image)
+
+        def both(pair: tuple[Scalar, Scalar] | None) -> tuple[Observed, Observed] | None:
+            return pair and (self._observed(plain, pair[0], False), self._observed(plain, pair[1], True))
+
+        return Counterexample(
+            [
+                self._observed(plain, x, x not in self._sides[0].origins)
+                for x in sorted(inputs.values(), key=by_index)
+                if x.call and (x.call.behaviour.is_input or x.size != 64)
+            ],
+            _summary(plain, difference),
+            (self._spot(difference.before, False), self._spot(difference.after, True)),
+            both(difference.operands),
+            both(first),
+            first and _smallest_rule(first[0], sweep.image[first[1]], sweep.is_common),
+        )
+
+
+def _summary(replay: Replay, difference: Difference) -> str:
+    effect = difference.before or difference.after
+    assert effect and effect.call
+    name, operands = effect.call.behaviour.name, difference.operands
+    if operands is None:
+        return f"{name} no longer happens" if difference.before else f"{name} now happens"
+    return f"{name} gets {'another' if replay.is_defined(operands[1]) else 'an undefined'} value"
+
+
+def _differ(replay: Replay, before: Scalar, after: Scalar) -> bool:
+    is_changed = not replay.is_defined(after) or replay[before].bits[0] != replay[after].bits[0]
+    return before.size == after.size and replay.is_defined(before) and bool(is_changed)
+
+
+def _first_other_branch(
+    replay: Replay, difference: Difference, image: Mapping[Scalar, Scalar]
+) -> tuple[Scalar, Scalar] | None:
+    old, new = (sorted(set(conditions), key=by_index) for conditions in difference.conditions)
+    kept = {image[x] for x in new}.intersection(old)
+    pairs = zip((x for x in old if x not in kept), (x for x in new if image[x] not in kept), strict=False)
+    return next((pair for pair in pairs if _differ(replay, *pair)), None)
+
+
+def _origin(
+    replay: Replay, before: Scalar, after: Scalar, image: Mapping[Scalar, Scalar]
+) -> tuple[Scalar, Scalar]:
+    """Goes down from two values that differ, while one operation only passes the difference on."""
+    while before.operands and before.is_like(after):
+        orders = (zip(before.operands, order, strict=True) for order in after.operand_orders())
+        changed = min(([(b, a) for b, a in pairs if image[a] is not b] for pairs in orders), key=len)
+        if before.op == SELECT and not _differ(replay, before.operands[0], after.operands[0]):
+            arm = 1 if replay[before.operands[0]].bits[0] else 2
+            changed = [(before.operands[arm], after.operands[arm])]
+        differing = [(b, a) for b, a in changed if b.size != STATE and _differ(replay, b, a)]
+        if not differing or (not differing[0][0].opcode and not before.call):
+            break
+        if len(changed) > 1 and not differing[0][0].is_like(differing[0][1]) and before.op != SELECT:
+            break
+        before, after = differing[0]
+    return before, after
+
+
+def _smallest_rule(before: Scalar, after: Scalar, is_common: Callable[[Scalar], bool]) -> str | None:
+    if before.op == CONSTANT:
+        return None
+    for layers in (0, 1, 2, 4, 8):
+        if written := as_rule(window(before, after, is_common, layers, _RULE_NODES), _RULE_NODES):
+            return as_python(written.rule)
+    return None

@@ -1,0 +1,222 @@
+"""Proving that one graph refines another, from the inputs up.
+
+Where a scalar of the later shader refines one of the earlier, that one takes its place. All that is computed
+from it in the same way is then the same object, and needs no proof.
+"""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Generator, Hashable, Iterator, Sequence
+from enum import Enum, auto
+from itertools import islice
+
+import numpy as np
+
+from ..ir.program import CONSTANT, UNDEFINED
+from ..solve.bits.stages import decide
+from ..solve.budget import Budget
+from ..terms.float_values import decode
+from ..terms.formats import FORMATS
+from .as_rule import decide_as_rule
+from .claim import Claim
+from .graph import STATE, Graph, Scalar, by_index, cone
+from .meanings import read_as_floats
+from .simulation import ORDINARY_ROWS, Simulation, is_loose
+from .windows import BEFORE, Window, window
+
+# How many layers of what both shaders compute a window takes in, and how many scalars of a side it opens.
+_NEAR = ((0, 24), (1, 100), (3, 200), (8, 400))
+_WHOLE = ((1 << 30, 5000),)
+_RULE_NODES = 60
+_CANDIDATES, _TRIED = 24, 3
+_SECONDS_IN_PASSING = 1.5
+
+
+class Status(Enum):
+    PROVED = auto()
+    FAILED = auto()  # it may still hold where it matters, or for reasons further away
+    TIMED_OUT = auto()
+
+
+Pair = tuple[Scalar, Scalar, bool]  # before, after, and whether they are only read as floats
+Steps = Generator[Pair, Status, Status]
+Inputs = dict[Scalar, int]
+
+
+class Sweep:
+    def __init__(self, graph: Graph, simulation: Simulation, before: Scalar, budget: Budget) -> None:
+        self._graph, self._simulation, self._root, self._budget = graph, simulation, before, budget
+        self._before = cone([before])
+        self._is_before = set(self._before)
+        self._common: set[Scalar] = set()
+        self._known: dict[Pair, Status] = {}
+        self._is_last_try = False
+        self.image: dict[Scalar, Scalar] = {}  # what each scalar of the later shader has become
+        self.suspects: list[Inputs] = []  # inputs on which two scalars differ, though no sample showed it
+        self.obstacle: tuple[Scalar, Scalar, Status] | None = None  # the first pair that the proof needed
+
+    def is_common(self, scalar: Scalar) -> bool:
+        return scalar in self._common
+
+    def merge(self, after: Scalar) -> Scalar:
+        """A scalar that allows all that `after` does, and shares most with the earlier shader."""
+        scalars, image = cone([after]), self.image
+        self._common = self._is_before.intersection(scalars)
+        classes = self._classes([x for x in self._before if x.operands])
+        place: dict[Scalar, int] = {}  # where in the earlier shader to look for a scalar's partner
+        for scalar in scalars:
+            new = self._graph.rebuilt(scalar, tuple([image[x] for x in scalar.operands]))
+            if new not in self._is_before and new.operands and not self._budget.spent:
+                place[new] = max(place.get(x, x.index if x in self._is_before else 0) for x in new.operands)
+                partners = islice(self._partners(new, classes, place[new]), _TRIED)
+                new = next((x for x in partners if self._refines((x, new, False)) is Status.PROVED), new)
+            if new in self._is_before:
+                self._common.add(new)
+            image[scalar] = new
+        return image[after]
+
+    def proves(self, after: Scalar) -> bool:
+        """The last word on the roots: it looks as far as it can, and may take all of the time."""
+        self._known = {pair: status for pair, status in self._known.items() if status is Status.PROVED}
+        self._is_last_try, self.obstacle = True, None
+        return self._refines((self._root, after, False)) is Status.PROVED
+
+    def _keys(self, scalar: Scalar) -> list[Hashable]:
+        """Scalars that share a key are worth comparing."""
+        bits = self._simulation[scalar].bits[:ORDINARY_ROWS]
+        keys: list[Hashable] = [(scalar.size, bits.tobytes())]
+        if scalar.is_float and scalar.opcode and scalar.size in FORMATS:  # the same but for rounding
+            with np.errstate(all="ignore"):
+                rough = (decode(bits[:6], scalar.size) + 0.0).astype(np.float32).view(np.uint32)
+            rough = (rough + 0x15555) >> 18
+            keys += [(scalar.size, half, rough[half::2].tobytes()) for half in (0, 1)]
+        return keys
+
+    def _classes(self, scalars: Sequence[Scalar]) -> dict[Hashable, list[Scalar]]:
+        self._simulation.evaluate(scalars)
+        classes = defaultdict(list)
+        for scalar in scalars:
+            for key in self._keys(scalar):
+                classes[key].append(scalar)
+        return classes
+
+    def _partners(self, new: Scalar, classes: dict[Hashable, list[Scalar]], place: int) -> Iterator[Scalar]:
+        near: dict[Scalar, None] = {}
+        for key in self._keys(new):
+            members = classes.get(key, [])
+            at = bisect(members, place, key=by_index)
+            near.update(dict.fromkeys(members[max(0, at - _CANDIDATES // 4) : at + _CANDIDATES]))
+        bits = self._simulation[new].bits
+        says_little = new.size != STATE and bool((bits == bits[0]).all())
+        # What the later shader already has is no partner for what it computes from that.
+        for scalar in sorted(near, key=lambda x: (x.index <= place, not x.is_like(new), x in self._common)):
+            if (scalar.is_like(new) or not says_little) and self._may_refine(scalar, new):
+                yield scalar
+
+    def _may_refine(self, before: Scalar, after: Scalar) -> bool:
+        if self._simulation.may_refine(before, after, loosely=False):
+            return True
+        return before.opcode is not None and (
+            any(map(is_loose, window(before, after, self.is_common, *_NEAR[0]).only(BEFORE)))
+            and self._simulation.may_refine(before, after, loosely=True)
+        )
+
+    def _refines(self, pair: Pair) -> Status:
+        """Runs `_steps` without recursion."""
+        stack: list[tuple[Pair, Steps]] = []
+        status: Status | None = self._known.get(pair)
+        if status is None:
+            stack.append((pair, self._steps(*pair)))
+        while stack:
+            pair, steps = stack[-1]
+            try:
+                needed = next(steps) if status is None else steps.send(status)
+            except StopIteration as stop:
+                status = self._known[pair] = stop.value
+                stack.pop()
+                continue
+            status = self._known.get(needed)
+            if status is None:
+                stack.append((needed, self._steps(*needed)))
+        assert status
+        return status
+
+    def _steps(self, before: Scalar, after: Scalar, as_float: bool) -> Steps:
+        """Yields the pairs that it needs decided."""
+        if before is after or before.op == UNDEFINED:
+            return Status.PROVED
+        status, obstacle = Status.FAILED, self.obstacle
+        if before.operands and before.is_like(after) and not after.freedoms & ~before.freedoms:
+            for pairs in self._operand_pairs(before, after, as_float):
+                for pair in pairs:
+                    if (status := (yield pair)) is not Status.PROVED:
+                        break
+                else:
+                    self.obstacle = obstacle
+                    return Status.PROVED
+            if before.call:
+                return status
+        if status is Status.FAILED:
+            status = self._within_windows(before, after, as_float)
+        if status is Status.PROVED:
+            self.obstacle = obstacle
+        elif self.obstacle is None:
+            self.obstacle = before, after, status
+        return status
+
+    def _operand_pairs(self, before: Scalar, after: Scalar, as_float: bool) -> Iterator[list[Pair]]:
+        """Each way for the operands to correspond that the samples allow."""
+        for order in after.operand_orders():
+            pairs = [
+                (old, new, _reads_float(before, position, as_float))
+                for position, (old, new) in enumerate(zip(before.operands, order, strict=True))
+                if old is not new
+            ]
+            if before.call or all(self._is_plausible(old, new) for old, new, _ in pairs):
+                yield pairs
+
+    def _is_plausible(self, before: Scalar, after: Scalar) -> bool:
+        return before.size == STATE or self._simulation.may_refine(before, after, loosely=True)
+
+    def _within_windows(self, before: Scalar, after: Scalar, as_float: bool) -> Status:
+        if before.op == after.op == CONSTANT and not as_float:
+            return Status.FAILED
+        if before.size != STATE and not self._is_plausible(before, after):
+            return Status.FAILED
+        last = None
+        for layers, most in _NEAR + _WHOLE if self._is_last_try else _NEAR:
+            if self._budget.spent:
+                return Status.TIMED_OUT
+            part = window(before, after, self.is_common, layers, most)
+            if last and (part.cuts, len(part.sides)) == (last.cuts, len(last.sides)):
+                continue
+            status, last = self._within(part, as_float), part
+            if status is not Status.FAILED:
+                return status
+        return Status.FAILED
+
+    def _within(self, part: Window, as_float: bool) -> Status:
+        mode = self._graph.mode
+        budget = self._budget if self._is_last_try else self._budget.at_most(_SECONDS_IN_PASSING)
+        claim = Claim(part, mode, as_float)
+        outcome = decide(claim.goal, budget)
+        if outcome.refuted and all(x.opcode is None for x in part.cuts):
+            model = outcome.model
+            self.suspects.append({x: model.get(name.param, 0) for x, name in claim.variables.items()})
+        has_picks = any(x.opcode.carries or x.opcode.unnarrowed for x in part.only(BEFORE) if x.opcode)
+        if outcome.refuted and has_picks and part.before.size != STATE:
+            outcome = decide_as_rule(part, mode, _RULE_NODES, budget)
+        if outcome.decided:
+            return Status.PROVED if outcome.proved else Status.FAILED
+        return Status.TIMED_OUT
+
+
+def _reads_float(scalar: Scalar, position: int, is_read_as_float: bool) -> bool:
+    """Whether any NaN would do for the operand."""
+    if scalar.call:
+        return scalar.call.reads_float(position)
+    opcode = scalar.opcode
+    assert opcode
+    if opcode.moves:
+        return is_read_as_float and position > 0
+    return read_as_floats(opcode)[position] and not opcode.sees_nan_sign

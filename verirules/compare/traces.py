@@ -1,0 +1,216 @@
+"""Whether the effects of two shaders on one input differ in a way that nothing could excuse.
+
+A pass may know more than the model: what an intrinsic means, that a load sees a store, that a store is
+overwritten. A difference that could come from such knowledge is no counterexample.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..ir.behaviour import Behaviour, Kind
+from ..ir.flags import EXACT, KEEPS_INF, KEEPS_NAN, carried_by
+from ..ir.program import UNDEFINED, Function
+from .graph import ADDED, STATE, Graph, Scalar
+from .replay import Replay
+
+
+class Difference(NamedTuple):
+    before: Scalar | None  # the effect; None on the side where it does not happen
+    after: Scalar | None
+    position: int | None  # of the operand that differs
+    conditions: tuple[Sequence[Scalar], Sequence[Scalar]]  # of the branches that each shader took
+
+    @property
+    def operands(self) -> tuple[Scalar, Scalar] | None:
+        if self.before and self.after and self.position is not None:
+            return self.before.operands[self.position], self.after.operands[self.position]
+        return None
+
+    @property
+    def causes(self) -> tuple[list[Scalar], list[Scalar]]:
+        """For each shader, the values that the difference depends on."""
+        old, new = (
+            [*conditions, *(effect.operands[1:] if effect else ())]
+            for effect, conditions in zip((self.before, self.after), self.conditions, strict=True)
+        )
+        return old, new
+
+
+def _behaviour(effect: Scalar) -> Behaviour:
+    assert effect.call
+    return effect.call.behaviour
+
+
+def _effects_in(function: Function) -> tuple[set[Hashable], Counter[Hashable]]:
+    """The kinds of store that it has, and how many of each other effect."""
+    effects = [x for x in function.behaviours.values() if x.kind is Kind.EFFECT]
+    return {x.key for x in effects if x.stored is not None}, Counter(
+        x.key for x in effects if x.stored is None
+    )
+
+
+def values_under(roots: Sequence[Scalar]) -> set[Scalar]:
+    """What the roots are computed from, without the states that reads see."""
+    found, stack = set(roots), list(roots)
+    while stack:
+        for operand in stack.pop().operands:
+            if operand not in found and operand.size != STATE:
+                found.add(operand)
+                stack.append(operand)
+    return found
+
+
+class Judge:
+    def __init__(
+        self, graph: Graph, functions: tuple[Function, Function], roots: tuple[Scalar, Scalar]
+    ) -> None:
+        self._start, self._roots = graph.start, roots
+        (old_stores, old_others), (new_stores, new_others) = map(_effects_in, functions)
+        # One kind of effect may have been lowered to another, or a needless barrier removed.
+        self._same_stores = new_stores <= old_stores and new_others.keys() <= old_others.keys()
+        self._kept = {key for key, count in old_others.items() if new_others[key] == count}
+
+    def difference(self, replay: Replay, plain: Replay | None = None) -> Difference | None:
+        """With `plain`, a replay of one run, it also looks for an operand that has become undefined."""
+        old, new = (replay.trace(root, self._start) for root in self._roots)
+        if old is None or new is None:
+            return None
+        self._replay, self._plain = replay, plain
+        found = (Difference(*parts, (old[1], new[1])) for parts in self._differences(old[0], new[0]))
+        return next(filter(self._rests_on_inputs, found), None)
+
+    def _differences(
+        self, old: list[Scalar], new: list[Scalar]
+    ) -> Iterator[tuple[Scalar | None, Scalar | None, int | None]]:
+        if [x.call for x in old] == [x.call for x in new]:
+            # The places may differ because two stores changed order, which is for `_stores` to judge.
+            pairs = list(zip(old, new, strict=True))
+            moved = [
+                (b, a)
+                for b, a in pairs
+                if _behaviour(b).stored is not None and self._place(b) != self._place(a)
+            ]
+            if len(moved) == 1 and self._is_lost(moved[0][0], old, new):
+                yield from self._operands(*moved[0])
+        yield from self._stores(old, new)
+        for key in dict.fromkeys(_behaviour(x).key for x in old + new if _behaviour(x).key in self._kept):
+            befores, afters = ([x for x in trace if _behaviour(x).key == key] for trace in (old, new))
+            if len(befores) > len(afters):
+                yield befores[len(afters)], None, None
+            elif len(afters) > len(befores):
+                yield None, afters[len(befores)], None
+            else:
+                for pair in zip(befores, afters, strict=True):
+                    yield from self._operands(*pair)
+
+    def _place(self, store: Scalar) -> Hashable:
+        assert store.call
+        where = zip(store.operands, store.call.sources, strict=True)
+        data = (ADDED, store.call.behaviour.stored)
+        return store.call, *(int(self._replay[x].bits[0]) for x, source in where if source not in data)
+
+    def _is_placed(self, store: Scalar) -> bool:
+        assert store.call
+        where = zip(store.operands, store.call.sources, strict=True)
+        data = (ADDED, store.call.behaviour.stored)
+        return all(self._replay.is_steady(x) for x, source in where if source not in data)
+
+    def _is_lost(self, store: Scalar, own: list[Scalar], other: list[Scalar]) -> bool:
+        """Whether only its own shader writes the place, and nothing there could have overwritten it."""
+        behaviour, place = _behaviour(store), self._place(store)
+        later = own[own.index(store) + 1 :]
+        return (
+            behaviour.is_visible
+            and self._same_stores
+            and self._replay.is_defined(store.operands[store.call.sources.index(behaviour.stored)])  # type: ignore[union-attr,arg-type]
+            and all(self._place(x) != place for x in other + later if x.call is store.call)
+            and all(self._is_placed(x) for x in own + other if x.call is store.call)
+            and not any(self._may_cover(x, store) for x in later)
+        )
+
+    def _may_cover(self, later: Scalar, store: Scalar) -> bool:
+        """A store of another kind or width may overlap this one without having the same place."""
+        first, second = _behaviour(store), _behaviour(later)
+        if second.stored is None or later.call is store.call or first.space != second.space:
+            return False
+        addresses = [x.operands[-1] for x in (store, later)]
+        if first.name == second.name and all(map(self._replay.is_steady, addresses)):
+            return abs(int(self._replay[addresses[0]].bits[0]) - int(self._replay[addresses[1]].bits[0])) < 8
+        return True
+
+    def _stores(
+        self, old: list[Scalar], new: list[Scalar]
+    ) -> Iterator[tuple[Scalar | None, Scalar | None, int | None]]:
+        """Compares what is last written to each place."""
+        befores, afters = (
+            {self._place(x): x for x in t if _behaviour(x).stored is not None} for t in (old, new)
+        )
+        if not all(map(self._is_placed, [*befores.values(), *afters.values()])):
+            return
+        for place, store in befores.items():
+            if place in afters and self._same_stores:
+                yield from self._operands(store, afters[place])
+        for place, store in befores.items():
+            if place not in afters and self._is_lost(store, old, new):
+                yield store, None, None
+        for place, store in afters.items():
+            if place not in befores and self._is_lost(store, new, old):
+                yield None, store, None
+
+    def _operands(self, before: Scalar, after: Scalar) -> Iterator[tuple[Scalar, Scalar, int]]:
+        assert before.call
+        if before.call is after.call:
+            for position, (old, new) in enumerate(zip(before.operands, after.operands, strict=True)):
+                if before.call.sources[position] != ADDED and (
+                    self._replay.are_apart(old, new, before.call.reads_float(position))
+                    or self._became_undefined(old, new)
+                ):
+                    yield before, after, position
+
+    def _became_undefined(self, before: Scalar, after: Scalar) -> bool:
+        plain = self._plain
+        if plain is None or plain.is_defined(after) or not self._replay.is_defined(before):
+            return False
+        old = values_under([before])
+        new = values_under([after]) - old
+        if not all(map(plain.is_defined, old)) or any(x.freedoms & EXACT and x.rounds for x in old):
+            return False
+        if plain.passed_on(after).op == UNDEFINED:
+            return True
+        source = after  # follow the poison down to where it starts
+        while undefined := [x for x in self._read_by(source, plain) if not plain.is_defined(x)]:
+            source = undefined[0]
+        # Passes that lower integers to floats do not flag what they build, and mean no harm by it.
+        kept = any(x.opcode and carried_by(x.opcode) & ~x.freedoms & (KEEPS_NAN | KEEPS_INF) for x in old)
+        return (
+            source in new
+            and source.opcode is not None
+            and (kept or not source.freedoms & (KEEPS_NAN | KEEPS_INF))
+        )
+
+    def _read_by(self, scalar: Scalar, replay: Replay) -> Sequence[Scalar]:
+        if scalar.opcode and scalar.opcode.selector and scalar.opcode.moves:
+            return scalar.operands[0], replay.passed_on(scalar)
+        return scalar.operands if scalar.opcode else ()
+
+    def _rests_on_inputs(self, difference: Difference) -> bool:
+        """Whether each unmodelled result that only one shader uses here could really have its value."""
+        replay = self._replay
+        old, new = (
+            {replay.application(x): x for x in values_under(roots) if x.call} for roots in difference.causes
+        )
+        one_sided = [
+            [x for key, x in own.items() if key not in other] for own, other in ((old, new), (new, old))
+        ]
+        if all(one_sided) and len({(x.call, x.size) for side in one_sided for x in side}) > 1:
+            return False  # they may overlap
+        return all(self._is_free(x) for side in one_sided for x in side)
+
+    def _is_free(self, result: Scalar) -> bool:
+        behaviour, replay = _behaviour(result), self._replay
+        if not behaviour.is_input or behaviour.kind not in (Kind.PURE, Kind.READ):
+            return False
+        if behaviour.kind is Kind.READ and replay.passed_on(result.operands[0]) is not self._start:
+            return False
+        return all(replay.is_steady(x) for x in result.operands if x.size != STATE)

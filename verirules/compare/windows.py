@@ -1,0 +1,73 @@
+"""The part of the graph that a local proof looks at. What lies below it may be anything."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import heappop, heappush
+
+from ..ir.flags import GUARANTEES, carried_by
+from .graph import Scalar
+
+BEFORE, AFTER, BOTH = 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Window:
+    before: Scalar
+    after: Scalar
+    sides: dict[Scalar, int]  # which roots depend on each scalar; operands come first
+    cuts: frozenset[Scalar]  # those that have operands, but stand for any value
+
+    def only(self, side: int) -> list[Scalar]:
+        """The modelled operations that one root has and the other lacks."""
+        return [x for x, sides in self.sides.items() if sides == side and x.opcode and x not in self.cuts]
+
+    @cached_property
+    def _lacked_by_some(self) -> int:
+        guarantees = 0
+        for scalar in self.only(BEFORE):
+            assert scalar.opcode
+            guarantees |= carried_by(scalar.opcode) & ~scalar.freedoms
+        return guarantees
+
+    @cached_property
+    def licence(self) -> int:
+        """The float freedoms that a new instruction may have: those of all that it replaces."""
+        freedoms = 0
+        for scalar in self.only(BEFORE):
+            freedoms |= scalar.freedoms
+        return freedoms & GUARANTEES & ~self._lacked_by_some
+
+    @property
+    def withheld(self) -> int:
+        """The float freedoms that some replaced instruction could have had, and did not."""
+        return self._lacked_by_some
+
+
+def window(
+    before: Scalar, after: Scalar, is_common: Callable[[Scalar], bool], layers: int, most: int
+) -> Window:
+    """What differs between the roots, with `layers` of what does not. It opens at `most` scalars a side."""
+    sides = {before: BEFORE, after: AFTER}
+    slack = {before: layers, after: layers}
+    room = {BEFORE: most, AFTER: most, BOTH: most}
+    latest = sorted((-root.index, root) for root in sides)
+    order, cuts = [], set()
+    while latest:  # users come before their operands, so each scalar knows all of its own
+        scalar = heappop(latest)[1]
+        order.append(scalar)
+        side = sides[scalar]
+        if not scalar.operands:
+            continue
+        is_shared = side == BOTH or (scalar not in (before, after) and is_common(scalar))
+        left = slack[scalar] - 1 if is_shared else slack[scalar]
+        if left < 0 or room[side] == 0:
+            cuts.add(scalar)
+            continue
+        room[side] -= 1
+        for operand in scalar.operands:
+            if operand not in sides:
+                heappush(latest, (-operand.index, operand))
+            sides[operand] = sides.get(operand, 0) | side
+            slack[operand] = max(slack.get(operand, 0), left)
+    return Window(before, after, {scalar: sides[scalar] for scalar in reversed(order)}, frozenset(cuts))
