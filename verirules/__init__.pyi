@@ -1,5 +1,8 @@
 """The public API."""
 
+from .compare.api import compare as compare
+from .compare.api import compare_log as compare_log
+from .compare.steps import Comparison as Comparison
 from .errors import InputError as InputError
 from .gate.baseline import Baseline as Baseline
 from .gate.changes import changed_rules as changed_rules

@@ -18,6 +18,7 @@ EXIT_INTERRUPTED = 130
 COMMANDS = {
     "verify": "verify",
     "optimize": "optimize",
+    "compare": "compare",
     "export": "export",
     "ledger": "ledger",
     "explain": "explain",

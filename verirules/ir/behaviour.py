@@ -28,6 +28,7 @@ class Behaviour(NamedTuple):
     # convergent, so its key, like that of a CONVERGENT instruction, tells how many loops are around it.
     stored: int | None = None
     is_visible: bool = False  # a store that no pass may drop or add, unless it is overwritten
+    part: str = ""  # for messages: which scalar it is, where one line of the file accesses several
 
 
 INERT = Behaviour(Kind.INERT, None, "")

@@ -34,3 +34,4 @@ class Program:
     functions: dict[str, Function]
     entries: frozenset[str]  # the other functions only get the arguments that their callers pass
     place: Callable[[Instruction], Place | None]
+    callees: frozenset[str] = frozenset()  # the functions whose calls were not inlined

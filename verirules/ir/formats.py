@@ -77,6 +77,15 @@ def find_dumps(data: bytes, name: str) -> list[Dump]:
     return sorted(found, key=lambda dump: dump.start)
 
 
+def may_hide_licences(dump: Dump) -> bool:
+    """Whether `fast_math` bears on how it is read."""
+    from .nir.dialect import dialect_of
+
+    return dump.format == "SPIR-V" or (
+        dump.format == "NIR" and dialect_of("\n".join(dump.lines), False).has_old_syntax
+    )
+
+
 def readings(before: Dump, after: Dump, fast_math: bool) -> Iterator[tuple[Program, Program]]:
     """Two dumps of one format, in each way that they may be meant. Raises NotUnderstoodError."""
 

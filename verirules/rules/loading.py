@@ -31,6 +31,7 @@ from .discovery import (
     shipped,
     tree_root,
 )
+from .mistaken import what_to_use
 from .pattern import Rule, stand_in
 from .scripts.libraries import unused_lines
 from .scripts.purpose import Gap, Purpose
@@ -156,6 +157,8 @@ class Loader:
         return [_unchecked(gap, name, release) for gap in file.gaps]
 
     def _load(self, file: Candidate, name: str) -> Loaded:
+        if advice := what_to_use(file.path):
+            raise InputError(f"{name}: {advice}")
         meaning, unchecked = self._release_of(file), self._gaps_of(file, name)
         if file.purpose is Purpose.MIXED:
             return Loaded(with_comments(unchecked, file.path.read_bytes()))

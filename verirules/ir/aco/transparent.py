@@ -246,8 +246,8 @@ class TransparentReader:
         is_input = op == "p_startpgm" or "_load_" in op
         for place, definition in enumerate(definitions):
             greatest = (1,) if definition.register == "scc" and op.startswith("s_") else ()
-            name = f"{op} into {definition.register}" if definition.register else op
-            behaviour = Behaviour(kind, None, name, is_input=is_input, greatest=greatest)
+            part = f"%{definition.number}" if definitions[1:] else ""
+            behaviour = Behaviour(kind, None, op, is_input=is_input, greatest=greatest, part=part)
             words = [
                 builder.opaque(behaviour._replace(key=(key, place, index)), operands, 32, 1)
                 for index in range(_width(definition))

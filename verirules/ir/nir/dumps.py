@@ -103,9 +103,12 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
         for variable in variables.values()
         if pointed_at or ("shader_out " in variable.declaration and " = " in variable.declaration)
     )
-    settings["preambles"] = tuple(text for text in texts if text.startswith("preamble "))
+    settings["preambles"] = preambles = tuple(
+        text.split()[1] for text in texts if text.startswith("preamble ")
+    )
+    callees.update(preambles)
     declared = [
         text.split()[1] for text in texts if re.match(r"decl_function .*\((entrypoint|exported)\)", text)
     ]
     entries = frozenset(declared) or frozenset(functions.keys() - callees)
-    return Program(settings, functions, entries, place)
+    return Program(settings, functions, entries, place, frozenset(callees))

@@ -341,6 +341,8 @@ class TransparentReader(NirReader):
                 own[-1] = self._address(own[-1], lane * width // 8, base)
             else:
                 kept["component"] = str(int(indices["component"]) + lane)
+            if (stored.lanes if stored else lanes) > 1:
+                behaviour = behaviour._replace(part=f"component {lane}")
             parts.append(self._whole(behaviour, own, kept, size, min(lanes, 1)))
         return stored or builder.vector(parts)
 

@@ -119,7 +119,8 @@ class Memory:
         else:
             start, operands = self._shapes.digest(pointer.root_type), [*stored, root, *indices]
         key = (behaviour.key, start, path, pointer.marks, size)
-        behaviour = behaviour._replace(key=key, name=behaviour.name + self._shown(pointer))
+        shown = self._shown(pointer)
+        behaviour = behaviour._replace(key=key, name=behaviour.name + shown, part=shown)
         made = self._builder.opaque(behaviour, operands, size, min(size, 1))
         if isinstance(root, Variable) and root.is_anonymous:
             self._anonymous.append((made, root))
@@ -174,7 +175,7 @@ class Memory:
             behaviour = Behaviour(
                 kind,
                 "load",
-                "",
+                "the load of ",
                 gives_float=is_float,
                 space=space,
                 is_input=is_input,
@@ -193,7 +194,7 @@ class Memory:
         for (scalar_pointer, scalar), value in zip(self._scalars_at(pointer), row, strict=True):
             # A buffer keeps the bits of a NaN, and an output need not.
             floats = frozenset({0} if scalar.is_float and pointer.storage == OUTPUT else ())
-            behaviour = Behaviour(Kind.EFFECT, "store", "store to ", floats=floats, space=space)
+            behaviour = Behaviour(Kind.EFFECT, "store", "the store to ", floats=floats, space=space)
             if not self.is_volatile:
                 behaviour = behaviour._replace(stored=0, is_visible=space in ("buffer", "output"))
             self._access(behaviour, scalar_pointer, [value], 0)
@@ -234,11 +235,6 @@ class Memory:
             ]
         return choices
 
-    def _out_of_bounds(self, pointer: Pointer, size: int, role: Hashable) -> Instruction:
-        indices = [x for _, x in pointer.steps if isinstance(x, Instruction) and x.op != CONSTANT]
-        key = ("out of bounds", role, size, *[index.size for index in indices])
-        return self._builder.opaque(Behaviour(Kind.PURE, key, "an access out of bounds"), indices, size, 1)
-
     def _load_promoted(self, variable: Variable, pointer: Pointer) -> Row:
         assert pointer.target
         builder, choices, row = self._builder, self._choices(variable, pointer), []
@@ -246,7 +242,7 @@ class Memory:
             if choices and choices[0][0] is None:
                 value = builder.load((variable, choices[0][1] + number), size)
             else:
-                value = self._out_of_bounds(pointer, size, ("load", number))
+                value = builder.undefined(size)  # out of bounds
                 for when, at in choices:
                     assert when
                     value = builder.apply(
@@ -263,7 +259,7 @@ class Memory:
         is_inside = _any(builder, conditions) if conditions else None
         for number, value in enumerate(row):
             size = value.size
-            spoilt = is_inside and self._out_of_bounds(pointer, size, ("store", number))
+            spoilt = is_inside and builder.undefined(size)
             for when, at in choices:
                 slot, new = (variable, at + number), value
                 if when and is_inside and spoilt:

@@ -1,0 +1,185 @@
+"""What a NIR dump says beyond its arithmetic reaches the comparison, and what changes nothing does not."""
+
+import pytest
+
+import verirules
+from verirules import InputError
+
+HEADER = "workgroup_size: 8, 4, 1\nmax_subgroup_size: 64"
+OPENING = """32 %0 = load_const (0x00000000); 32 %4 = load_const (0x00000004)
+    32 %1 = @load_push_constant (%0) (base=0); 32 %2 = @load_push_constant (%0) (base=4)"""
+LOCALS = "decl_var  INTERP_MODE_NONE none uint[2] a; decl_var  INTERP_MODE_NONE none uint b"
+VARIABLES = """
+decl_var shader_in INTERP_MODE_FLAT none uint index (VARYING_SLOT_VAR0.x, 0, 0)
+decl_var ssbo INTERP_MODE_NONE restrict Block #0 (~0, 0, 3)"""
+
+
+def shader(body, header=HEADER, stage="COMPUTE"):
+    lines = [x.strip() for x in f"{LOCALS}; block b0:; {OPENING}; {body}".replace(";", "\n").splitlines()]
+    return "\n".join(
+        [f"shader: MESA_SHADER_{stage}", header + VARIABLES, "impl main {", *lines, "}", ""]
+    ).encode()
+
+
+def verdict(before, after):
+    return verirules.compare(before, after, cache=False).verdict
+
+
+def store(value, offset="%0"):
+    return f"@store_ssbo ({value}, %0, {offset}) (wrmask=x, access=none)"
+
+
+def loaded(text):
+    return f"32 %9 = {text}; {store('%9')}"
+
+
+MEMBER = """32 %5 = deref_var &#0 (ssbo Block); 32 %6 = deref_struct &%5->data (ssbo uint[])
+    32 %7 = deref_array &(*%6)[3] (ssbo uint)  // &#0.data[3]; @store_deref (%7, %1) (wrmask=x)"""
+IN_A_LOOP = """loop {; block b1:; 32 %5 = phi b0: %1, b4: %7; 1 %6 = ult %5, %2
+    if %6 {; block b2:; INSIDE; break
+    } else {; block b3:; }; block b4:; 32 %7 = ushr %5, %4; }; block b5:; OUTSIDE"""
+SUM = loaded("@reduce (%1) (reduction_op=iadd, cluster_size=0)")
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        (loaded("@load_ubo (%0, %1) (access=none)"), "(%0, %1)", "(%4, %1)"),
+        (loaded("@load_push_constant (%1) (base=16)"), "base=16", "base=20"),
+        (
+            loaded("@load_input (%0) (base=0, component=1, io location=VARYING_SLOT_VAR0 slots=1)"),
+            "VAR0 s",
+            "VAR1 s",
+        ),
+        (loaded("@load_input (%0) (base=0, component=1)"), "component=1", "component=2"),
+        (loaded("@load_ssbo (%0, %1) (access=none, offset_shift=0)"), "shift=0", "shift=2"),
+        (loaded("@load_ssbo (%0, %1) (access=coherent)"), "coherent", "none"),
+        (loaded("@ssbo_atomic (%0, %0, %1) (atomic_op=iadd)"), "iadd", "ixor"),
+        (loaded("(float32)txl %1 (coord), %2 (lod), 3 (texture), 0 (sampler)"), "3 (texture)", "2 (texture)"),
+        (loaded("(float32)tex %1 (coord), %2 (bias), 3 (texture)"), "(bias)", "(min_lod)"),
+        (loaded("made_up_opcode %1, %2"), "%1, %2", "%2, %1"),
+        (SUM, "cluster_size=0", "cluster_size=4"),
+        ("32x2 %5 = vec2 %1, %2; @store_ssbo (%5, %0, %0) (wrmask=xy)", "wrmask=xy", "wrmask=x"),
+        ("32x2 %5 = vec2 %1, %2; " + loaded("made_up_opcode %5.x"), "%5.x", "%5.y"),
+        (
+            "32 %5 = @load_ssbo (%0, %1) (access=volatile)",
+            "32 %5 = @load_ssbo (%0, %1) (access=volatile)",
+            "",
+        ),
+        ("32 %5 = @made_up_intrinsic (%1)", "32 %5 = @made_up_intrinsic (%1)", ""),
+        ("@barrier (execution_scope=WORKGROUP, mem_modes=shared)", "=shared", "=ssbo"),
+        ("call helper %1", "helper", "other"),
+        (MEMBER, "[3] (ssbo", "[4] (ssbo"),
+        (MEMBER, "->data", "->more"),
+        (MEMBER, "(~0, 0, 3)", "(~0, 0, 4)"),
+        (store("%1"), "8, 4, 1", "8, 2, 1"),
+        (store("%1"), "max_subgroup", "float_controls_execution_mode: 0x00000010\nmax_subgroup"),
+        (store("%1"), "max_subgroup", "early_fragment_tests: true\nmax_subgroup"),
+        (store("%1"), "@store_ssbo", "warning: @store_ssbo"),
+        (
+            "32 %5 = @decl_reg (bit_size=32); 32 %6 = @decl_reg (bit_size=32); @store_reg (%1, %5);"
+            + loaded("@load_reg (%5) (base=0)"),
+            "load_reg (%5)",
+            "load_reg (%6)",
+        ),
+    ],
+)
+def test_a_change_outside_the_arithmetic_is_not_proved(body, old, new):
+    before = shader(body)
+    assert old.encode() in before
+    assert verdict(before, before + b"\n// the end") == "proved"
+    assert verdict(before, before.replace(old.encode(), new.encode())) != "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            store("%1") + ";" + loaded("@load_ssbo (%4, %2)"),
+            f"32 %9 = @load_ssbo (%4, %2); {store('%1')}; {store('%9')}",
+        ),
+        (
+            IN_A_LOOP.replace("INSIDE", SUM).replace("OUTSIDE", ""),
+            IN_A_LOOP.replace("INSIDE", "").replace("OUTSIDE", SUM),
+        ),
+        (store("%1"), f"1 %5 = ieq %1, %2; if %5 {{; {store('%1')}; }} else {{; }}"),
+    ],
+    ids=["a load passes a store", "a reduction leaves its loop", "an if without blocks"],
+)
+def test_a_move_that_matters_is_not_proved(before, after):
+    assert verdict(shader(before), shader(after)) != "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            loaded("@load_ubo (%0, %1) (align_mul=4, range=8)"),
+            loaded("@load_ubo (%0, %1) (align_mul=16, range=4)"),
+        ),
+        (loaded("@load_push_constant (%4) (base=0)"), store("%2")),
+        (
+            "32x2 %5 = @load_ubo (%0, %1) (access=none); @store_ssbo (%5, %0, %0) (wrmask=xy, access=none)",
+            "32 %5 = @load_ubo (%0, %1) (access=none); 32 %6 = iadd %1, %4; 32 %7 = @load_ubo (%0, %6)"
+            f" (access=none); {store('%5')}; {store('%7', '%4')}",
+        ),
+        ("32x2 %5 = vec2 %1, %2; @store_ssbo (%5, %0, %0) (wrmask=y, access=none)", store("%2", "%4")),
+        (MEMBER, "32 %3 = load_const (0x00000003);" + MEMBER.replace("(*%6)[3]", "(*%6)[%3]")),
+        (
+            "32x3 %5 = @load_local_invocation_id; " + loaded("umin %5.y, %4"),
+            "32x3 %5 = @load_local_invocation_id; " + loaded("mov %5.y"),
+        ),
+        (
+            """32 %5 = deref_var &a (function_temp uint[2])
+            32 %6 = deref_array &(*%5)[1] (function_temp uint)
+            @store_deref (%6, %1) (wrmask=x, access=none); 1 %7 = ult %1, %2
+            if %7 {; block b1:; @store_deref (%6, %2) (wrmask=x, access=none)
+            } else {; block b2:; }; block b3:;"""
+            + loaded("@load_deref (%6) (access=none)"),
+            loaded("umax %1, %2"),
+        ),
+    ],
+    ids=["hints", "base", "scalarized", "write mask", "constant index", "workgroup size", "local variable"],
+)
+def test_the_same_behaviour_in_another_form_is_proved(before, after):
+    assert verdict(shader(before), shader(after)) == "proved"
+
+
+def test_a_local_that_is_passed_to_a_call_stays_in_memory():
+    opening = "32 %5 = deref_var &b (function_temp uint); @store_deref (%5, %1) (wrmask=x); call helper %5;"
+    assert verdict(shader(opening + loaded("@load_deref (%5)")), shader(opening + store("%1"))) != "proved"
+
+
+def test_a_function_that_is_not_an_entry_point_may_rely_on_its_callers():
+    def with_helper(value):
+        helper = (
+            "impl helper {\nblock b0:\n32 %0 = load_const (0x00000000)\n32 %1 = @load_param (param_idx=0)\n"
+        )
+        return shader("call helper %0") + f"{helper}{store(value)}\n}}\n".encode()
+
+    assert verdict(with_helper("%1"), with_helper("%0")) == "unknown"
+    assert verdict(with_helper("%1"), shader("call helper %0")) == "unknown"
+
+
+def test_float_controls_of_an_unclear_release_are_read_both_ways():
+    """0x10 flushes 32-bit denormals in Mesa 26, and keeps infinities before."""
+    header = f"{HEADER}\nfloat_controls_execution_mode: 0x00000010"
+    assert verdict(shader(loaded("fadd %1, %2"), header), shader(loaded("fadd %2, %1"), header)) == "proved"
+    assert verdict(shader(loaded("fadd %1, %2"), header), shader(loaded("fmul %2, %1"), header)) == "refuted"
+    one = "32 %5 = load_const (0x3f800000);"
+    assert verdict(shader(one + loaded("fmul %1, %5"), header), shader(store("%1"), header)) != "proved"
+
+
+@pytest.mark.parametrize(
+    ("after", "message"),
+    [
+        (shader("", stage="FRAGMENT"), "not the shader of <before>:1: stage 'MESA_SHADER_FRAGMENT' here"),
+        (shader("") * 2, "hold 1 and 2 dumps"),
+        (shader("")[:-3], "is cut short"),
+        (b"32 %2 = iadd %0, %1", "needs whole functions"),
+        (b"", "<after>: the file is empty"),
+    ],
+)
+def test_bad_input_is_named(after, message):
+    with pytest.raises(InputError, match=message):
+        verirules.compare(shader(""), after)

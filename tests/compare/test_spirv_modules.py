@@ -1,0 +1,131 @@
+"""SPIR-V is compared by structure: through calls and local variables, and with all that it declares."""
+
+import random
+
+import pytest
+from support import spirv_machine
+from support.shader_tools import assembled, compiled, run_tool
+
+import verirules
+
+SOURCE = """#version 450
+#extension GL_KHR_shader_subgroup_arithmetic : enable
+layout(local_size_x = 8) in;
+layout(constant_id = 3) const uint SCALE = 5;
+layout(binding = 0) buffer Data { uint a, b; float f; uint results[]; };
+layout(binding = 1) uniform Settings { mat2 turn; uvec2 pair; };
+shared uint first[8], second[8];
+"""
+WHOLE = """
+struct Range { uint low, high; };
+uint total;
+void widen(inout Range range, uint x) {
+    if (x < range.low) { range.low = x; return; }
+    range.high = max(range.high, x);
+}
+void main() {
+    Range range = Range(a, b);
+    widen(range, pair.x);
+    widen(range, pair.y * SCALE);
+    uint table[3] = uint[](range.low, range.high, 7u);
+    total = 0u;
+    for (uint i = 0u; i < a; i++) total += table[i % 3u] ^ i;
+    switch (b) { case 1u: total++; case 2u: total *= 3u; break; default: total -= a; }
+    first[gl_LocalInvocationIndex] = total;
+    second[gl_LocalInvocationIndex] = range.low;
+    barrier();
+    results[gl_LocalInvocationIndex] = first[1] + subgroupAdd(second[2]);
+    f = (turn * vec2(f, 2.0)).y;
+}"""
+
+
+def verdict(before, after, **options):
+    return verirules.compare(before, after, cache=False, **options).verdict
+
+
+def main(body):
+    return compiled(f"{SOURCE}void main() {{ {body} }}")
+
+
+def test_the_output_of_spirv_opt_is_proved():
+    before = compiled(SOURCE + WHOLE)
+    after = run_tool("spirv-opt", "-O", "--strip-debug", "--compact-ids", "IN", "-o", "OUT", data=before)
+    assert verdict(before, after) == "proved"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("LocalSize 8 1 1", "LocalSize 4 1 1"),
+        ("Binding 1", "Binding 2"),
+        ("SpecId 3", "SpecId 4"),
+        ("OpSpecConstant %uint 5", "OpSpecConstant %uint 6"),
+        ("%Data 2 Offset 8", "%Data 2 Offset 256"),
+        ("ColMajor", "RowMajor"),
+        ("ArrayStride 4", "ArrayStride 8"),
+        ("BuiltIn LocalInvocationIndex", "BuiltIn SubgroupId"),
+        (" Reduce ", " InclusiveScan "),
+        ("%second %int_2", "%first %int_2"),
+        ("OpControlBarrier %uint_2", "OpControlBarrier %uint_3"),
+        ("OpDecorate %Data Block", "OpDecorate %Data Block\nOpDecorate %total RelaxedPrecision"),
+    ],
+)
+def test_a_change_outside_the_arithmetic_is_not_proved(old, new):
+    before = compiled(SOURCE + WHOLE)
+    text = run_tool("spirv-dis", "IN", data=before)
+    assert old in text
+    assert verdict(before, assembled(text.replace(old, new)), timeout=0.5) != "proved"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a = a << (b & 31u);", "a = a << b;"),
+        ("a = b == 0u ? 0u : a / b;", "a = a / b;"),
+        ("uint t[2] = uint[](a, b); a = t[min(b, 1u)];", "uint t[2] = uint[](a, b); a = t[b];"),
+        (
+            "uint t[2] = uint[](a, b); if (b < 2u) t[b] = 1u; a = t[0];",
+            "uint t[2] = uint[](a, b); t[b] = 1u; a = t[0];",
+        ),
+        ("uint t = 0u; if (b > 1u) t = a; a = t;", "uint t; if (b > 1u) t = a; a = t;"),
+    ],
+)
+def test_what_spirv_leaves_undefined_may_be_taken_away_but_not_added(before, after):
+    assert verdict(main(before), main(after)) != "proved"
+    assert verdict(main(after), main(before)) != "refuted"
+
+
+def test_a_difference_that_vulkan_allows_is_no_alarm():
+    before, after = main("a = f == f ? 1u : 0u;"), main("a = 1u;")
+    (step,) = verirules.compare(before, after).steps
+    assert step.verdict == "unknown"
+    assert "--fast-math" in step.finding.reason
+    assert verdict(before, after, fast_math=True) == "proved"
+
+
+def test_no_mutant_that_the_interpreter_tells_apart_is_proved():
+    before = run_tool("spirv-opt", "-O", "IN", "-o", "OUT", data=compiled(SOURCE + WHOLE))
+    lines = spirv_machine.parse(run_tool("spirv-dis", "--raw-id", "IN", data=before))
+    expected = [spirv_machine.observed(lines, run) for run in range(6)]
+    pick, verdicts = random.Random(1), []
+    while len(verdicts) < 12:
+        changed, kind = spirv_machine.mutant(lines, pick)
+        if kind in ("opcode", "order", "dropped", "literal") and any(
+            seen and spirv_machine.observed(changed, run) not in (None, seen)
+            for run, seen in enumerate(expected)
+        ):
+            verdicts.append(verdict(before, assembled(spirv_machine.unparse(changed)), timeout=0.5))
+    assert "proved" not in verdicts
+    assert "refuted" in verdicts
+
+
+def test_damage_gives_a_message_or_a_verdict():
+    before, pick, refused = main("a = b < 3u ? a : pair.x; f = (turn * vec2(f)).x;"), random.Random(1), 0
+    for _ in range(150):
+        words = bytearray(before)
+        words[4 * pick.randrange(5, len(words) // 4)] = pick.randrange(70)
+        try:
+            verdict(before, bytes(words), timeout=0.2)
+        except verirules.InputError:
+            refused += 1
+    assert 0 < refused < 150
