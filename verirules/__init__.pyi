@@ -25,6 +25,8 @@ from .prove.results import InstanceResult as InstanceResult
 from .prove.results import Report as Report
 from .prove.results import RuleResult as RuleResult
 from .report.formats import render as render
+from .reproducer.api import reproduce as reproduce
+from .reproducer.results import Reproduction as Reproduction
 from .rules.loading import load as load
 from .rules.loading import parse as parse
 from .rules.pattern import Rule as Rule

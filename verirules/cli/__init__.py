@@ -22,6 +22,7 @@ COMMANDS = {
     "export": "export",
     "ledger": "ledger",
     "explain": "explain",
+    "reproduce": "reproduce",
     "lint": "lint",
     "baseline": "baseline",
     "opcodes": "opcodes",

@@ -14,7 +14,7 @@ from .covering import Guard
 from .taking import Failure, Guards, Taken
 
 
-def _taken(obligation: Obligation, earlier: Iterable[tuple[Guard, ...]]) -> Term:
+def taken_by(obligation: Obligation, earlier: Iterable[tuple[Guard, ...]]) -> Term:
     """When one of the earlier rules matches: each of its guards holds in every lane."""
     return any_of(
         all_of(
@@ -28,7 +28,7 @@ def _taken(obligation: Obligation, earlier: Iterable[tuple[Guard, ...]]) -> Term
 
 
 def _suffice(earlier: list[tuple[Guard, ...]], obligations: list[Obligation], budget: Budget) -> bool:
-    return all(decide(x.goal | _taken(x, earlier), budget).proved for x in obligations)
+    return all(decide(x.goal | taken_by(x, earlier), budget).proved for x in obligations)
 
 
 def _failure(obligation: Obligation, excused: Term, budget: Budget) -> dict[str, str] | None:
@@ -45,10 +45,12 @@ def _escape(
 ) -> Taken | None:
     if obligation.instance.guarantees.inexact:
         return None  # a difference in the bits is no failure of a relaxed rule
-    inputs = _failure(obligation, _taken(obligation, earlier), budget)
+    inputs = _failure(obligation, taken_by(obligation, earlier), budget)
     if inputs is None:
         return None
-    catching = [at for at, x in enumerate(earlier) if _failure(obligation, ~_taken(obligation, [x]), budget)]
+    catching = [
+        at for at, x in enumerate(earlier) if _failure(obligation, ~taken_by(obligation, [x]), budget)
+    ]
     return Taken({sizes: catching}, inputs)
 
 

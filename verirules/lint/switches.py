@@ -17,6 +17,7 @@ Choice = frozenset[tuple[str, str]]
 
 _MAX_NEW_OPTIONS = 4
 _MAX_TRIES = 2000
+_DEFAULT_MODE = FloatControls()
 _ENUMERATOR = re.compile(r"\b(?:nir_\w+|[A-Z][A-Z0-9_]+)\b(?!\s*\()")
 
 
@@ -29,26 +30,28 @@ def implies_one_of(condition: str, others: Iterable[str]) -> bool:
     return not is_satisfiable(enabling(condition).formula & ~any_of(enabling(x).formula for x in others))
 
 
-def _values(choice: Choice) -> dict[str, str]:
+def values_of_choice(choice: Choice) -> dict[str, str]:
     return {name: "|".join(sorted(v for n, v in choice if n == name)) for name, _ in sorted(choice)}
 
 
 def spelled(choice: Choice) -> str:
     """As `verirules optimize --option` takes them."""
-    return ", ".join(name if value == "1" else f"{name}={value}" for name, value in _values(choice).items())
+    return ", ".join(
+        name if value == "1" else f"{name}={value}" for name, value in values_of_choice(choice).items()
+    )
 
 
 @cache
 def _options(choice: Choice) -> Options | None:
-    values = _values(choice)
+    values = values_of_choice(choice)
     clash = any("|" in value and re.search(r"\b\d", value) for value in values.values())
     return None if clash else Options(values, values)
 
 
 @cache
-def is_on(condition: str, choice: Choice) -> bool:
+def is_on(condition: str, choice: Choice, controls: FloatControls = _DEFAULT_MODE) -> bool:
     options = _options(choice)
-    return options is not None and bool(options.enable(condition, FloatControls()))
+    return options is not None and bool(options.enable(condition, controls))
 
 
 @cache
@@ -68,10 +71,12 @@ def _additions(condition: str) -> Iterator[Choice]:
 
 
 @cache
-def choices_enabling(condition: str, base: Choice = frozenset()) -> list[Choice]:
-    """The smallest extensions of `base` under which the condition is true, in the default float mode."""
+def choices_enabling(
+    condition: str, base: Choice = frozenset(), controls: FloatControls = _DEFAULT_MODE
+) -> list[Choice]:
+    """The smallest extensions of `base` under which the condition is true."""
     found: list[Choice] = []
     for choice in (base | more for more in islice(_additions(condition), _MAX_TRIES)):
-        if not any(smaller <= choice for smaller in found) and is_on(condition, choice):
+        if not any(smaller <= choice for smaller in found) and is_on(condition, choice, controls):
             found.append(choice)
     return found

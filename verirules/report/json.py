@@ -13,7 +13,7 @@ def _hex(lanes: list[int] | None) -> list[str] | None:
     return None if lanes is None else list(map(hex, lanes))
 
 
-def _counterexample(example: Counterexample) -> dict[str, Any]:
+def counterexample_fields(example: Counterexample) -> dict[str, Any]:
     return {
         "inputs": {name: _hex(lanes) for name, lanes in example.inputs.items()},
         "search": _hex(example.search),
@@ -36,7 +36,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
         "seconds": result.seconds,
         "holds_with": result.holds_with,
         "licences_decided": result.licences_decided,
-        "counterexample": result.counterexample and _counterexample(result.counterexample),
+        "counterexample": result.counterexample and counterexample_fields(result.counterexample),
         "advisory": result.advisory,
         "sampled_error": result.sampled_error,
         "needs_preserve_nan_inf": [opcode for caveat in result.caveats for opcode in caveat.opcodes],
@@ -46,7 +46,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
                 "kind": caveat.kind,
                 "severity": caveat.severity,
                 "message": caveat.message,
-                "example": caveat.example and _counterexample(caveat.example),
+                "example": caveat.example and counterexample_fields(caveat.example),
             }
             for caveat in result.caveats
         ],

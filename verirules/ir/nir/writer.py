@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from ...terms.formats import FORMATS
-from ..flags import NO_CONTRACT, NO_TRANSFORM, carried_by
+from ..flags import NO_CONTRACT, NO_SIGNED_WRAP, NO_TRANSFORM, NO_UNSIGNED_WRAP, carried_by
 from ..program import CONSTANT, IDENTITY, PHI, Function, Instruction, Swizzle, move
 from .dialect import PRESERVE_NAMES
 from .instructions import InstructionReader, Line
@@ -14,6 +14,7 @@ from .syntax import REFERENCES
 _HEAD = re.compile(r"[^=]*=\s+\S+ ?")
 _TAIL = re.compile(r"(?: // | \(pass_flags: ).*|$")
 _DIVERGENCE = re.compile(r"\s*(?:vec\d+ +\d+ +)?(con|div) ")
+_NO_WRAP = {NO_SIGNED_WRAP: ".nsw", NO_UNSIGNED_WRAP: ".nuw"}
 
 
 def _number(bits: int, size: int, style: str) -> str:
@@ -147,6 +148,7 @@ class NirWriter:
             return f"{head} = load_const {_numbers(instruction, 'padded')}"
         op, flags = instruction.op, instruction.flags & carried_by(instruction.opcode)
         if self.dialect.flags_in_comments:
+            op += "".join(suffix for flag, suffix in _NO_WRAP.items() if instruction.flags & flag)
             return f"{head} = {op} {self._operands(instruction)}{_flag_comment(flags)}"
         mark = "!" if instruction.flags & NO_CONTRACT and instruction.opcode.carries else ""
         return f"{head} = {op.removesuffix('_weak')}{mark} {self._operands(instruction)}"

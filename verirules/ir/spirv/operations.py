@@ -52,7 +52,7 @@ LOOSE = frozenset(GLSL[name] for name in _LOOSE)
 WRITE_CORE = {op: getattr(Op, name) for name, op in _CORE.items()}
 WRITE_CORE |= dict.fromkeys(_REPACKINGS, Op.Bitcast) | {"b2i": Op.Select, "b2f": Op.Select, "frcp": Op.FDiv}
 WRITE_LOGICAL = {op: getattr(Op, name) for name, op in _LOGICAL.items()} | {"ixor": Op.LogicalNotEqual}
-WRITE_EXTENDED = {op: GLSL[name] for name, op in _EXTENDED.items()}
+WRITE_EXTENDED = {op: GLSL[name] for name, op in (_EXTENDED | _pairs("FSign=fsign Ldexp=ldexp")).items()}
 
 UNSIGNED_RESULT = frozenset({"udiv", "umod", "u2u", "f2u"})
 # These take integer operands of either signedness, whatever their result has.

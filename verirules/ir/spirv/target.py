@@ -13,9 +13,9 @@ from .float_rules import FloatRules
 from .module import Module
 from .operations import KEEP_SPECIAL_VALUES, PACKED_HALVES, WRITE_CORE, WRITE_EXTENDED, WRITE_LOGICAL, family
 
-# Vulkan leaves these undefined on negative operands, or asks only for the precision of a formula.
-_NEVER_WRITTEN = frozenset({"irem", "imod", "frem", "fmod", "fpow"})
-_WIDEST = {"fsin": 32, "fcos": 32, "fexp2": 32, "flog2": 32}
+# Vulkan leaves these undefined on some operands, or asks only for the precision of a formula.
+_NEVER_WRITTEN = frozenset({"irem", "imod", "frem", "fmod", "fpow", "fsign", "ldexp"})
+_WIDEST = {"fsin": 32, "fcos": 32, "fexp2": 32, "flog2": 32, "fpow": 32}
 _ONLY_32_BITS = ("bit_count", "bitfield", "find_", "pack_snorm", "pack_unorm")
 _NEED_SHADER = frozenset(
     {"fquantize2f16", "bitfield_reverse", "bitfield_insert", "ubitfield_extract", "ibitfield_extract"}
@@ -47,6 +47,24 @@ def _is_flushed(value: Instruction, depth: int = _DEPTH) -> bool:
     return depth > 0 and all(_is_flushed(source, depth - 1) for source in sources)
 
 
+def has_shader_form(new: Instruction) -> bool:
+    """Whether a shader with every capability can hold the instruction, whatever SPIR-V leaves open of it."""
+    assert new.opcode
+    op, operands = family(new.op), new.operands
+    if max(new.lanes, *map(len, new.swizzles)) > 4:
+        return False
+    if op in COPIES or op == "bcsel":
+        return True
+    typed = zip((new.opcode.output, *new.opcode.inputs), (new, *operands), strict=True)
+    if any(value.size == 1 and kind.base != "bool" for kind, value in typed):
+        return op in WRITE_LOGICAL
+    if not (op in WRITE_CORE or op in WRITE_EXTENDED):
+        return False
+    if new.size > _WIDEST.get(op, 64) or (operands[0].size != 32 and any(s in op for s in _ONLY_32_BITS)):
+        return False
+    return op not in ("u2u", "i2i", "f2f") or new.size != operands[0].size
+
+
 class SpirvTarget(Target):
     promises_fusion = False
 
@@ -61,20 +79,14 @@ class SpirvTarget(Target):
     def admits(self, new: Instruction, possible_bits: Callable[[Instruction, Swizzle], int]) -> bool:
         assert new.opcode
         op, operands = family(new.op), new.operands
-        if max(new.lanes, *map(len, new.swizzles)) > 4:
+        if op in _NEVER_WRITTEN or not has_shader_form(new):
             return False
         if op in COPIES or op == "bcsel":
             return new.size == 1 or any(self._module.supports(base, new.size) for base in ("int", "float"))
-        typed = list(zip((new.opcode.output, *new.opcode.inputs), (new, *operands), strict=True))
-        if any(value.size == 1 and kind.base != "bool" for kind, value in typed):
-            return op in WRITE_LOGICAL
-        if not all(self._module.supports(kind.base, value.size) for kind, value in typed):
-            return False
-        if op in _NEVER_WRITTEN or not (op in WRITE_CORE or op in WRITE_EXTENDED):
+        typed = zip((new.opcode.output, *new.opcode.inputs), (new, *operands), strict=True)
+        if not all(value.size == 1 or self._module.supports(kind.base, value.size) for kind, value in typed):
             return False
         if (op in _NEED_SHADER and not self._is_shader) or (op in PACKED_HALVES and self._controls.flush):
-            return False
-        if new.size > _WIDEST.get(op, 64) or (operands[0].size != 32 and any(s in op for s in _ONLY_32_BITS)):
             return False
         if op in SHIFTS:
             return possible_bits(operands[1], new.swizzles[1]) < new.size
@@ -83,9 +95,7 @@ class SpirvTarget(Target):
         if op in ("ubitfield_extract", "ibitfield_extract", "bitfield_insert"):
             offset, bits = {*_constant(new, -2)}, {*_constant(new, -1)}
             return len(offset) == len(bits) == 1 and max(offset) + max(bits) <= new.size
-        if op == "ffma_weak":
-            return not new.flags & NO_CONTRACT
-        return op not in ("u2u", "i2i", "f2f") or new.size != operands[0].size
+        return op != "ffma_weak" or not new.flags & NO_CONTRACT
 
     def upholds(self, matched: Sequence[Instruction], value: Instruction, new: Sequence[Instruction]) -> bool:
         root = matched[0]

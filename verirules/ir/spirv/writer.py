@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...terms.formats import FORMATS
-from ..flags import NO_CONTRACT
+from ..flags import NO_CONTRACT, NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
 from ..program import CONSTANT, COPIES, IDENTITY, PHI, UNDEFINED, Block, Function, Instruction
 from . import operations
 from .declarations import Declarations
@@ -14,6 +14,7 @@ from .views import Views
 
 _NEVER_WRITTEN = frozenset({CONSTANT, UNDEFINED, "mov"})  # their users get views
 _AT_BLOCK_START = frozenset({Op.Phi, Op.Variable, Op.UntypedVariableKHR})
+_NO_WRAP = {NO_SIGNED_WRAP: Decoration.NoSignedWrap, NO_UNSIGNED_WRAP: Decoration.NoUnsignedWrap}
 
 
 class SpirvWriter:
@@ -157,6 +158,9 @@ class SpirvWriter:
             )
         if value.opcode.carries and opcode != Op.Select:
             self._decorate(value)
+        for flag, decoration in _NO_WRAP.items():
+            if value.flags & flag:
+                self.declarations.decorate(self.views.defined[value][0], decoration)
         if opcode == Op.ExtInst:
             return [opcode, self.declarations.glsl(), operations.WRITE_EXTENDED[op], *operands]
         return [opcode, *operands]
