@@ -12,6 +12,7 @@ from ..ir.flags import EXACT, KEEPS_ZERO_SIGN
 from ..ir.program import CONSTANT, UNDEFINED
 from ..opcodes.context import FloatMode
 from ..semantics.operation import Place, Value
+from ..solve.outcome import Model
 from ..terms.evaluate import value_of
 from ..terms.floats import canonical, feq
 from ..terms.graph import FALSE, TRUE, Term, all_of, const, eq, ite, ult, var
@@ -64,6 +65,10 @@ class Claim(ShaderOperations[Scalar]):
             if side == BEFORE:
                 self._lowered[scalar] = self._lower(scalar)
         self.goal = refines(self._lowered[window.before], after, as_float)
+        self.roots = self._lowered[window.before].value.number, after.number
+
+    def inputs(self, model: Model) -> dict[Scalar, int]:
+        return {scalar: model.get(name.param, 0) for scalar, name in self.variables.items()}
 
     def _unknown(self, size: int) -> Term:
         self._count += 1  # windows of one shape get the same goal, which is then solved once
@@ -142,13 +147,13 @@ class Claim(ShaderOperations[Scalar]):
         if scalar.opcode is None:
             return _Lowered(Value(self._unmodelled(scalar)))
         side = self.window.sides[scalar]
-        if side == AFTER and takes_liberties(scalar, self.window):
-            return _Lowered(Value(self._unknown(scalar.size)))
         operands = self._operands(scalar)
+        is_constant = all(x.number.value is not None for x in operands)
+        if side == AFTER and not is_constant and takes_liberties(scalar, self.window):
+            return _Lowered(Value(self._unknown(scalar.size)))
         if scalar.op == SELECT:
             return self._select(scalar, operands)
         value = self.result(scalar, scalar.opcode, scalar.param, scalar.freedoms, operands)
-        is_constant = all(x.number.value is not None for x in operands)
         if side == BEFORE and is_constant and has_no_exact_value(scalar.opcode, scalar.sizes):
             value = self._evaluated(scalar, value)
         has_free_sign = scalar.opcode.output.is_float and scalar.freedoms & KEEPS_ZERO_SIGN

@@ -1,14 +1,20 @@
 """Finding inputs on which two shaders differ, and saying where the difference starts."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ..ir.program import CONSTANT, Function
 from ..rules.python_text import as_python
+from ..solve.bits.stages import decide
+from ..solve.budget import Budget
 from ..terms.float_values import Bits
 from ..terms.formats import FORMATS
+from ..terms.graph import any_of, eq
 from .as_rule import as_rule
+from .claim import Claim
 from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
 from .replay import Replay
 from .results import Counterexample, Observed, Spot
@@ -16,10 +22,15 @@ from .simulation import Rows, Simulation, mixed
 from .sweep import Inputs, Sweep
 from .traces import Difference, Judge, values_under
 from .unfolding import Unfolded
-from .windows import window
+from .windows import WHOLE, window
 
 _RULE_NODES = 400
 _SHRINKING_WORK = 1500  # in scalars replayed
+
+
+class Found(NamedTuple):
+    run: Replay  # of one row
+    difference: Difference
 
 
 class Search:
@@ -45,12 +56,15 @@ class Search:
             elif state.call:
                 digest, undefined = digests[state.operands[0]]
                 columns = [simulation[x] for x in state.operands[1:]]
-                for value in (state.call.number, *(column.bits for column in columns)):
-                    digest = mixed(digest, value)
+                digest = mixed(digest, state.call.number)
+                for column in columns:
+                    digest = mixed(digest, column.bits)
             else:  # the start, or the end of a run that was cut short
                 digest, columns = zeros, []
                 undefined = zeros if state is self._graph.start else zeros + np.uint64(1 << 32)
-            digests[state] = digest, sum((x.poison for x in columns if x.poison is not None), undefined)
+            for column in columns:
+                undefined = undefined if column.poison is None else undefined + column.poison
+            digests[state] = digest, undefined
         return digests
 
     def sampled(self, simulation: Simulation) -> Iterator[Inputs]:
@@ -67,36 +81,42 @@ class Search:
         for row in rows:
             yield {x: int(simulation[x].bits[row]) for x in self._unmodelled}
 
-    def _difference(self, inputs: Inputs, may_be_undefined: bool) -> tuple[Replay, Difference] | None:
-        replay = Replay(self._graph.mode, inputs)
-        replay.evaluate(
-            [x for x in inputs if x.call and x.size != STATE]
-        )  # so that theirs are the values kept
-        replay.evaluate(self._roots)
-        plain = None
-        if may_be_undefined:
-            plain = Replay(self._graph.mode, {x: int(replay[x].bits[0]) for x in self._unmodelled}, runs=1)
-        difference = self._judge.difference(replay, plain)
-        return difference and (replay, difference)
+    def solved(self, merged: Scalar, budget: Budget) -> Iterator[Inputs]:
+        """A solver's inputs for two runs that end in different states. `merged` stands for the later."""
+        whole = window(self._roots[0], merged, lambda _: False, *WHOLE)
+        claim = Claim(whole, self._graph.mode, False)
+        stopped = [
+            claim.variables[x] for side in self._sides for x in side.unfinished if x in claim.variables
+        ]
+        is_cut_short = any_of(eq(root, state) for root in claim.roots for state in stopped)
+        if not whole.cuts and (outcome := decide(claim.goal | is_cut_short, budget)).refuted:
+            yield claim.inputs(outcome.model)
 
-    def first(
-        self, candidates: Iterable[Inputs], may_be_undefined: bool = False
-    ) -> tuple[Replay, Difference] | None:
-        for inputs in candidates:
-            if found := self._difference(inputs, may_be_undefined):
+    def among(self, candidates: Iterable[Inputs], most: int, may_be_undefined: bool = False) -> Found | None:
+        """The first of the inputs that replays as a counterexample."""
+        for inputs in islice(candidates, most):
+            if found := self._replayed(inputs, may_be_undefined):
                 return self._shrunk(found, may_be_undefined)
         return None
 
-    def _shrunk(self, found: tuple[Replay, Difference], may_be_undefined: bool) -> tuple[Replay, Difference]:
+    def _inputs_in(self, replay: Replay) -> Inputs:
+        return {x: int(replay[x].bits[0]) for x in self._unmodelled}
+
+    def _replayed(self, inputs: Inputs, may_be_undefined: bool) -> Found | None:
+        replay = Replay(self._graph.mode, inputs)
+        replay.evaluate([x for x in inputs if x.call and x.size != STATE])  # so that their values are kept
+        replay.evaluate(self._roots)
+        plain = Replay(self._graph.mode, self._inputs_in(replay), runs=1)
+        difference = self._judge.difference(replay, plain if may_be_undefined else None)
+        return difference and Found(plain, difference)
+
+    def _shrunk(self, found: Found, may_be_undefined: bool) -> Found:
         tries = _SHRINKING_WORK // (len(self.scalars) + 100)
-        for scalar in self._inputs_of(found[1])[:tries]:
-            replay = found[0]
-            if int(replay[scalar].bits[0]) > 1 and not scalar.is_float:
-                key = replay.application(scalar)
-                inputs = {
-                    x: 0 if replay.application(x) == key else int(replay[x].bits[0]) for x in self._unmodelled
-                }
-                found = self._difference(inputs, may_be_undefined) or found
+        for scalar in self._inputs_of(found.difference)[:tries]:
+            run = found.run
+            if run[scalar].bits[0] > 1 and not scalar.is_float:
+                zeros = {x: 0 for x in self._unmodelled if run.application(x) == run.application(scalar)}
+                found = self._replayed(self._inputs_in(run) | zeros, may_be_undefined) or found
         return found
 
     def _inputs_of(self, difference: Difference) -> list[Scalar]:
@@ -114,9 +134,9 @@ class Search:
             self._spot(scalar, is_after), scalar.size, shown, scalar.is_float and scalar.size in FORMATS
         )
 
-    def explained(self, replay: Replay, difference: Difference, sweep: Sweep) -> Counterexample:
+    def explained(self, found: Found, sweep: Sweep) -> Counterexample:
         """`sweep` has merged what the shaders have in common, so that the rest shows."""
-        plain = Replay(self._graph.mode, {x: int(replay[x].bits[0]) for x in self._unmodelled}, runs=1)
+        plain, difference = found
         inputs = {plain.application(x): x for x in reversed(self._inputs_of(difference))}
         start = difference.operands or _first_other_branch(plain, difference, sweep.image)
         first = start and _origin(plain, *start, sweep.image)

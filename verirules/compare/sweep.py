@@ -19,14 +19,13 @@ from ..terms.float_values import decode
 from ..terms.formats import FORMATS
 from .as_rule import decide_as_rule
 from .claim import Claim
-from .graph import STATE, Graph, Scalar, by_index, cone
+from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
 from .meanings import read_as_floats
 from .simulation import ORDINARY_ROWS, Simulation, is_loose
-from .windows import BEFORE, Window, window
+from .windows import BEFORE, WHOLE, Window, window
 
 # How many layers of what both shaders compute a window takes in, and how many scalars of a side it opens.
 _NEAR = ((0, 24), (1, 100), (3, 200), (8, 400))
-_WHOLE = ((1 << 30, 5000),)
 _RULE_NODES = 60
 _CANDIDATES, _TRIED = 24, 3
 _SECONDS_IN_PASSING = 1.5
@@ -88,7 +87,7 @@ class Sweep:
         if scalar.is_float and scalar.opcode and scalar.size in FORMATS:  # the same but for rounding
             with np.errstate(all="ignore"):
                 rough = (decode(bits[:6], scalar.size) + 0.0).astype(np.float32).view(np.uint32)
-            rough = (rough + 0x15555) >> 18
+            rough = (rough + np.uint32(0x15555)) >> np.uint32(18)
             keys += [(scalar.size, half, rough[half::2].tobytes()) for half in (0, 1)]
         return keys
 
@@ -166,7 +165,11 @@ class Sweep:
 
     def _operand_pairs(self, before: Scalar, after: Scalar, as_float: bool) -> Iterator[list[Pair]]:
         """Each way for the operands to correspond that the samples allow."""
-        for order in after.operand_orders():
+        orders = list(after.operand_orders())
+        if after.op == SELECT:
+            condition, yes, no = after.operands
+            orders.append((self._graph.negation(condition), no, yes))
+        for order in orders:
             pairs = [
                 (old, new, _reads_float(before, position, as_float))
                 for position, (old, new) in enumerate(zip(before.operands, order, strict=True))
@@ -184,7 +187,7 @@ class Sweep:
         if before.size != STATE and not self._is_plausible(before, after):
             return Status.FAILED
         last = None
-        for layers, most in _NEAR + _WHOLE if self._is_last_try else _NEAR:
+        for layers, most in (*_NEAR, WHOLE) if self._is_last_try else _NEAR:
             if self._budget.spent:
                 return Status.TIMED_OUT
             part = window(before, after, self.is_common, layers, most)
@@ -201,8 +204,7 @@ class Sweep:
         claim = Claim(part, mode, as_float)
         outcome = decide(claim.goal, budget)
         if outcome.refuted and all(x.opcode is None for x in part.cuts):
-            model = outcome.model
-            self.suspects.append({x: model.get(name.param, 0) for x, name in claim.variables.items()})
+            self.suspects.append(claim.inputs(outcome.model))
         has_picks = any(x.opcode.carries or x.opcode.unnarrowed for x in part.only(BEFORE) if x.opcode)
         if outcome.refuted and has_picks and part.before.size != STATE:
             outcome = decide_as_rule(part, mode, _RULE_NODES, budget)

@@ -123,7 +123,7 @@ class Judge:
         return (
             behaviour.is_visible
             and self._same_stores
-            and self._replay.is_defined(store.operands[store.call.sources.index(behaviour.stored)])  # type: ignore[union-attr,arg-type]
+            and self._replay.is_defined(store.operands[store.call.sources.index(behaviour.stored)])  # type: ignore[union-attr]
             and all(self._place(x) != place for x in other + later if x.call is store.call)
             and all(self._is_placed(x) for x in own + other if x.call is store.call)
             and not any(self._may_cover(x, store) for x in later)

@@ -9,6 +9,7 @@ from ..ir.flags import GUARANTEES, carried_by
 from .graph import Scalar
 
 BEFORE, AFTER, BOTH = 1, 2, 3
+WHOLE = 1 << 30, 5000  # the layers and scalars of a window that goes down to the inputs, if they are near
 
 
 @dataclass(frozen=True)
