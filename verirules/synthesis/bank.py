@@ -5,7 +5,8 @@ Work is bounded by rarity: a round takes the likeliest combinations that fit in 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from enum import IntEnum
 from functools import cache
 from typing import Any, NamedTuple
@@ -61,9 +62,13 @@ class Tuples(NamedTuple):
     rarity: Indices  # of the operands together, in rising order
     role: Indices
 
+    def at(self, taken: Indices | slice) -> Tuples:
+        return Tuples(
+            [x[taken] for x in self.operands], self.cost[taken], self.rarity[taken], self.role[taken]
+        )
+
     def up_to(self, rarity: int) -> Tuples:
-        end = int(np.searchsorted(self.rarity, rarity, "right"))
-        return Tuples([x[:end] for x in self.operands], self.cost[:end], self.rarity[:end], self.role[:end])
+        return self.at(slice(int(np.searchsorted(self.rarity, rarity, "right"))))
 
 
 @cache
@@ -130,6 +135,13 @@ class Bank:
     def __len__(self) -> int:
         return len(self.kind)
 
+    def copy(self, rows: Indices | None = None) -> Bank:
+        """One in which every entry counts as the last round's. With only some rows, it cannot grow."""
+        other = copy(self)
+        other._fresh_from = 0
+        other.values, other._recipes = self.values if rows is None else self.values[rows], [*self._recipes]
+        return other
+
     def _add(self, values: Bits, kind: Indices, cost: Indices, rarity: Indices, role: Indices) -> Indices:
         """Keeps the cheapest of each value, if none as cheap is there. Returns which were kept."""
         hashes = np.concatenate([self._hashes, fingerprints(values) + kind.astype(np.uint64)])
@@ -160,7 +172,10 @@ class Bank:
 
     def applied(self, operation: Operation, entries: Sequence[int]) -> Tree:
         tree = Tree.of(operation, *map(self.tree, entries))
-        return tree if any(self.role[x] == Role.VARIES for x in entries) else tree._replace(cost=0)
+        varies = [self.role[entry] == Role.VARIES for entry in entries]
+        if not any(varies) or (operation.is_guard and not all(varies)):
+            return tree._replace(cost=tree.cost - operation.cost)
+        return tree
 
     def _grouped(self, kind: Kind, limit: int) -> _Groups:
         entries = np.flatnonzero((self.kind == self._kinds[kind]) & (self.cost <= limit))
@@ -171,14 +186,16 @@ class Bank:
         return _Groups(entries[order], start, count, entries[order][start])
 
     def _plan(self, like: Operation, groups: list[_Groups], limit: int) -> _Plan:
-        usable = [np.flatnonzero(self.cost[x.first] <= max(limit - like.cost, 0)) for x in groups]
+        most = limit if like.is_guard else max(limit - like.cost, 0)
+        usable = [np.flatnonzero(self.cost[x.first] <= most) for x in groups]
         runs = np.ix_(*usable)
         firsts = [x.first[run] for x, run in zip(groups, runs, strict=True)]
         role, newest, count = self.role[firsts[0]], firsts[0], groups[0].length[runs[0]]
         for x, run, first in list(zip(groups, runs, firsts, strict=True))[1:]:
             role, newest = np.maximum(role, self.role[first]), np.maximum(newest, first)
             count = count * x.length[run]
-        cost = np.where(role == Role.VARIES, like.cost + sum(self.cost[x] for x in firsts), 0)
+        decisive = np.minimum(*(self.role[x] for x in firsts)) if like.is_guard else role
+        cost = np.where(decisive == Role.VARIES, like.cost, 0) + sum(self.cost[x] for x in firsts)
         rarity: Any = sum(self.rarity[x] for x in firsts)
         suits = (role == Role.FOLDS) if like.only_folds else (role != Role.LITERAL)
         suits &= (cost <= limit) & (newest >= self._fresh_from) & (rarity <= _MAX_RARITY)
@@ -197,7 +214,14 @@ class Bank:
         alike: dict[object, list[Operation]] = {}
         for x in operations:
             if folds or (x.cost <= limit and not x.only_folds):
-                shape = x.inputs, x.cost, x.only_folds, x.opcode.commutative, x.opcode.selector is None
+                shape = (
+                    x.inputs,
+                    x.cost,
+                    x.only_folds,
+                    x.is_guard,
+                    x.opcode.commutative,
+                    x.opcode.selector is None,
+                )
                 alike.setdefault(shape, []).append(x)
         groups = {kind: self._grouped(kind, limit) for kind in self._kinds}
         plans = [(x, self._plan(x[0], [groups[kind] for kind in x[0].inputs], limit)) for x in alike.values()]
@@ -215,9 +239,17 @@ class Bank:
                     if len((own := tuples.up_to(rarest - x.rarity)).cost):
                         yield x, own
 
-    def grow(self, operations: Sequence[Operation], limit: int, work: int) -> bool:
-        """Adds one round of operations. False if that gave nothing new."""
+    def grow(
+        self,
+        operations: Sequence[Operation],
+        limit: int,
+        work: int,
+        chosen: Callable[[Operation, Tuples], Indices] | None = None,
+    ) -> bool:
+        """Adds one round of operations, or those `chosen` from it. False if that gave nothing new."""
         batches = list(self.combinations(operations, limit, work))
+        if chosen:
+            batches = [(op, own.at(taken)) for op, own in batches if len(taken := chosen(op, own))]
         if not batches:
             return False
         values = np.concatenate([op(*(self.values[:, x] for x in own.operands)) for op, own in batches], 1)

@@ -42,6 +42,9 @@ class Price(NamedTuple):
     cost: int
     instructions: int
 
+    def is_within(self, most: "Price") -> bool:
+        return self.cost <= most.cost and self.instructions <= most.instructions
+
 
 def total(instructions: dict[Hashable, int]) -> Price:
     return Price(sum(instructions.values()), len(instructions))
@@ -63,7 +66,10 @@ class Prices:
             return node.name, node.swizzle
         if isinstance(node, Constant):
             return str(node)
-        return self.sizing.opcode(node).name, node.component, *map(self.identity, node.operands)
+        opcode, operands = self.sizing.opcode(node), list(map(self.identity, node.operands))
+        if opcode.commutative:
+            return opcode.name, node.component, frozenset(operands[:2]), *operands[2:]
+        return opcode.name, node.component, *operands
 
     def _folds_away(self, node: Expression) -> bool:
         """A copy, or logic with a constant truth value."""

@@ -52,7 +52,7 @@ class Claim:
         self.holes = [var(f"?hole{index}.0", instance.sizing[hole]) for index, hole in enumerate(holes)]
         obligation = Obligation(_with_unknowns(instance, holes), instance.ways[0])
         self.goal, self.is_defined = obligation.goal, ~obligation.never_defined
-        root = instance.rule.search
+        root, self.result = instance.rule.search, obligation.lanes[0][0].number
         if instance.guarantees.inexact and root in float_nodes(instance.rule, instance.sizing):
             self.goal |= all_of(_is_close(s.number, r.number) for s, r in obligation.lanes)
         picks = {choice.pick for choice in obligation.search.choices.values()}

@@ -18,6 +18,7 @@ from .cost import Price, Prices
 from .holding import Judge, counted_instances
 from .literals import literals
 from .matches import Matcher
+from .reductions import over_whole_vectors
 from .target import Target, Wanted
 from .vocabulary import PORTABLE, Vocabulary, kind_of
 from .writing import Writer, enabling_condition, with_sizes
@@ -58,6 +59,18 @@ def is_sized_alike(one: Instance, other: Instance) -> bool:
 def search_alone(rule: Rule) -> Rule:
     """The rule with a replacement that says nothing about sizes, for work on its search alone."""
     return replace(rule, replace=Constant(0))
+
+
+def price_of(rule: Rule) -> Price | None:
+    """Of its replacement."""
+    instance = plainest_instance(rule)
+    return Prices(rule, instance.sizing)[rule.replace] if instance else None
+
+
+def is_accurate(rule: Rule, seconds: float) -> bool:
+    """A rule that holds over the reals may still make noise of ordinary floats."""
+    instance = plainest_instance(rule)
+    return not (instance and lost_accuracy(instance, Budget(seconds)))
 
 
 class Enumeration:
@@ -166,10 +179,6 @@ class ReplacementSearch:
         if free and (rule := self._written(tree, free) or self._written(tree, free + booleans)):
             yield rule, False
 
-    def _price(self, rule: Rule) -> tuple[Price, Instance] | None:
-        instance = plainest_instance(rule)
-        return (Prices(rule, instance.sizing)[rule.replace], instance) if instance else None
-
     def at_one_size(self) -> Rule | None:
         """The search at the sizes that were searched, if it leaves any free."""
         shape, sizes = self._instance.shape, self._instance.sizing.sizes
@@ -181,23 +190,22 @@ class ReplacementSearch:
         trees = Enumeration(self._target, self._opcodes, self._effort, most.cost)
         return any(_instructions(tree) <= most.instructions for tree in trees)
 
-    def improving(self, most: Price) -> Iterator[Found]:
+    def _improving(self, most: Price) -> Iterator[Found]:
         """Proved rules, each cheaper than the last or at more sizes."""
         trees = Enumeration(self._target, self._opcodes, self._effort, most.cost)
         tried: set[str] = set()
         narrow: Price | None = None
         for tree in trees:
             for rule, keeps_sizes in self._forms(tree) if _instructions(tree) <= most.instructions else ():
-                if rule.text in tried or not (priced := self._price(rule)):
+                if rule.text in tried or not (price := price_of(rule)):
                     break
-                price, instance = priced
-                if price.instructions > most.instructions or (not keeps_sizes and narrow and narrow <= price):
+                if not price.is_within(most) or (not keeps_sizes and narrow and narrow <= price):
                     break
                 if len(tried) == self._effort.proofs or self._judge.is_spent:
                     return
                 tried.add(rule.text)
                 ruling = self._judge.rule_on(rule)
-                if ruling.holds and not lost_accuracy(instance, Budget(self._judge.seconds)):
+                if ruling.holds and is_accurate(rule, self._judge.seconds):
                     yield Found(rule, price, keeps_sizes)
                     if keeps_sizes:
                         trees.limit = price.cost - 1
@@ -210,8 +218,22 @@ class ReplacementSearch:
                     trees.is_stale |= self._target.learn(ruling.failure.outcome.model)
                     break
 
+    def _reductions(self, most: Price) -> Iterator[Found]:
+        for rule in over_whole_vectors(self._instance, self._opcodes):
+            price = price_of(rule)
+            if (
+                price
+                and price.is_within(most)
+                and self._judge.holds(rule)
+                and is_accurate(rule, self._judge.seconds)
+            ):
+                yield Found(rule, price, keeps_sizes=True)
+                return
+
     def best(self, most: Price) -> Found | None:
-        return min(self.improving(most), key=lambda x: (not x.keeps_sizes, x.price), default=None)
+        """It has no more cost and no more instructions than `most`."""
+        found = [*self._improving(most), *self._reductions(most)]
+        return min(found, key=lambda x: (not x.keeps_sizes, x.price), default=None)
 
 
 def _instructions(tree: Tree) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..rules.pattern import Constant, Variable, nodes
+from ..rules.pattern import Constant, Node, Variable, nodes
 from ..semantics.guarantees import built_bits, float_nodes
 from ..semantics.instances import Instance
 from ..solve.bits.stages import decide
@@ -22,12 +22,12 @@ _MOST_CONSTANTS = 8
 _WITNESS_EFFORT = 2000
 
 
-def constants_of(instance: Instance) -> tuple[list[int], list[float]]:
-    """The integers and the floats that a rule writes."""
+def constants_of(instance: Instance, sides: Sequence[Node] = ()) -> tuple[list[int], list[float]]:
+    """The integers and the floats that a rule writes, on both sides unless told which."""
     rule, sizing = instance.rule, instance.sizing
     floats = float_nodes(rule, sizing)
     integers, numbers = [], []
-    for node in (*nodes(rule.search), *nodes(rule.replace)):
+    for node in (x for side in sides or (rule.search, rule.replace) for x in nodes(side)):
         if isinstance(node, Constant) and (size := sizing[node]) > 1:
             if size in FORMATS and (node in floats or isinstance(node.value, float)):
                 numbers.append(FORMATS[size].decode(built_bits(node, size)))
@@ -43,7 +43,7 @@ def _integers_near(constants: Sequence[int]) -> Bits:
     return np.array([(x + step) & mask(64) for x in mixed for step in (0, 0, -1, 1)], np.uint64)
 
 
-def _tame(width: int, dice: Bits) -> Bits:
+def tame(width: int, dice: Bits) -> Bits:
     """Small multiples of a quarter, on which regrouped arithmetic is exact, and a few special values."""
     form = FORMATS[width]
     special = np.array([0, form.sign, form.infinity, form.infinity | form.sign, form.nan], np.uint64)
@@ -83,19 +83,22 @@ class Sampler:
         else:
             spare = 64 - other.width
             extended = ((values << spare).view(np.int64) >> spare).view(np.uint64)
-            values = np.where(dice >> 12 & 1, values, extended)
+            values = np.where(dice >> 12 & 1, values, extended).astype(np.uint64)
             opposite, step = -values, 1
         choices = [values, values, values, values, values, opposite, values + step, values - step]
-        related: Bits = np.choose(way.astype(np.intp), choices) & mask(width)
+        related: Bits = np.choose(way.astype(np.intp), choices) & np.uint64(mask(width))
         return related
 
-    def draw(self, names: Sequence[Term], count: int, series: int = 0) -> Columns:
-        columns: Columns = {}
+    def draw(
+        self, names: Sequence[Term], count: int, series: int = 0, given: Columns | None = None
+    ) -> Columns:
+        """Some rows of a variable follow an earlier one, or a `given` one."""
+        columns = dict(given or {})
         for index, variable in enumerate(names, start=16 * series):
             is_float = self.is_float(variable)
             values, dice = sample_column(variable.width, is_float, index, count)
             if is_float and self._is_tame:
-                values = _tame(variable.width, dice)
+                values = tame(variable.width, dice)
             if variable.width > 1:
                 if len(near := self._near(variable)):
                     values = np.where(dice & 31 < 6, near[(dice >> 5) % len(near)], values)

@@ -81,12 +81,32 @@ OPTIONAL = {
 # The sizes for which such an option exists, where that is not all of them.
 _OPTION_SIZES = {"urol": (8, 16, 32), "uror": (8, 16, 32), "icsel_eqz": (16, 32, 64), "imad": (32,)}
 _RARE = {
-    *"isign uadd_sat usub_sat iadd_sat isub_sat uadd_carry usub_borrow uhadd ihadd urhadd irhadd".split(),  # noqa: SIM905
-    *"umul_high imul_high insert_u8 insert_u16 ifind_msb bitfield_reverse".split(),  # noqa: SIM905
-    *"fsub fsign flrp ffma fmad fsin fcos slt sge seq sne".split(),  # noqa: SIM905
+    *("isign", "uadd_sat", "usub_sat", "iadd_sat", "isub_sat", "uadd_carry", "usub_borrow", "umul_high"),
+    *("imul_high", "uhadd", "ihadd", "urhadd", "irhadd", "insert_u8", "insert_u16", "ifind_msb"),
+    *(
+        "bitfield_reverse",
+        "fsub",
+        "fsign",
+        "flrp",
+        "ffma",
+        "fmad",
+        "fsin",
+        "fcos",
+        "slt",
+        "sge",
+        "seq",
+        "sne",
+    ),
 }
-PORTABLE = frozenset(_COMMON | _RARE)
+_REDUCTIONS = {
+    f"{name}{lanes}"
+    for name in ("ball_iequal", "ball_fequal", "bany_inequal", "bany_fnequal")
+    for lanes in (2, 3, 4, 5, 8, 16)
+}
+PORTABLE = frozenset(_COMMON | _RARE | _REDUCTIONS)
 EVERY_OPCODE = PORTABLE | frozenset(OPTIONAL)
+# Their operands after the first are counts of bits.
+SHIFTS = ("ishl", "ishr", "ushr", "urol", "uror", "ubfe", "ibfe", "bfm", "bitz", "bitnz")
 IN_PATTERN, RELATED, COMMON, RARE = 1, 3, 4, 6
 _POISON = 0x5A3C96E1B4D2785A  # stands for a poisoned result, and is unlikely to be a wanted one
 
@@ -128,6 +148,11 @@ class Operation:
     def name(self) -> str:
         return self.opcode.name
 
+    @property
+    def is_guard(self) -> bool:
+        """It folds away if either operand is a constant."""
+        return self.name in ("iand", "ior") and self.output == BOOLEAN
+
     def __call__(self, *operands: Bits) -> Bits:
         return spread(self.meaning.run(operands)[0], operands[0].shape)
 
@@ -163,7 +188,8 @@ class Vocabulary:
         self.floats = {kind_of(node, shape, sizing) for node in floats}
         written = expressions(rule.search) + expressions(rule.replace)
         self._own = {opcode.name: opcode for opcode in map(sizing.opcode, written)}
-        self.integers = {kind_of(node, shape, sizing) for node in every if node not in floats}
+        counted = {x for x in written if not (sizing.opcode(x).output.is_float or sizing.opcode(x).moves)}
+        self.integers = {kind_of(x, shape, sizing) for x in every if x in counted or x not in floats}
         self._stems = frozenset(map(stem_of, self._own))
 
     def _rarity(self, name: str) -> int:
@@ -182,7 +208,7 @@ class Vocabulary:
             return opcode.name in ("inot", "iand", "ior", "ixor", "ieq", "bcsel") or (
                 kind in self.integers and opcode.name in self._own and opcode.converts
             )
-        return kind.size in (written.size and (written.size,) or opcode.sizes or (kind.size,))  # noqa: RUF021
+        return bool(written.size) or opcode.sizes is None or kind.size in opcode.sizes
 
     def _signatures(self, opcode: Opcode, result: Kind | None) -> Iterator[tuple[int, list[Kind]]]:
         """The instruction's size, and the kinds of its operands and result."""
@@ -208,7 +234,7 @@ class Vocabulary:
     def operations(self, allowed: Collection[str]) -> list[Operation]:
         """The rule's own opcodes are always allowed, and the common ones are allowed on constants."""
         found = []
-        for name in sorted({*allowed, *_COMMON, *self._stems} - {"mov"}):
+        for name in sorted({*allowed, *_COMMON, *self._stems} - {"mov"} - _REDUCTIONS):
             for opcode, result in self._opcodes(name):
                 for size, (*inputs, output) in self._signatures(opcode, result):
                     if name in ("i2i", "u2u", "f2f") and inputs[0] == output:

@@ -5,7 +5,18 @@ from dataclasses import replace
 
 from ..opcodes.forms import Form, undeclared_form
 from ..opcodes.table import UNSIZED_CONVERSIONS
-from ..rules.pattern import Constant, Expression, Node, Rule, Variable, edited, expressions, nodes
+from ..rules.pattern import (
+    Constant,
+    Expression,
+    Node,
+    Rule,
+    Variable,
+    edited,
+    expressions,
+    nodes,
+    occurrences,
+    signature_of,
+)
 from ..rules.sizes import Shape, Sizing
 from ..terms.formats import FORMATS
 from ..terms.integers import signed
@@ -29,7 +40,7 @@ def constant(bits: int, kind: Kind, is_float: bool) -> Constant:
     """Where the size is free, a negative number stands for its bits at every size."""
     if kind.size == 1:
         return Constant(bool(bits))
-    if is_float and kind.size in FORMATS:
+    if is_float and kind.size in FORMATS and not 0 < bits < FORMATS[kind.size].smallest_normal:
         return Constant(FORMATS[kind.size].decode(bits))
     value = signed(bits, kind.size)
     return Constant(value if kind.free >= 0 or -0x100 <= value < 0 else bits)
@@ -66,9 +77,12 @@ class Writer:
     def _settled(self, kind: Kind) -> Kind:
         return Kind(kind.size) if kind.free in self._fixed else kind
 
-    def _size(self, kind: Kind, name: str) -> int | None:
-        needs_one = self._explicit and kind.free < 0 and stem_of(name) not in UNSIZED_CONVERSIONS
-        return kind.size if needs_one else None
+    def _sized(self, node: Expression, kind: Kind) -> Expression:
+        """It needs a size of its own if only literals share it."""
+        opcode = signature_of(node)
+        sharing = (x for x, written in zip(node.operands, opcode.inputs, strict=True) if not written.size)
+        is_open = not opcode.output.size and all(isinstance(x, Constant) for x in sharing)
+        return replace(node, size=kind.size) if self._explicit and is_open and kind.free < 0 else node
 
     def copy(self, node: Node) -> Node:
         """A part of the search, without what only a search may say."""
@@ -79,7 +93,7 @@ class Writer:
         kind = self._settled(kind_of(node, self._shape, self._sizing))
         name = self._sizing.opcode(node).name if kind.free < 0 else node.opcode
         plain = instruction(self._rule, name, *map(self.copy, node.operands))
-        return replace(plain, size=self._size(kind, name), component=node.component)
+        return self._sized(replace(plain, component=node.component), kind)
 
     def write(self, tree: Tree, is_float: bool) -> Node:
         """`is_float`: whether the user of the value reads it as a float."""
@@ -89,14 +103,14 @@ class Writer:
         if tree.operation is None:
             return constant(tree.bits, kind, is_float or (tree.is_float and tree.bits != 0))
         opcode, stem = tree.operation.opcode, stem_of(tree.operation.name)
-        if stem in ("i2i", "u2u") and self._settled(tree.operands[0].kind) == kind:
-            return self.write(tree.operands[0], is_float)
         pairs = zip(tree.operands, opcode.inputs, strict=True)
         operands = [self.write(x, kind.is_float or (opcode.moves and is_float)) for x, kind in pairs]
-        if opcode.commutative and isinstance(operands[0], Constant):
-            operands[:2] = operands[1::-1]
+        if opcode.commutative:  # as people write them: in the order of the names, and literals last
+            operands[:2] = sorted(
+                operands[:2], key=lambda x: min((v.name for v in occurrences(x)), default="~")
+            )
         name = stem if kind.free >= 0 else opcode.name
-        return replace(instruction(self._rule, name, *operands), size=self._size(kind, name))
+        return self._sized(instruction(self._rule, name, *operands), kind)
 
 
 def _options(tree: Tree) -> Iterator[tuple[str, str]]:
