@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..opcodes.extensions import Extension
 from ..opcodes.forms import Form, opcode_of
@@ -97,8 +97,13 @@ def nodes(root: Node) -> Iterator[Node]:
             stack += reversed(node.operands)
 
 
-def expressions(root: Node) -> list[Expression]:
+@lru_cache(maxsize=1024)  # the prover asks again for each size, mode and flag
+def _expressions(root: Node) -> list[Expression]:
     return [node for node in nodes(root) if isinstance(node, Expression)]
+
+
+def expressions(root: Node) -> list[Expression]:
+    return list(_expressions(root))
 
 
 def occurrences(root: Node) -> list[Variable]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ..c.expressions import Evaluator, negated
@@ -78,9 +78,13 @@ class Enabling:
         )
         return _satisfiable(self.formula) and self._implies(flushes & truncates)
 
+    @cached_property
+    def _tests_preservation(self) -> bool:
+        return any(atom.param.startswith(f"@{PRESERVE}") for atom in variables(self.formula))
+
     def waived_flags(self, size: int) -> frozenset[str]:
         """Before 24.2, nsz, nnan and ninf were spelled as tests of the shader's mode."""
-        if not any(atom.param.startswith(f"@{PRESERVE}") for atom in variables(self.formula)):
+        if not self._tests_preservation:
             return frozenset()
         return frozenset(
             flag
@@ -88,16 +92,20 @@ class Enabling:
             if any(self._implies(~_mode_atom(state, size)) for state in (PRESERVE, f"{PRESERVE} {flag}"))
         )
 
+    @cached_property
+    def _toward_zero(self) -> list[str]:
+        options = [option for option in _TOWARD_ZERO_OPTIONS if self._implies(var(option, 1))]
+        return [opcode for option in options for opcode in _TOWARD_ZERO_OPTIONS[option]]
+
     def rounds_toward_zero(self, opcode: str) -> bool:
-        options = (option for option, opcodes in _TOWARD_ZERO_OPTIONS.items() if opcode in opcodes)
-        return any(self._implies(var(option, 1)) for option in options)
+        return opcode in self._toward_zero
 
     @property
     def unmodelled(self) -> list[str]:
         """Terms that may depend on the float mode in a way that has no model."""
         return [atom.param for atom in variables(self.formula) if "float_controls" in atom.param]
 
-    @property
+    @cached_property
     def is_lowering(self) -> bool:
         """Whether a `lower_*` option that is on, or a `has_*` option that is off, can enable the rule."""
         for atom in variables(self.formula):

@@ -1,7 +1,7 @@
 """The value of each float operation that rounds, on NumPy arrays of bit patterns.
 
-NumPy supplies rounding to nearest and every special case. Other roundings and the fused add are computed
-exactly in integers.
+NumPy supplies rounding to nearest and every special case. Other roundings and the fused add come from the
+sign of a double's error where that is known, and are computed exactly in integers elsewhere.
 """
 
 import math
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from .formats import FORMATS, NEAREST, TOWARD_ZERO
 from .graph import Term
+from .integers import mask
 
 Bits = NDArray[np.uint64]
 Doubles = NDArray[np.float64]
+Rows = NDArray[np.bool_]
 Ratio = tuple[int, int]
 
 _TYPES: dict[int, tuple[Any, Any]] = {
@@ -83,34 +85,82 @@ def _toward_zero(nearest: Bits, doubles: Doubles, width: int) -> Bits:
     return np.where(went_outward, nearest - 1, nearest)
 
 
+def _error_of_sum(a: Doubles, b: Doubles) -> Doubles:
+    """What a + b is more than its nearest double (Dekker's sum)."""
+    larger_first = np.abs(a) >= np.abs(b)
+    large, small = np.where(larger_first, a, b), np.where(larger_first, b, a)
+    return small - ((large + small) - large)
+
+
+def _halves(a: Doubles) -> tuple[Doubles, Doubles]:
+    """Two numbers of 26 digits that add up to `a` (Veltkamp's split)."""
+    scaled = a * (2.0**27 + 1)
+    high = scaled - (scaled - a)
+    return high, a - high
+
+
+def _error_of_product(a: Doubles, b: Doubles) -> Doubles:
+    """It has the sign of what a * b is more than its nearest double, if that is normal (Dekker's product)."""
+    a, b = np.frexp(a)[0], np.frexp(b)[0]
+    (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+
+
+def _round(doubles: Doubles, error: Doubles, width: int, rounding: str) -> Bits:
+    """A number that was rounded to a double, with an error of this sign, to the nearest or toward zero."""
+    if (width, rounding) != (64, NEAREST):
+        is_off = np.isfinite(doubles) & (error != 0)
+        went_outward = is_off & (np.signbit(error) != np.signbit(doubles))
+        inward = doubles.view(np.uint64) - went_outward
+        # With its last bit set, an inexact double lies on the same side of each narrower float and midpoint.
+        doubles = (inward if width == 64 else inward | is_off).view(np.float64)
+    bits = encode(doubles, width)
+    return _toward_zero(bits, doubles, width) if rounding == TOWARD_ZERO else bits
+
+
+def _through_doubles(term: Term, operands: list[Doubles], doubles: Doubles) -> tuple[Bits, Rows | bool]:
+    """The results, and the rows in which they are sure."""
+    op, width, rounding = term.op, term.width, term.param
+    if rounding not in (NEAREST, TOWARD_ZERO) or (op, width) == ("ffma", 64):
+        return encode(doubles, width), False
+    if op == "ffma":  # the product is exact
+        return _round(doubles, _error_of_sum(operands[0] * operands[1], operands[2]), width, rounding), True
+    if rounding == NEAREST:
+        return encode(doubles, width), True
+    if op == "fadd":
+        return _round(doubles, _error_of_sum(*operands), width, rounding), np.isfinite(doubles)
+    if (op, width) == ("fmul", 64):
+        is_normal = np.isfinite(doubles) & (np.abs(doubles) > np.finfo(np.float64).smallest_normal)
+        error = np.where(is_normal, _error_of_product(*operands), 0)
+        return _round(doubles, error, width, rounding), is_normal
+    # A double tells which way the nearest value lies, unless the two are equal. A product is exact.
+    bits = encode(doubles, width)
+    is_sure = op in ("fmul", "fconvert") or (width < 64 and decode(bits, width) != doubles)
+    return _toward_zero(bits, doubles, width), is_sure
+
+
 def _arithmetic(term: Term, operands: list[Doubles]) -> Bits:
     nearest, exact = _ARITHMETIC[term.op]
-    doubles = nearest(*operands)
-    bits = encode(doubles, term.width)
-    if term.param == NEAREST and term.op != "ffma":
+    bits, is_sure = _through_doubles(term, operands, nearest(*operands))
+    if is_sure is True:
         return bits
-    inexact = np.logical_and.reduce([np.isfinite(operand) for operand in operands])
-    if term.param == TOWARD_ZERO and term.width < 64 and term.op != "ffma":
-        # The double tells which way the nearest value lies, unless the two are equal.
-        inexact &= decode(bits, term.width) == doubles
-        bits = _toward_zero(bits, doubles, term.width)
-        if term.op in ("fmul", "fconvert") or (term.op, term.width) == ("fadd", 16):
-            return bits  # the double is exact
+    unsure = np.logical_not(is_sure) & np.logical_and.reduce([np.isfinite(operand) for operand in operands])
     for operand in operands[:2]:
-        inexact &= operand > 0 if term.op == "fsqrt" else operand != 0
+        unsure &= operand > 0 if term.op == "fsqrt" else operand != 0
     round_, rounding, ratio = FORMATS[term.width].round, term.param, float.as_integer_ratio
-    columns = [map(ratio, operand[inexact].tolist()) for operand in operands]
-    bits[inexact] = [round_(top, bottom, rounding) for top, bottom in map(exact, *columns)]
+    columns = [map(ratio, operand[unsure].tolist()) for operand in operands]
+    bits[unsure] = [round_(top, bottom, rounding) for top, bottom in map(exact, *columns)]
     return bits
 
 
 def _from_integer(term: Term, bits: Bits) -> Bits:
     spare = 64 - term.args[0].width
     values = (bits << spare).view(np.int64) >> spare if term.op == "from_int" else bits
-    if term.param == NEAREST and (term.args[0].width <= 53 or term.width != 32):
-        return encode(values.astype(np.float64), term.width)
-    round_ = FORMATS[term.width].round
-    return np.array([round_(value, 1, term.param) for value in values.tolist()], np.uint64)
+    if term.param not in (NEAREST, TOWARD_ZERO):
+        round_ = FORMATS[term.width].round
+        return np.array([round_(value, 1, term.param) for value in values.tolist()], np.uint64)
+    high, low = (values >> 32 << 32).astype(np.float64), (values & mask(32)).astype(np.float64)
+    return _round(high + low, _error_of_sum(high, low), term.width, term.param)
 
 
 def apply(term: Term, operands: list[Bits]) -> Bits:

@@ -20,6 +20,7 @@ FLOAT_RESULT = ROUNDING | FUNCTIONS | {"fneg", "fabs", "canonical", "flush", "fm
 FLOAT_TESTS = frozenset({"flt", "feq", "is_nan", "is_inf", "is_denormal", "fits_int", "fits_uint"})
 FLOAT_OPERATIONS = FLOAT_RESULT | FLOAT_TESTS | {"to_int", "to_uint"}
 
+_MAY_ROUND = ROUNDING | FUNCTIONS
 _MIRRORED = {UP: DOWN, DOWN: UP}
 
 
@@ -39,7 +40,7 @@ def float_operands(term: Term) -> tuple[Term, ...]:
 
 def is_rounded(term: Term) -> bool:
     """Whether the operation's result can differ from the real one."""
-    if term.op not in ROUNDING | FUNCTIONS or term.param == REAL:
+    if term.op not in _MAY_ROUND or term.param == REAL:
         return False
     if term.op in ("from_int", "from_uint"):
         return term.args[0].width > FORMATS[term.width].fraction_bits

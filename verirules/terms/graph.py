@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, reduce
 from typing import Any
-from weakref import WeakValueDictionary
 from zlib import crc32
 
 from .integers import OPERATIONS, mask
+from .interning import Interned
 from .rewriting import simplifies
 
 
@@ -71,7 +71,7 @@ class Term:
         return lshr(self, self.like(count))
 
 
-_INTERNED: WeakValueDictionary[tuple[object, ...], Term] = WeakValueDictionary()
+_INTERNED: Interned[Term] = Interned()
 
 
 @cache
@@ -82,14 +82,15 @@ def _stable_hash(label: object) -> int:
 def node(op: str, width: int, args: tuple[Term, ...] = (), param: Any = 0) -> Term:
     """The term exactly as given, without simplification."""
     key = (op, width, args, param)
-    term = _INTERNED.get(key)
+    term = _INTERNED.items.get(key)
     if term is None:
-        term = _INTERNED[key] = Term()
+        term = Term()
         term.op, term.width, term.args, term.param = key
         term.value = param if op == "const" else None
         # Rounding modes are left out, so that a goal has the same shape in each of them.
         label = param if isinstance(param, int) else _stable_hash(param) if op == "var" else 0
         term.order = hash((_stable_hash(op), width, label, *[arg.order for arg in args]))
+        _INTERNED.add(key, term)
     return term
 
 

@@ -9,14 +9,17 @@ from .graph import CONSTRUCTORS, Term
 @lru_cache(maxsize=1024)  # each stage of the prover looks through the same goal
 def _subterms(*roots: Term) -> tuple[Term, ...]:
     done: dict[Term, None] = {}
-    stack = list(reversed(roots))
-    while stack:
-        for arg in reversed(stack[-1].args):
-            if arg not in done:
-                stack.append(arg)
-                break
-        else:
-            done[stack.pop()] = None
+    for root in roots:
+        stack = [(root, reversed(root.args))]
+        while stack:
+            term, operands = stack[-1]
+            for arg in operands:
+                if arg not in done:
+                    stack.append((arg, reversed(arg.args)))
+                    break
+            else:
+                done[term] = None
+                stack.pop()
     return tuple(done)
 
 
@@ -25,8 +28,13 @@ def subterms(*roots: Term) -> list[Term]:
     return list(_subterms(*roots))
 
 
+@lru_cache(maxsize=1024)
+def _variables(*roots: Term) -> list[Term]:
+    return sorted([term for term in _subterms(*roots) if term.op == "var"], key=lambda term: term.param)
+
+
 def variables(*roots: Term) -> list[Term]:
-    return sorted((term for term in subterms(*roots) if term.op == "var"), key=lambda term: term.param)
+    return list(_variables(*roots))
 
 
 def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
@@ -36,16 +44,17 @@ def rebuild(term: Term, args: tuple[Term, ...]) -> Term:
 def transform(root: Term, build: Callable[[Term, tuple[Term, ...]], Term]) -> Term:
     """Replace each term, bottom up, by what `build` makes of it and its replaced operands."""
     done: dict[Term, Term] = {}
-    for term in subterms(root):
-        done[term] = build(term, tuple([done[arg] for arg in term.args]))
+    for term in _subterms(root):
+        done[term] = build(term, tuple(map(done.__getitem__, term.args)))
     return done[root]
 
 
 def substitute(root: Term, replacements: Mapping[Term, Term]) -> Term:
     changed = dict(replacements)
+    is_unchanged = changed.keys().isdisjoint
     for term in _subterms(root):
-        if term not in changed and not changed.keys().isdisjoint(term.args):
-            changed[term] = rebuild(term, tuple([changed.get(arg, arg) for arg in term.args]))
+        if not is_unchanged(term.args) and term not in changed:
+            changed[term] = rebuild(term, tuple(map(changed.get, term.args, term.args)))
     return changed.get(root, root)
 
 

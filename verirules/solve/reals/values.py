@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from ...terms.evaluate import scalar_step
@@ -10,13 +11,14 @@ from ...terms.floats import FLOAT_OPERATIONS, is_rounded
 from ...terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
 from ...terms.graph import Term
 from ...terms.integers import mask, signed
-from ...terms.walk import subterms
+from ...terms.walk import variables
 from ..outcome import Model
 
 # A value is an int (bits), a Fraction or an mpmath interval (a real number), or None (not determined).
 Real = Any
 
 _PRECISION = 300
+_SETTLED_BY = {"and": 0, "or": 1}
 _LARGEST_EXACT_EXPONENT = 4096
 _TO_WHOLE: dict[str, Callable[[Fraction], int]] = {
     NEAREST: round,
@@ -37,6 +39,7 @@ def _intervals() -> Any:
     return iv
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _interval(x: Real) -> Real:
     return _intervals().mpf(x.numerator) / x.denominator if isinstance(x, Fraction) else x
 
@@ -79,6 +82,7 @@ def nearest_bits(x: Real, width: int) -> int:
         return FORMATS[width].encode(float(x.mid))
 
 
+@lru_cache(maxsize=4096)
 def _from_bits(bits: int, width: int) -> Fraction:
     if not FORMATS[width].is_finite(bits):
         raise _Undetermined
@@ -102,6 +106,7 @@ def _is_small_whole(x: Real) -> bool:
     return isinstance(x, Fraction) and x.denominator == 1 and abs(x) <= _LARGEST_EXACT_EXPONENT
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _power(base: Real, exponent: Real) -> Real:
     if isinstance(base, Fraction) and (base in (0, 1) or (_is_small_whole(exponent) and abs(exponent) <= 64)):
         return base ** int(exponent) if _is_small_whole(exponent) else base
@@ -124,6 +129,7 @@ def _root(x: Real) -> Real:
     return _intervals().sqrt(_positive(x))
 
 
+@lru_cache(maxsize=1024, typed=True)
 def _logarithm(x: Real) -> Real:
     if isinstance(x, Fraction) and x > 0 and (x.numerator * x.denominator).bit_count() == 1:
         return Fraction(x.numerator.bit_length() - x.denominator.bit_length())
@@ -207,10 +213,6 @@ def _bits(value: Real, term: Term) -> int:
 
 
 def _step(term: Term, operands: list[Real]) -> Real:
-    if term.op == "ite":
-        return None if operands[0] is None else operands[1 if operands[0] else 2]
-    if term.width == 1 and term.op in ("and", "or") and int(term.op == "or") in operands:
-        return int(term.op == "or")
     if term.op not in FLOAT_OPERATIONS:
         return scalar_step(term, list(map(_bits, operands, term.args)))
     exact = _float_step(term, operands)
@@ -219,12 +221,37 @@ def _step(term: Term, operands: list[Real]) -> Real:
     return exact
 
 
+def _settle(term: Term, values: dict[Term, Real]) -> Term | None:
+    """Gives the term its value, or returns an operand whose value it needs first."""
+    if term.op == "ite":
+        condition, yes, no = term.args
+        if condition not in values:
+            return condition
+        chosen = condition if values[condition] is None else yes if values[condition] else no
+        if chosen not in values:
+            return chosen
+        values[term] = values[chosen]
+        return None
+    if term.width == 1 and term.op in _SETTLED_BY and _SETTLED_BY[term.op] in map(values.get, term.args):
+        values[term] = _SETTLED_BY[term.op]
+        return None
+    for arg in term.args:
+        if arg not in values:
+            return arg
+    try:
+        values[term] = _step(term, [values[arg] for arg in term.args])
+    except ArithmeticError:
+        values[term] = None
+    return None
+
+
 def real_values(roots: Sequence[Term], inputs: Model) -> list[Real]:
-    values: dict[Term, Real] = {}
-    for term in subterms(*roots):
-        try:
-            operands = [values[arg] for arg in term.args]
-            values[term] = inputs.get(term.param, 0) if term.op == "var" else _step(term, operands)
-        except ArithmeticError:
-            values[term] = None
+    """Only what bears on the roots is evaluated."""
+    values: dict[Term, Real] = {x: inputs.get(x.param, 0) for x in variables(*roots)}
+    stack = list(roots)
+    while stack:
+        if stack[-1] in values or (needed := _settle(stack[-1], values)) is None:
+            stack.pop()
+        else:
+            stack.append(needed)
     return [values[root] for root in roots]
