@@ -20,7 +20,7 @@ from verirules.solve.bits.abstraction import abstract
 from verirules.solve.budget import Budget
 from verirules.solve.lemmas import rounding
 from verirules.solve.lemmas.schema import Operation, only_by_order
-from verirules.solve.smt.bits import query_for
+from verirules.solve.smt.ranks import Ranked
 from verirules.solve.smt.solvers import solve
 from verirules.terms import floats as f
 from verirules.terms import graph as g
@@ -209,7 +209,7 @@ def proved_by_order(goal):
     if half is None:
         return False
     stronger = abstract(half, lambda term: term.op in orders.BY_LEMMAS, by_order=True)
-    return solve(query_for(stronger), Budget(60)).proved
+    return solve(Ranked(stronger).query, Budget(60)).proved
 
 
 def test_order_proofs_do_not_borrow_from_half_precision():

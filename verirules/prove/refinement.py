@@ -91,16 +91,32 @@ def _is_ever_defined(obligation: Obligation, budget: Budget) -> Outcome:
     return _decide(obligation, goal, budget)
 
 
-def _best_reading(instance: Instance, mode: FloatMode, tried: list[Reading], budget: Budget) -> Answer:
-    """Where there are several, each gets a short try first, so that a hard one does not hold up the rest."""
+def _refutes(failure: Answer, instance: Instance, reading: Reading | None) -> bool:
+    model = failure.outcome.model
+    return witness.replays(Obligation(instance, failure.obligation.mode, reading, inputs=model), model)
+
+
+def _best_reading(
+    instance: Instance, mode: FloatMode, tried: list[Reading], budget: Budget, failure: Answer | None = None
+) -> Answer:
+    """Where there are several, each gets a short try first, so that a hard one does not hold up the rest.
+
+    A reading that the latest failure refutes too needs no solver.
+    """
     answers: dict[int, Answer] = {}
     for share in (1 / 20, 1 / 2) if len(tried) > 1 else (1 / 2,):
         for index, reading in enumerate(tried):
-            if index not in answers or not answers[index].outcome.decided:
-                obligation = Obligation(instance, mode, reading)
-                answers[index] = settle(obligation, budget.at_most(budget.left * share))
-                if answers[index].outcome.proved:
-                    return answers[index]
+            if index in answers and answers[index].outcome.decided:
+                continue
+            if failure and _refutes(failure, instance, reading):
+                answers[index] = failure
+                continue
+            answer = settle(Obligation(instance, mode, reading), budget.at_most(budget.left * share))
+            if answer.outcome.proved:
+                return answer
+            answers[index] = answer
+            if answer.outcome.refuted:
+                failure = answer
     return min(answers.values(), key=lambda answer: answer.outcome.refuted)
 
 
@@ -112,7 +128,8 @@ def _over_reals(instance: Instance, tried: list[Reading], budget: Budget) -> Ans
         guessed = [guess for reading in tried for guess in with_guesses(instance, reading)]
         if not guessed:
             return plain
-        better = _best_reading(instance, mode, guessed[:MAX_READINGS], budget)
+        failure = plain if plain.outcome.refuted else None
+        better = _best_reading(instance, mode, guessed[:MAX_READINGS], budget, failure)
         return plain if better.outcome.refuted else better
 
     return _all(map(in_mode, instance.ways))
@@ -169,8 +186,7 @@ def fails_alike(instance: Instance, failure: Answer) -> bool:
             yield reading
             yield from with_guesses(instance, reading)
 
-    mode, model = failure.obligation.mode, failure.outcome.model
-    return all(witness.replays(Obligation(instance, mode, x, inputs=model), model) for x in every_reading())
+    return all(_refutes(failure, instance, reading) for reading in every_reading())
 
 
 def check_alone(instance: Instance, budget: Budget) -> Answer:

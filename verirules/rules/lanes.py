@@ -1,5 +1,6 @@
 """How many lanes a search can match, and whether a replacement can be built with that many."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -29,6 +30,7 @@ def _offered(node: Node) -> int | None:
     return opcode.output.lanes or min(filter(None, limits), default=None)
 
 
+@lru_cache(maxsize=1024)
 def lane_fault(node: Node, lanes: int, is_built: bool = True) -> str | None:
     """Why so many lanes cannot be read from the node. A new instruction has as many lanes as its user."""
     if not isinstance(node, Expression):

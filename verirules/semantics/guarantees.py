@@ -6,7 +6,7 @@ it. A marker counts only where the release's matcher enforces it.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..errors import InputError
 from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT, Type
@@ -67,6 +67,7 @@ def checked_occurrences(rule: Rule) -> list[Variable]:
     return [node for node in every if node is first[node.name]]
 
 
+@lru_cache(maxsize=1024)
 def literal_bits(node: Constant, size: int, rule: Rule) -> tuple[int, ...]:
     """The bit patterns of this size that a literal of the search matches."""
     if not isinstance(node.value, float):
@@ -79,6 +80,7 @@ def literal_bits(node: Constant, size: int, rule: Rule) -> tuple[int, ...]:
     return (form.encode(node.value),)
 
 
+@lru_cache(maxsize=1024)
 def built_bits(node: Constant, size: int) -> int:
     """The bits of a constant in the replacement. Mesa rounds a half to single precision first."""
     if not isinstance(node.value, float):

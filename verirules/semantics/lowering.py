@@ -16,7 +16,7 @@ from ..terms.graph import FALSE, TRUE, Term, const, ite, var
 from .enabling import enabling
 from .guarantees import built_bits
 from .instances import Instance
-from .operation import Operations, Place, Value, select
+from .operation import Chooser, Operations, Place, Value, select
 
 
 class Choice(NamedTuple):
@@ -24,6 +24,22 @@ class Choice(NamedTuple):
 
     pick: Term
     nan_of: Term | None = None  # for the bits of a NaN: the float that may be one
+
+
+def _unknown(inputs: Model | None, name: str, width: int) -> Term:
+    return var(name, width) if inputs is None else const(inputs.get(name, 0), width)
+
+
+class Choices(dict[Hashable, Choice]):
+    """Those of one side. With `inputs`, its picks are concrete."""
+
+    def __init__(self, prefix: str, inputs: Model | None) -> None:
+        self._prefix, self._inputs = prefix, inputs
+
+    def choose(self, key: Hashable, width: int = 1, nan_of: Term | None = None) -> Term:
+        if key not in self:
+            self[key] = Choice(_unknown(self._inputs, f"{self._prefix}{len(self)}", width), nan_of)
+        return self[key].pick
 
 
 class Error(NamedTuple):
@@ -52,20 +68,21 @@ class Side(Operations[Expression]):
     inputs: Model | None = None  # concrete values, for a replay
     reading: Reading = Reading()  # noqa: RUF009
     flags: Mapping[Expression, Collection[str]] = field(default_factory=dict)
-    choices: dict[Hashable, Choice] = field(default_factory=dict)
     values: dict[tuple[Node, int], Value] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.choices = Choices("?replace", self.inputs)
 
     def unknown(self, name: str, width: int) -> Term:
         """A value that the rule must cope with, whatever it is."""
-        return var(name, width) if self.inputs is None else const(self.inputs.get(name, 0), width)
-
-    def new_pick(self, width: int) -> Term:
-        return self.unknown(f"?replace{len(self.choices)}", width)
+        return _unknown(self.inputs, name, width)
 
     def choose(self, key: Hashable, width: int = 1, nan_of: Term | None = None) -> Term:
-        if key not in self.choices:
-            self.choices[key] = Choice(self.new_pick(width), nan_of)
-        return self.choices[key].pick
+        return self.choices.choose(key, width, nan_of)
+
+    @property
+    def chooser(self) -> Chooser:
+        return self.choices.choose
 
     @property
     def release(self) -> Release:
@@ -174,4 +191,4 @@ class Side(Operations[Expression]):
         if not error.is_float:
             return Value(value.bits ^ change, value.poison)
         number = fmul(value.number, change, REAL)
-        return Value(number, value.poison, TRUE, lambda: self._with_nan_bits(node, lane, number))
+        return self._float(node, lane, number, value.poison)

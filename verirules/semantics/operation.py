@@ -19,6 +19,7 @@ from .conditions import is_wide_boolean
 _SETTLED_BY = {"iand": FALSE, "ior": TRUE}
 
 Site = TypeVar("Site", bound=Hashable)  # what stands for an instruction
+Chooser = Callable[..., Term]  # as `Operations.choose`
 
 
 class Value(NamedTuple):
@@ -32,6 +33,10 @@ class Value(NamedTuple):
     @property
     def bits(self) -> Term:
         return self.settle() if self.settle else self.number
+
+    def poisoned(self, when: Term) -> "Value":
+        """Undefined there too."""
+        return self if when is FALSE else Value(self.number, when | self.poison, self.computed, self.settle)
 
 
 def select(condition: Term, yes: Value, no: Value) -> Value:
@@ -50,6 +55,15 @@ class Place(NamedTuple):
     node: Any
     lane: int
     what: Hashable
+
+
+def _with_nan_bits(choose: Chooser, maker: Hashable, lane: int, number: Term) -> Term:
+    pick = choose((maker, lane, number), number.width, number)
+    return ite(is_nan(number), ite(is_nan(pick), pick, FORMATS[number.width].nan), number)
+
+
+def _either_zero(choose: Chooser, place: Place, number: Term) -> Term:
+    return ite(choose(place) & is_zero(number), fneg(number), number)
 
 
 class Operations(ABC, Generic[Site]):
@@ -84,19 +98,21 @@ class Operations(ABC, Generic[Site]):
     def may_flip_result(self, node: Site) -> bool:
         return self.may_flip_operands(node)
 
-    def _with_nan_bits(self, node: Site, lane: int, number: Term) -> Term:
-        pick = self.choose((self.nan_maker(node), lane, number), number.width, number)
-        return ite(is_nan(number), ite(is_nan(pick), pick, FORMATS[number.width].nan), number)
+    @property
+    def chooser(self) -> Chooser:
+        """`choose`, for a value to keep. If it refers to what holds the value, both are freed late."""
+        return self.choose
 
-    def _either_zero(self, place: Place, number: Term) -> Term:
-        return ite(self.choose(place) & is_zero(number), fneg(number), number)
+    def _float(self, node: Site, lane: int, number: Term, poison: Term) -> Value:
+        settle = partial(_with_nan_bits, self.chooser, self.nan_maker(node), lane, number)
+        return Value(number, poison, TRUE, settle)
 
     def _context(self, node: Site, opcode: Opcode, lane: int) -> Context:
         return Context(
             self.release,
             self.mode_of(opcode),
             choose=lambda: self.choose(Place(node, lane, "open")),
-            bits_of=partial(self._with_nan_bits, node, lane),
+            bits_of=lambda number: self._float(node, lane, number, FALSE).bits,
             forced_rounding=REAL if self.is_unrounded(node) else None,
         )
 
@@ -125,14 +141,14 @@ class Operations(ABC, Generic[Site]):
         result = (
             self._moved(node, lane, passed) if opcode.moves else self._computed(node, opcode, lane, operands)
         )
-        return result._replace(poison=poison | result.poison)
+        return result.poisoned(poison)
 
     def _moved(self, node: Site, lane: int, moved: Value) -> Value:
         """Before 26.1, moves and selects had flags too."""
         moved = moved._replace(poison=self._excluded(node, [moved.number]))
         if not self.may_flip_result(node):
             return moved
-        either = partial(self._either_zero, Place(node, lane, "result"))
+        either = partial(_either_zero, self.chooser, Place(node, lane, "result"))
         return Value(either(moved.number), moved.poison, moved.computed, lambda: either(moved.bits))
 
     def _computed(self, node: Site, opcode: Opcode, lane: int, operands: list[list[Value]]) -> Value:
@@ -146,8 +162,8 @@ class Operations(ABC, Generic[Site]):
                 floats += read
                 if opcode.sees_zero_sign and self.may_flip_operands(node):
                     read = [
-                        self._either_zero(
-                            Place(node, lane, (index, at)), context.flush(x) if as_number else x
+                        _either_zero(
+                            self.choose, Place(node, lane, (index, at)), context.flush(x) if as_number else x
                         )
                         for at, x in enumerate(read)
                     ]
@@ -163,8 +179,8 @@ class Operations(ABC, Generic[Site]):
             return Value(result, poison | self._excluded(node, floats))
         poison |= self._excluded(node, [*floats, result])
         if self.may_flip_result(node):
-            result = self._either_zero(Place(node, lane, "result"), result)
-        return Value(result, poison, TRUE, lambda: self._with_nan_bits(node, lane, result))
+            result = _either_zero(self.choose, Place(node, lane, "result"), result)
+        return self._float(node, lane, result, poison)
 
     def _excluded(self, node: Site, floats: list[Term]) -> Term:
         """Whether nnan or ninf make a node with these operands and results undefined."""

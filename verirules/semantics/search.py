@@ -10,12 +10,12 @@ from ..opcodes.wrapping import wraps
 from ..rules.pattern import Constant, Expression, Node, Variable, expressions, occurrences
 from ..terms.floats import flush, is_finite, is_zero
 from ..terms.formats import FORMATS
-from ..terms.graph import FALSE, Term, all_of, const, ite, var
+from ..terms.graph import FALSE, Term, all_of, const, ite
 from ..terms.walk import variables
 from .conditions import is_wide_boolean
 from .guarantees import assumed
 from .instances import float_sizes_of
-from .lowering import Side
+from .lowering import Choices, Side
 from .operation import Value, select
 from .site import OperandUse
 from .when import Clause, constant_types
@@ -32,6 +32,7 @@ class SearchSide(Side):
 
     def __post_init__(self) -> None:
         self.flags = self.instance.guarantees.flags
+        self.choices = Choices("?search", None)  # they stay open in a replay
         for node, error in self.reading.errors.items():
             if error.is_float:
                 factor = self.unknown(error.name, self.instance.sizing[node])
@@ -43,9 +44,6 @@ class SearchSide(Side):
         if not picks or picks.isdisjoint(variables(condition)):
             self.assumptions.append(condition)
             self.matchable.append(condition)
-
-    def new_pick(self, width: int) -> Term:
-        return var(f"?search{len(self.choices)}", width)
 
     def nan_maker(self, node: Expression) -> Hashable:
         """Two nodes that compute the same NaN with one opcode may be one instruction."""
@@ -59,23 +57,22 @@ class SearchSide(Side):
     def _sign_is_seen(self) -> set[Expression]:
         """The nodes whose zero has a sign that no user ignores, or picks again."""
         guarantees, seen = self.instance.guarantees, set()
-
-        def visit(node: Node, is_seen: bool) -> None:
+        stack: list[tuple[Node, bool]] = [(guarantees.rule.search, not self.root_sign_is_free)]
+        while stack:
+            node, is_seen = stack.pop()
             if not isinstance(node, Expression):
-                return
+                continue
             opcode = guarantees.sizing.opcode(node)
             if is_seen:
                 seen.add(node)
             for index, (operand, kind) in enumerate(zip(node.operands, opcode.inputs, strict=True)):
                 if opcode.moves:
-                    visit(operand, is_seen or (opcode.selector is not None and index == 0))
+                    stack.append((operand, is_seen or (opcode.selector is not None and index == 0)))
                 elif not kind.is_float:
-                    visit(operand, True)
+                    stack.append((operand, True))
                 else:
                     shows = opcode.sees_zero_sign or (is_seen and opcode.output.is_float)
-                    visit(operand, shows and NSZ not in self.flags[node])
-
-        visit(guarantees.rule.search, not self.root_sign_is_free)
+                    stack.append((operand, shows and NSZ not in self.flags[node]))
         return seen
 
     @cached_property
@@ -172,16 +169,17 @@ class SearchSide(Side):
         )
 
     def matched(self, node: Expression, operands: list[list[Value]], result: Value) -> Value:
-        guarantees, rule, poison = self.instance.guarantees, self.instance.rule, result.poison
+        guarantees, rule = self.instance.guarantees, self.instance.rule
         kinds = guarantees.sizing.opcode(node).inputs
         for operand, kind, lanes in zip(node.operands, kinds, operands, strict=True):
             if not isinstance(operand, Variable) or operand.name in guarantees.undefined:
                 continue
             if operand in guarantees.checked:
-                poison |= self._assume_condition(operand, kind, [value.number for value in lanes])
+                waived = self._assume_condition(operand, kind, [value.number for value in lanes])
+                result = result.poisoned(waived)
         if flag := assumed(rule, node).no_wrap:
             name = guarantees.sizing.opcode(node).name
             self.matchable.append(~wraps(name, flag, [lanes[0].number for lanes in operands]))
         if node is rule.search and rule.when is not None:
             self._assume_clause(rule.when)
-        return result._replace(poison=poison)
+        return result

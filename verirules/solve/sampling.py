@@ -118,21 +118,33 @@ def test(goal: Term, count: int) -> Outcome:
     return first_failure(goal, samples(goal, count), count, "testing")
 
 
-def _from_palettes(columns: Columns, count: int) -> Columns:
-    """In every other row, variables of one width share three magnitudes, so that terms cancel and absorb."""
-    random, mixed = np.random.default_rng(count), {}
-    for variable, values in columns.items():
-        width = variable.width
-        if width in FORMATS:
-            form = FORMATS[width]
-            scales = np.array(
-                [form.one, *(form.encode(2.0**n) for n in (form.bias // 2, -(form.bias // 2)))], np.uint64
-            )
+@lru_cache(maxsize=512)
+def _themed(width: int, index: int, count: int) -> tuple[Bits, Bits]:
+    """Floats of one kind in each row, whichever the variable, and a random digit for each row.
+
+    Three magnitudes make terms cancel and absorb, and full-length numbers near one show the order of a sum.
+    """
+    random, form, row = np.random.default_rng([width, index, count]), FORMATS[width], np.arange(count)
+    scales = [form.one, *(form.encode(2.0**n) for n in (form.bias // 2, -(form.bias // 2)))]
+    edges = [0, form.one, form.largest, form.infinity]
+    sizes = np.select(
+        [row % 2 == 1, row % 8 == 2],
+        [random.choice(np.array(sizes, np.uint64), count) for sizes in (scales, edges)],
+        random.integers(form.encode(0.25), form.encode(4.0), count, np.uint64),
+    )
+    signs = random.integers(0, 2, count, np.uint64) << np.uint64(width - 1)
+    return sizes | signs, random.integers(0, 10, count, np.uint64)
+
+
+def _with_themes(columns: Columns, count: int) -> Columns:
+    row, mixed = np.arange(count), dict(columns)
+    for index, (variable, values) in enumerate(columns.items()):
+        if (width := variable.width) in FORMATS:
+            themed, dice = _themed(width, index, count)
             first = next(bits for other, bits in columns.items() if other.width == width)
-            palette = np.where(random.random(count) < 0.3, first, random.choice(scales, count))
-            signed = palette ^ (random.integers(0, 2, count, np.uint64) << np.uint64(width - 1))
-            values = np.where(np.arange(count) % 2, signed, values)
-        mixed[variable] = values
+            like_first = first ^ (themed & FORMATS[width].sign)
+            themed = np.where((row % 2 == 1) & (dice < 3), like_first, themed)
+            mixed[variable] = np.where(row % 4 == 0, values, themed)
     return mixed
 
 
@@ -140,7 +152,7 @@ def test_thoroughly(goal: Term, count: int) -> Outcome:
     """Also steers each variable into the conditions that a counterexample must meet."""
     columns = samples(goal, count)
     if any(map(float_operands, subterms(goal))):
-        columns = _from_palettes(columns, count)
+        columns = _with_themes(columns, count)
     for condition in conjuncts(~goal):
         if len(names := variables(condition)) == 1:
             (meets,) = arrays_of([condition], columns, count)

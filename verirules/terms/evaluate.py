@@ -53,7 +53,9 @@ def _by_kind(make: Callable[[Term], Step]) -> Callable[[Term], Step]:
     def step_of(term: Term) -> Step:
         kind = term.op, term.width, term.param, term.args[0].width
         if kind not in made:
-            made[kind] = make(node(term.op, term.width, tuple(var("x", x.width) for x in term.args), term.param))
+            made[kind] = make(
+                node(term.op, term.width, tuple(var("x", x.width) for x in term.args), term.param)
+            )
         return made[kind]
 
     return step_of

@@ -103,7 +103,8 @@ def _error_of_product(a: Doubles, b: Doubles) -> Doubles:
     """It has the sign of what a * b is more than its nearest double, if that is normal (Dekker's product)."""
     a, b = np.frexp(a)[0], np.frexp(b)[0]
     (a_high, a_low), (b_high, b_low) = _halves(a), _halves(b)
-    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+    error: Doubles = (a_high * b_high - a * b) + a_high * b_low + a_low * b_high + a_low * b_low
+    return error
 
 
 def _round(doubles: Doubles, error: Doubles, width: int, rounding: str) -> Bits:

@@ -7,7 +7,9 @@ SAT solver would try each count in turn. Products do not, so they are left to ot
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING
@@ -29,6 +31,10 @@ _CAPACITY = 1 << 24
 _MAX_CACHE = 1 << 21
 _COUNT_BITS = 6
 _STACK_BYTES = 1 << 25
+_MAX_KEPT_NODES = 1 << 15
+
+# By process, since a fork does not copy a manager's thread, and by the limit on nodes.
+_idle_managers: dict[tuple[int, int], list[BDDManager]] = defaultdict(list)
 
 
 def _is_supported(term: Term) -> bool:
@@ -68,7 +74,8 @@ class _Diagrams:
     ) -> None:
         self.manager, self.nodes, self.budget = manager, nodes, budget
         self.true, self.false = manager.true(), manager.false()
-        self._inputs = dict(zip(order, map(manager.var, manager.add_vars(len(order))), strict=True))
+        manager.add_vars(max(0, len(order) - manager.num_vars()))
+        self._inputs = {bit: manager.var(number) for number, bit in enumerate(order)}
         self._words: dict[Term, list[Bit]] = {}  # lowest bit first
 
     def _pairs(self, a: list[Bit], b: list[Bit]) -> Iterator[tuple[Bit, Bit]]:
@@ -178,25 +185,42 @@ class _Diagrams:
             yield given & self.word(last)[0]
 
 
-def by_diagrams(goal: Term, nodes: int, budget: Budget) -> Outcome:
-    """It gives up when the diagrams need more than that many nodes."""
-    if goal.value is not None or not all(map(_is_supported, subterms(goal))):
-        return UNKNOWN
+@contextmanager
+def _empty_manager(nodes: int) -> Iterator[BDDManager]:
+    """Starting one takes longer than most goals do, so small ones are used again."""
     # Not the kind with complement edges: there, one step on two counts of bits can take minutes.
     from oxidd.bdd import BDDManager
-    from oxidd.util import DDMemoryError
 
     os.environ.setdefault("OXIDD_STACK_SIZE", str(_STACK_BYTES))  # its thread would reserve a gibibyte
-    goal = _with_named_counts(goal)
+    idle = _idle_managers[os.getpid(), nodes]
+    manager = idle.pop() if idle else BDDManager(_CAPACITY, min(2 * nodes, _MAX_CACHE), 1)
+    yield manager
+    if nodes <= _MAX_KEPT_NODES:
+        manager.gc()
+        if manager.num_inner_nodes() == 0:
+            idle.append(manager)
+
+
+def _search(goal: Term, manager: BDDManager, nodes: int, budget: Budget) -> Outcome:
+    from oxidd.util import DDMemoryError
+
     order = _in_order(goal)
     try:
-        diagrams = _Diagrams(BDDManager(_CAPACITY, min(2 * nodes, _MAX_CACHE), 1), order, nodes, budget)
+        diagrams = _Diagrams(manager, order, nodes, budget)
         for failures in diagrams.ways_to_meet(~goal, diagrams.true):
             if (cube := failures.pick_cube()) is not None:
                 model = {variable.param: 0 for variable, _ in order}
-                for (variable, bit), is_set in zip(order, cube, strict=True):
+                for (variable, bit), is_set in zip(order, cube, strict=False):
                     model[variable.param] |= bool(is_set) << bit
                 return Outcome("refuted", METHOD, model)
     except (DDMemoryError, ExhaustedError):
         return UNKNOWN
     return Outcome("proved", METHOD)
+
+
+def by_diagrams(goal: Term, nodes: int, budget: Budget) -> Outcome:
+    """It gives up when the diagrams need more than that many nodes."""
+    if goal.value is not None or not all(map(_is_supported, subterms(goal))):
+        return UNKNOWN
+    with _empty_manager(nodes) as manager:
+        return _search(_with_named_counts(goal), manager, nodes, budget)

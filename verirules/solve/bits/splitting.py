@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...terms.graph import FALSE, TRUE, Term, ite
+from ...terms.graph import FALSE, TRUE, Term, ite, selects_constants
 from ...terms.walk import substitute, subterms
 
 _MAX_SPLITS = 3
@@ -24,13 +24,18 @@ def on_boolean_inputs(goal: Term) -> Term:
     return _split(goal, choose)
 
 
+def _combines_choices(term: Term) -> bool:
+    """Whether it has only a few values, as a difference of two booleans has."""
+    return term.op == "add" and all(map(selects_constants, term.args))
+
+
 def on_selected_operands(goal: Term, is_costly: Callable[[Term], bool]) -> Term:
     """Lets the simplifier see constants, and equal operands, beneath costly operations."""
 
     def choose(goal: Term) -> Term | None:
         for term in filter(is_costly, subterms(goal)):
             for arg in term.args:
-                while arg.op in ("fneg", "fabs", "flush", "neg"):
+                while arg.op in ("fneg", "fabs", "flush", "neg") or _combines_choices(arg):
                     arg = arg.args[0]
                 if arg.op == "ite":
                     return arg.args[0]

@@ -1,6 +1,7 @@
 """Deciding a bit-precise goal. Each stage takes what it can and passes the rest on."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ...terms.expansion import define
 from ...terms.floats import FLOAT_OPERATIONS, FUNCTIONS, ROUNDING
@@ -10,14 +11,18 @@ from .. import sampling
 from ..algebra import cases
 from ..budget import Budget
 from ..lemmas import integers as integer_lemmas
+from ..lemmas import rounding as rounding_lemmas
 from ..lemmas import scaling as scaling_lemmas
 from ..memo import Memo
 from ..outcome import UNKNOWN, Outcome
 from ..outcome import falsifies as falsifies
 from ..polynomials import merge_equal_integers
+from ..reals import extended
 from ..smt.bits import query_for
 from ..smt.integers import integer_query_for
+from ..smt.ranks import Ranked
 from ..smt.solvers import installed, solve
+from ..tautologies import is_tautology
 from . import orders, reductions, splitting
 from .abstraction import abstract
 from .diagrams import by_diagrams
@@ -26,11 +31,14 @@ from .reductions import Reduced
 # Exhaustive evaluation costs as much as a quick solver call at the first, and a slow one at the last.
 _FEW_BITS, _SOME_BITS, _MANY_BITS = 10, 14, 22
 _FEW_STEPS, _MANY_STEPS = 40_000, 3_000_000
-_FEW_NODES, _MANY_NODES = 1 << 15, 1 << 21
+_FEWEST_NODES, _FEW_NODES, _SOME_NODES, _MANY_NODES = 1 << 12, 1 << 15, 1 << 18, 1 << 21
 _LITTLE_EFFORT, _SOME_EFFORT, _MUCH_EFFORT = 3_000, 15_000, 1_500_000
+_WHOLE_NUMBERS = ("fround", "to_int", "to_uint")
 
 _decided: Memo[Term] = Memo()
 _decided_by_order: Memo[Term] = Memo()
+_solved_by_ranks: Memo[Term] = Memo()
+_ranked = lru_cache(maxsize=64)(Ranked)
 _solved: Memo[tuple[Term, str | None, int | None]] = Memo()
 
 
@@ -74,12 +82,34 @@ def solve_for(
     return outcome._replace(method=method or outcome.method)
 
 
+def _by_ranks(goal: Term, stronger: Term, budget: Budget, method: str) -> tuple[Outcome, bool]:
+    """As `solve_for`, and whether the bits of `stronger` could tell no more."""
+    if stronger.value is not None:
+        return solve_for(goal, stronger, budget, method), True
+    ranked = _ranked(stronger)
+    outcome = _solved_by_ranks.once(
+        stronger, lambda: solve(ranked.query, budget.with_effort(_MUCH_EFFORT)), budget
+    )
+    if outcome.refuted:
+        model = ranked.lift(outcome.model)
+        outcome = outcome._replace(model=model) if falsifies(model, goal) else UNKNOWN
+    return outcome._replace(method=method), ranked.is_exact
+
+
 def _by_order(half: Term, budget: Budget) -> Outcome:
     def attempt() -> Outcome:
-        stronger = abstract(half, _is_arithmetic, by_order=True)
-        return solve(query_for(stronger), budget.with_effort(_MUCH_EFFORT))._replace(method="order")
+        query = Ranked(abstract(half, _is_arithmetic, by_order=True)).query
+        return solve(query, budget.with_effort(_MUCH_EFFORT))._replace(method="order")
 
     return _decided_by_order.once(half, attempt, budget)
+
+
+def _over_reals(goal: Term, budget: Budget) -> Outcome:
+    """Where nothing is computed but whole numbers, which a solver finds far harder in bits."""
+    operations = {term.op for term in subterms(goal)}
+    if operations.isdisjoint(_WHOLE_NUMBERS) or not operations.isdisjoint(orders.BY_LEMMAS | {"fscale"}):
+        return UNKNOWN
+    return extended.prove_briefly(goal, budget)
 
 
 def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
@@ -116,9 +146,16 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     yield sampling.test(goal, 256)
     if half is not None and (outcome := _by_order(half, budget)).proved:
         yield outcome
+    yield _over_reals(goal, budget)
+    is_exact = half is not None
+    if half is None:
+        facts = all_of(rounding_lemmas.facts_about_wholes(goal))
+        outcome, is_exact = _by_ranks(goal, abstract(implies(facts, goal), _rounds), budget, "abstraction")
+        yield outcome
     small = reductions.without_unread_bits(Reduced(goal))
     yield _exhaust(small, 17, budget)
-    yield from _by_abstraction(goal, budget, half is None)
+    yield sampling.test_thoroughly(goal, 2048)
+    yield from _by_abstraction(goal, budget, not is_exact)
     yield _exhaust(small, _MANY_BITS, budget)
 
 
@@ -131,7 +168,6 @@ def _by_abstraction(goal: Term, budget: Budget, everything: bool) -> Iterator[Ou
             stronger = abstract(goal, hides, _rounds)
             yield solve_for(goal, stronger, budget.with_effort(_MUCH_EFFORT), "abstraction")
         if len(tried) == 1:
-            yield sampling.test_thoroughly(goal, 2048)
             yield _by_scaling(goal, budget)
         tried.append(hidden)
 
@@ -171,8 +207,13 @@ def _integer_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Out
     if operations & integer_lemmas.OPERATIONS:
         yield from _product_attempts(goal, unsplit, budget)
         return
-    yield small.lift(by_diagrams(small.goal, _FEW_NODES, budget))
+    if operations & {"ult", "slt"} and _ranked(goal).is_exact:
+        yield _by_ranks(goal, goal, budget, "order")[0]
+    for nodes in (_FEWEST_NODES, _FEW_NODES):  # making room for more takes longer than most goals do
+        yield small.lift(by_diagrams(small.goal, nodes, budget))
     linear = reductions.on_zero_and_one(small)
+    if linear.goal is not small.goal:
+        yield linear.lift(by_diagrams(linear.goal, _SOME_NODES, budget))
     if any(term.op == "add" and term.width == 2 for term in subterms(goal)):  # it counts bits
         yield cases.by_normal_form(unsplit, 4 * _FEW_STEPS, budget)
         yield solve_for(goal, goal, budget.with_effort(_LITTLE_EFFORT))
@@ -184,7 +225,7 @@ def _integer_attempts(goal: Term, unsplit: Term, budget: Budget) -> Iterator[Out
 
 
 def _attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
-    if splitting.on_boolean_inputs(goal) is TRUE:
+    if is_tautology(goal) or splitting.on_boolean_inputs(goal) is TRUE:
         yield Outcome("proved", "case split")
     unsplit = goal
     goal = splitting.on_selected_operands(goal, _is_costly)

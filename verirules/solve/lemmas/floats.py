@@ -35,6 +35,10 @@ def _same_size(a: Term, b: Term) -> Term:
     return eq(magnitude(a), magnitude(b))
 
 
+def _is_above_infinity(a: Term) -> Term:
+    return ~_at_most(a, a.like(FORMATS[a.width].infinity))
+
+
 def _same(a: Term, b: Term) -> Term:
     return eq(a, b) | (is_nan(a) & is_nan(b))
 
@@ -123,6 +127,11 @@ def _conversion(r: Term) -> Claims:
     yield implies(~is_nan(a), eq(sign_bit(r), sign_bit(a)))
     for fixed in (is_zero, is_inf, lambda x: _same_size(x, _one(x))):
         yield eq(fixed(a), fixed(r)) if r.width > a.width else implies(fixed(a), fixed(r))
+    # The simplifier sees through a conversion, and would drop the above. It keeps what is said of sizes.
+    yield eq(_is_above_infinity(r), is_nan(a))
+    if r.width > a.width:
+        yield eq(_same_size(r, r.like(0)), is_zero(a))
+        yield eq(_same_size(r, r.like(FORMATS[r.width].infinity)), is_inf(a))
 
 
 @lemma(one_of(float_operations("from_int", "from_uint")))

@@ -1,9 +1,23 @@
 """Lemmas about sums and products that look at bits: fractions, whole numbers and powers of two."""
 
 from ...terms.expansion import fraction_mask, magnitude
-from ...terms.floats import fabs, fadd, feq, fle, flt, fneg, fround, is_denormal, is_finite, number
-from ...terms.formats import DOWN, FORMATS, NEAREST, UP
-from ...terms.graph import Term, eq, extract, implies, sign_bit, ult
+from ...terms.floats import (
+    fabs,
+    fadd,
+    feq,
+    fle,
+    flt,
+    fneg,
+    fround,
+    is_denormal,
+    is_finite,
+    is_inf,
+    is_nan,
+    number,
+)
+from ...terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
+from ...terms.graph import Term, const, eq, extract, implies, ite, sign_bit, ult
+from ...terms.walk import subterms
 from .cases import MODES, float_operations, one_of
 from .schema import Claims, Facts, Operand, lemma
 
@@ -43,6 +57,34 @@ def _without_fraction(u: Term, v: Term, x: Term) -> Claims:
     r, fraction = fadd(u, v, NEAREST), _minus_floor(x, NEAREST)
     yield implies(feq(u, x) & feq(v, fneg(fraction)), feq(r, fround(x, DOWN)))
     yield implies(feq(u, fneg(x)) & feq(v, fraction), feq(r, fneg(fround(x, DOWN))))
+
+
+@lemma((x,) for x in _FLOATS)
+def _wholes(x: Term) -> Claims:
+    """Said of sizes where the simplifier would see through the rounding, and drop the claim."""
+    form = FORMATS[x.width]
+    floor, ceiling, infinity = fround(x, DOWN), fround(x, UP), const(form.infinity, x.width - 1)
+    for r in (floor, ceiling):
+        yield ite(is_nan(x), eq(r, form.nan), eq(sign_bit(r), sign_bit(x)) & ~ult(infinity, magnitude(r)))
+        yield eq(magnitude(r), 0) | ~ult(magnitude(r), form.one)
+        yield eq(eq(magnitude(r), form.infinity), is_inf(x))
+    yield ~flt(x, floor) & ~flt(ceiling, x) & eq(flt(floor, x), flt(x, ceiling))
+    yield eq(fround(x, TOWARD_ZERO), ite(sign_bit(x), ceiling, floor))
+
+
+@lemma((x,) for x in _FLOATS)
+def _inward_fraction(x: Term) -> Claims:
+    yield implies(is_finite(x), flt(_minus_floor(x, TOWARD_ZERO), number(1, x.width)))
+
+
+def facts_about_wholes(goal: Term) -> Facts:
+    """For a goal in which rounding to a whole number is hidden too."""
+    terms = subterms(goal)
+    for x in dict.fromkeys(term.args[0] for term in terms if term.op == "fround"):
+        yield from _wholes(x)
+    for r in terms:
+        if r.param == TOWARD_ZERO and (floored := _fraction_of(r)) is not None:
+            yield from _inward_fraction(floored)
 
 
 def _is_power_of_two(a: Term) -> Term:

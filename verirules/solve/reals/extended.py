@@ -10,9 +10,11 @@ from ...terms.graph import FALSE, TRUE, Term, sign_bit, var
 from ...terms.specials import Specials
 from ...terms.walk import conjuncts, substitute, subterms
 from ..budget import Budget
-from ..outcome import Model, Outcome
-from .stages import decide_over_reals
+from ..outcome import UNKNOWN, Model, Outcome
+from .stages import decide_over_reals, is_plainly_true
 from .values import real_values
+
+_CLASSES = {"nan": is_nan, "inf": is_inf, "sign": sign_bit}
 
 
 class Case(NamedTuple):
@@ -59,17 +61,21 @@ def _without_flushes(case: Case) -> Term:
     return substitute(case.goal, {term: term.args[0] for term in flushes if readers[term.args[0]] == 1})
 
 
-def _with_classes_apart(case: Case, budget: Budget) -> Outcome:
+def _classes_apart(case: Case) -> Case:
     """A solver gives a variable one real value. So its class and sign become variables of their own."""
     terms = subterms(case.goal)
     tested = {term.args[0] for term in terms if term.op in ("is_nan", "is_inf") and term.args[0].op == "var"}
-    numbers = tested | case.finite
-    tests = {"nan": is_nan, "inf": is_inf, "sign": sign_bit}
-    apart = {test(x): var(f"{x.param}?{name}", 1) for x in numbers for name, test in tests.items()}
-    outcome = decide_over_reals(substitute(case.goal, apart), frozenset(numbers), budget)
+    numbers = case.finite | tested
+    apart = {test(x): var(f"{x.param}?{name}", 1) for x in numbers for name, test in _CLASSES.items()}
+    return Case(substitute(case.goal, apart), numbers)
+
+
+def _with_classes_apart(case: Case, budget: Budget) -> Outcome:
+    goal, numbers = _classes_apart(case)
+    outcome = decide_over_reals(goal, numbers, budget)
     model = dict(outcome.model)
     for x in numbers:
-        form, (nan, inf, sign) = FORMATS[x.width], (model.pop(f"{x.param}?{name}", 0) for name in tests)
+        form, (nan, inf, sign) = FORMATS[x.width], (model.pop(f"{x.param}?{name}", 0) for name in _CLASSES)
         if nan:
             model[x.param] = form.nan
         elif inf or not model.get(x.param, 0) & ~form.sign:
@@ -85,6 +91,12 @@ def _decide(case: Case, budget: Budget) -> Outcome:
     if outcome.refuted and real_values([case.goal], outcome.model)[0] != 0:  # a variable is read as bits too
         return decide_over_reals(case.goal, case.finite, budget)
     return outcome
+
+
+def prove_briefly(goal: Term, budget: Budget) -> Outcome:
+    """Every float is an extended real, so a proof holds for the bits too. A model would say nothing."""
+    holds = all(is_plainly_true(_classes_apart(case).goal, budget) for case in cases(goal))
+    return Outcome("proved", "real arithmetic") if holds else UNKNOWN
 
 
 def decide_over_extended_reals(goal: Term, budget: Budget) -> Outcome:

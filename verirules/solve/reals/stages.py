@@ -14,6 +14,7 @@ from ..outcome import UNKNOWN, Model, Outcome
 from ..polynomials import merge_equal_reals
 from ..smt.reals import real_query_for
 from ..smt.solvers import is_plainly_valid, solve
+from ..tautologies import is_tautology
 from .identities import identities
 from .values import real_values
 
@@ -39,9 +40,14 @@ def _test(goal: Term, finite: frozenset[Term], count: int, budget: Budget) -> Ou
     return UNKNOWN
 
 
+def is_plainly_true(goal: Term, budget: Budget) -> bool:
+    """A brief try at a proof."""
+    return goal is TRUE or is_plainly_valid(real_query_for(implies(real_lemmas.facts(goal), goal)), budget)
+
+
 def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[Outcome]:
     merged = merge_equal_reals(real_lemmas.without_scaling(goal))
-    if merged is TRUE:
+    if merged is TRUE or is_tautology(merged):
         yield Outcome("proved", "polynomial")
     has_functions = any(term.op in FUNCTIONS for term in subterms(merged))
     if has_functions:  # a model of their facts takes Z3 far longer to find than a counterexample takes us
@@ -53,6 +59,8 @@ def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[O
     yield _test(goal, finite, 16, budget)
     if has_functions and (shown := identities(merged)) is not TRUE:
         query, method = real_query_for(implies(facts & shown, merged)), "sympy"
+        if is_plainly_valid(query, budget):
+            yield Outcome("proved", method)
 
     def checked(outcome: Outcome) -> Outcome:
         is_spurious = outcome.refuted and not falsifies(outcome.model, goal, finite)

@@ -21,6 +21,7 @@ class Query(NamedTuple):
     logic: str
     text: str
     symbols: dict[str, Term]  # the symbol of each variable
+    is_plain: bool = False  # a solver would gain nothing by simplifying it
 
     @property
     def script(self) -> str:

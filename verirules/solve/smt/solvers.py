@@ -50,6 +50,10 @@ def _bitwuzla(query: Query, budget: Budget) -> Outcome:
         options.set(bitwuzla.Option.PP_SKELETON_PREPROC, False)
         options.set(bitwuzla.Option.PP_NORMALIZE, False)
         options.set(bitwuzla.Option.ABSTRACTION, query.logic == "QF_BV")
+    if query.is_plain:
+        options.set(bitwuzla.Option.REWRITE_LEVEL, 0)
+        options.set(bitwuzla.Option.PREPROCESS, False)
+        options.set(bitwuzla.Option.ABSTRACTION, False)
     parser = bitwuzla.Parser(bitwuzla.TermManager(), options)
     parser.parse(query.script, True, False)
     solver = parser.bitwuzla()
@@ -76,8 +80,8 @@ def _z3_bits(value: Any, variable: Term) -> int:
     return FORMATS[variable.width].encode(Fraction(ratio.as_string())) if z3.is_rational_value(ratio) else 0
 
 
-def _check(solver: Any, budget: Budget) -> str:
-    """sat, unsat or unknown."""
+@contextmanager
+def _watched(context: Any, budget: Budget) -> Iterator[None]:
     import z3
 
     z3.set_param("memory_max_size", MEMORY_MEGABYTES)
@@ -86,12 +90,12 @@ def _check(solver: Any, budget: Budget) -> str:
     def interrupt_when_spent() -> None:  # Z3's own time-out counts wall time
         while not finished.wait(_POLL_SECONDS):
             if budget.spent:
-                solver.ctx.interrupt()
+                context.interrupt()
 
     watcher = threading.Thread(target=interrupt_when_spent, daemon=True)
     watcher.start()
     try:
-        return str(solver.check())
+        yield
     finally:
         finished.set()
         watcher.join()
@@ -127,7 +131,8 @@ def _z3(query: Query, budget: Budget) -> Outcome:
     with _unless_z3_gives_up():
         solver = _z3_solver(query.logic, budget.effort)
         solver.from_string(query.text)
-        answer = _check(solver, budget)
+        with _watched(solver.ctx, budget):
+            answer = str(solver.check())
         if answer != "sat":
             return Outcome("proved", "z3") if answer == "unsat" else UNKNOWN
         found = solver.model()
@@ -145,7 +150,8 @@ def is_plainly_valid(query: Query, budget: Budget) -> bool:
         solver = _idle_solvers.pop() if _idle_solvers else _z3_solver("ALL", _EFFORT_OF_A_BRIEF_TRY)
         solver.push()
         solver.add(z3.parse_smt2_string(query.text, ctx=solver.ctx))
-        answer = _check(solver, budget)
+        with _watched(solver.ctx, budget):
+            answer = str(solver.check())
         if answer != "unknown" and not budget.spent:  # else it may have been stopped halfway, and is dropped
             solver.pop()
             _idle_solvers.append(solver)
