@@ -5,6 +5,7 @@ import pytest
 _OPTIONS = {
     "baseline": ("FILE", "Expect the findings of this baseline."),
     "since": ("REV", "Only the rules that differ from this git revision."),
+    "severity": ("LEVEL", "Expect the findings below error, warning or note."),
     "release": ("X.Y", "Read the rules as this Mesa release does."),
     "timeout": ("SECONDS", "CPU time for one instance."),
 }

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 import click
 
 from ..prove.results import RuleResult
+from ..report.loops import origin_of
 from ..report.text import provisional_line
-from ..rules.loading import COMMAND_LINE
 from ..run.verify import VerifyOptions
 from .options import progress_bar
 
@@ -54,8 +54,7 @@ class _Announcer:
                 self._announce(result)
 
     def _announce(self, result: RuleResult) -> None:
-        rule = result.rule
-        place = result.severity, rule if rule.file == COMMAND_LINE else (rule.location, rule.column)
+        place = result.severity, origin_of(result.rule)
         if result.severity in ("error", "warning") and place not in self._places:
             self._places.add(place)
             # Not `err=True`, which goes round the progress bar's stand-in for this stream.

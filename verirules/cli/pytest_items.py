@@ -10,11 +10,13 @@ import pytest
 
 from ..errors import InputError
 from ..gate.baseline import Acceptance, Entry
+from ..gate.comments import misplaced_comments, rules_by_comment, stale_comments
 from ..gate.review import Review
 from ..gate.selection import select
 from ..gate.storage import read_baseline
+from ..prove.results import SEVERITIES
 from ..prove.settings import Settings
-from ..report.cases import RuleCase, case_names, case_of
+from ..report.cases import RuleCase, case_names, case_of, comment_case
 from ..report.findings import printable, run_lines
 from ..rules.pattern import Rule
 from ..run.verify import verify
@@ -57,6 +59,12 @@ class RuleTests:
         self._cases: dict[Rule, RuleCase] = {}
         self._entries: dict[Rule, Entry] = {}
         self._remarks: list[str] = []
+        self._context: list[Rule] = []
+        self._selected: list[Rule] = []
+        named = (self._option("severity") or "note").lower()
+        if named not in SEVERITIES:
+            raise pytest.UsageError(f"--verirules-severity: choose from {', '.join(SEVERITIES)}")
+        self._severity = named
         config.addinivalue_line("markers", "verirules: a rewrite rule, checked by verirules")
         try:
             self._timeout = float(self._option("timeout") or DEFAULT_TIMEOUT)
@@ -77,7 +85,23 @@ class RuleTests:
             from_ini = config.inipath is not None and config.getoption("verirules_baseline") is None
             baseline = read_baseline(config.inipath.parent / file if config.inipath and from_ini else file)
             self._entries = baseline.apart_from(chosen.unchanged).entries_of(chosen.rules)
-        return chosen.rules
+        self._context, self._selected = chosen.context, chosen.rules
+        faults = Review([], severity=self._severity, comment_faults=[*misplaced_comments(chosen)]).open_faults
+        self._cases |= {fault.rule: comment_case(fault) for fault in faults}
+        return chosen.rules + [fault.rule for fault in faults]
+
+    def _decide(self, rules: list[Rule], jobs: int | None) -> None:
+        """Whether a comment is stale depends on all the rules that it stands by."""
+        sharing = rules_by_comment(self._selected)
+        others = [x for rule in rules if rule.accept for x in sharing[rule.file, rule.accept]]
+        review = Review.of(verify(dict.fromkeys(rules + others), jobs=jobs, timeout=self._timeout))
+        review.severity, review.comparison = self._severity, Acceptance.of(review.unaccepted, self._entries)
+        review.comment_faults = list(stale_comments(review.results, self._context))
+        self._cases |= {result.rule: case_of(result, review) for result in review.results}
+        stale = {(fault.rule.file, fault.rule.line): fault for fault in review.open_faults}
+        for (file, comment), (first, *_) in sharing.items():
+            if fault := stale.get((file, comment.line)):
+                self._cases[first] = comment_case(fault)
 
     @pytest.hookimpl(tryfirst=True)  # before -k and -m deselect
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
@@ -103,7 +127,5 @@ class RuleTests:
             rules = [x.rule for x in later if isinstance(x, RuleItem) and x.rule not in self._cases]
             in_xdist = hasattr(self._config, "workerinput")
             batch, jobs = (rules[:_XDIST_BATCH], 1) if in_xdist else (rules, None)
-            review = Review.of(verify(batch, jobs=jobs, timeout=self._timeout))
-            review.comparison = Acceptance.of(review.results, self._entries)
-            self._cases |= {result.rule: case_of(result, review) for result in review.results}
+            self._decide(batch, jobs)
         return self._cases.get(item.rule) or RuleCase("undecided", text="the rule has no instance to check")

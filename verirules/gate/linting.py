@@ -33,6 +33,7 @@ class Lint:
     faults: list[Fault] = field(default_factory=list)
     unread: dict[Rule, str] = field(default_factory=dict)  # rules with an opcode that has no model, and which
     files_run: list[Candidate] = field(default_factory=list)
+    context: list[Rule] = field(default_factory=list)  # every rule of the files that were loaded
 
     @property
     def exit_status(self) -> int:
@@ -96,7 +97,7 @@ def lint_rules(
     every = extended(chosen.context, [*map(Extension.read, extensions)])
     places = set(map(place_of, chosen.rules))
     asked = dict.fromkeys(rule for rule in every if place_of(rule) in places)
-    passes, lint = Passes(every), Lint(len(chosen.rules), files_run=chosen.files_run)
+    passes, lint = Passes(every), Lint(len(chosen.rules), files_run=chosen.files_run, context=every)
     patterns: list[Pattern] = []
     for key in dict.fromkeys((rule.file, rule.pass_name) for rule in asked):
         if own := [pattern for pattern in passes.patterns(key) if pattern.rule in asked]:

@@ -21,8 +21,9 @@ from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Acceptance, Baseline
 from .comments import misplaced_comments, stale_comments
+from .drivers.reach import Reach, reaches
 from .selection import Selection, select
-from .standing import at_least, is_worse
+from .standing import at_least, is_worse, label_of
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Review(Report):
     context: list[Rule] = field(default_factory=list)  # every rule of the files that were loaded
     remarks: dict[Rule, str] = field(default_factory=dict)  # what earlier rules mean for a refuted one
     protected: set[Rule] = field(default_factory=set)  # proved earlier rules take all their failing cases
+    reaches: dict[Rule, Reach] = field(default_factory=dict)  # of the rules with a finding and a condition
 
     @staticmethod
     def of(report: Report) -> "Review":
@@ -171,6 +173,8 @@ def review_selection(
         if leaves_out:
             _add_repairs(review, settings)
         _add_remarks(review, settings)
+        reported = [result.rule for result in review.open_results if label_of(result)]
+        review.reaches = reaches(reported, settings.get("cache", True))
     except KeyboardInterrupt:
         raise Interrupted(review, 0) from None
     return review

@@ -12,7 +12,8 @@ from ..gate.review import Review
 from ..prove.results import Report
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
-from .findings import finding_details, findings, printable
+from .findings import printable
+from .groups import cause_groups
 
 ANNOTATION_FORMATS = ("gitlab", "sarif", "github")
 CHECKS = {
@@ -22,6 +23,7 @@ CHECKS = {
     "unsupported": "The rule uses an opcode or a condition that has no model.",
     "proved": "The rule is proved, with a caveat.",
     "unknown": "The rule could be neither proved nor refuted in the time allowed.",
+    "accept-comment": "The comment accepts nothing.",
 }
 
 
@@ -63,15 +65,12 @@ def fingerprints(annotations: Iterable[Annotation]) -> Iterator[str]:
 
 def annotations_of(report: Report) -> list[Annotation]:
     review = Review.of(report)
-    return [
-        Annotation(
-            finding.first.verdict,
-            CHECKS[finding.first.verdict],
-            finding.label,
-            finding.first.rule,
-            finding_details(finding, review),
-        )
-        for finding in findings(review)
+    findings = [finding for group in cause_groups(review) for finding in group.findings]
+    found = [
+        Annotation(x.first.verdict, CHECKS[x.first.verdict], x.label, x.first.rule, x.lines) for x in findings
+    ]
+    return found + [
+        Annotation(x.kind, CHECKS[x.kind], x.severity, x.rule, x.lines) for x in review.open_faults
     ]
 
 

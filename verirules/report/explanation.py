@@ -1,13 +1,13 @@
 """`verirules explain` as text."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from textwrap import indent
 
 from click import style
 from tabulate import tabulate
 
+from ..gate.causes import shown_instance
 from ..gate.explanation import Explanation
 from ..gate.standing import label_of
 from ..prove.results import Counterexample, InstanceResult, RuleResult
@@ -19,12 +19,13 @@ from .findings import (
     circumstances,
     counted,
     details,
+    driver_lines,
     printable,
     shown_caveats,
-    shown_instance,
     standing_lines,
 )
 from .grid import grid_of, how_decided
+from .steps import witness_lines
 from .text import block
 
 _CLAIMS = {
@@ -49,8 +50,6 @@ _METHODS = {
     "bitwuzla": "the SMT solver Bitwuzla decided it",
     "crashed": "a solver crashed, overran or ran out of memory",
 }
-# In a counterexample's steps: an operation whose operands are all values, and its own value.
-_STEP = re.compile(r"\w+\([^()]*\)(?:\.\w)? = (\[[^\]]*\]|[^,()]+ \([^()]*\)$|[^,()]+)")
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
@@ -58,19 +57,8 @@ def _section(title: str, lines: Iterable[str]) -> list[str]:
     return [f"{style(printable(title), bold=True)}\n{indent(body, '  ')}"] if body else []
 
 
-def _one_by_one(steps: str) -> list[str]:
-    lines = []
-    while step := _STEP.search(steps):
-        lines.append(step[0])
-        steps = steps[: step.start()] + step[1] + steps[step.end() :]
-    return lines or [steps]
-
-
-def _walk_through(example: Counterexample) -> Iterator[str]:
-    yield from (f"{name} = {value}" for name, value in example.shown_inputs.items())
-    for side, steps in (("search", example.search_steps), ("replace", example.replace_steps)):
-        yield from (f"{'' if row else side:<9}{line}" for row, line in enumerate(_one_by_one(steps)))
-    yield from filter(None, [example.remark])
+def _walk_through(example: Counterexample) -> list[str]:
+    return witness_lines(example, always_by_steps=True)
 
 
 def _float_gap(wanted: int, got: int, size: int) -> str:
@@ -123,7 +111,12 @@ def _instances(result: RuleResult) -> Iterator[str]:
 def _about(result: RuleResult, explanation: Explanation) -> list[str]:
     rule, shown = result.rule, shown_instance(result)
     origin = f"read as Mesa {rule.release.name}" + (f", in {rule.pass_name}" if rule.pass_name else "")
-    lines = [origin, *details(result, with_witness=False), *standing_lines(result, explanation.review)]
+    lines = [
+        origin,
+        *driver_lines(rule, explanation.review),
+        *details(result, with_witness=False),
+        *standing_lines(result, explanation.review),
+    ]
     parts = [block(label_of(result) or "proved", rule, lines)]
     if result.instances:
         taken = assumptions(rule)

@@ -1,17 +1,17 @@
 """Findings in words. Every report format says the same thing about a rule."""
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from ..gate.causes import instance_cause, shown_instance
 from ..gate.review import Review
-from ..gate.standing import LABELS, label_of
-from ..opcodes.context import MODES
-from ..prove.results import SEVERITIES, Caveat, Counterexample, InstanceResult, Report, RuleResult
+from ..gate.standing import at_least
+from ..prove.results import SEVERITIES, Caveat, InstanceResult, RuleResult
 from ..rules.discovery import Candidate
-from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
+from .sizes import extent, sizing_words
+from .steps import witness_lines
 
-_MAX_LISTED_SIZINGS = 4
 _MAX_LINE = 1000
 
 
@@ -26,76 +26,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def _unique(words: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(words))
-
-
-def sizing_names(instances: list[InstanceResult]) -> dict[tuple[int, ...], str]:
-    """A short name for each sizing: a number if one size says it all, else the sizes that vary."""
-    sizings = {tuple(instance.class_sizes): instance for instance in instances}
-    varying = [sizes for sizes in zip(*sizings, strict=True) if len(set(sizes)) > 1]
-    if not varying:
-        return {
-            key: str(x.result_size if x.result_size > 1 else max([1, *x.sizes.values()]))
-            for key, x in sizings.items()
-        }
-    columns = {name: tuple(x.sizes[name] for x in sizings.values()) for name in instances[0].sizes}
-    columns["result"] = tuple(x.result_size for x in sizings.values())
-    owners = {sizes: name for name, sizes in reversed(columns.items())}
-    if len(varying) == 1 and varying[0] in owners:
-        return dict(zip(sizings, map(str, varying[0]), strict=True))
-    return {
-        key: " ".join(f"{owners.get(sizes, 'inner')}@{sizes[row]}" for sizes in varying)
-        for row, key in enumerate(sizings)
-    }
-
-
-def _sizes(names: list[str], unit: bool = True) -> str:
-    if all(name.isdigit() for name in names):
-        return ", ".join(names) + ("" if not unit else " bit" if names == ["1"] else " bits")
-    more = len(names) - _MAX_LISTED_SIZINGS
-    return ", ".join(names[:_MAX_LISTED_SIZINGS]) + (f" and {more} more sizings" if more > 0 else "")
-
-
-def _extent(instances: list[InstanceResult], verdict: str, word: str) -> str:
-    """Such as "wrong at 64 bits; proved at 8, 16, 32"."""
-    names = sizing_names(instances)
-
-    def sizes_of(chosen: Iterable[InstanceResult]) -> list[str]:
-        return _unique(names[tuple(instance.class_sizes)] for instance in chosen)
-
-    modes = [mode for mode in MODES if any(instance.mode == mode for instance in instances)]
-    groups: dict[str, list[str]] = {}
-    for mode in modes:
-        if found := sizes_of(x for x in instances if (x.mode, x.verdict) == (mode, verdict)):
-            groups.setdefault(_sizes(found), []).append(mode)
-    places = [
-        f"at {sizes}" + ("" if listed == list(MODES) or modes == ["ieee"] else f" in {', '.join(listed)}")
-        for sizes, listed in groups.items()
-    ]
-    parts = [f"{word} {' and '.join(places)}"]
-    open_sizes = sizes_of(x for x in instances if x.verdict != "proved")
-    if proved := [name for name in sizes_of(instances) if name not in open_sizes]:
-        parts.append(f"proved at {_sizes(proved, unit=False)}")
-    if clean := [m for m in modes if all(x.verdict == "proved" for x in instances if x.mode == m)]:
-        parts.append(f"proved in {', '.join(clean)}")
-    return "; ".join(parts)
-
-
-def shown_instance(result: RuleResult) -> InstanceResult | None:
-    """The refuted instance that says most: the worst, in the plainest mode, at the most familiar size."""
-    return min(
-        (instance for instance in result.instances if instance.counterexample),
-        key=lambda x: (
-            x.advisory,
-            SEVERITIES.index(x.severity or "note"),
-            MODES.index(x.mode),
-            sum(size != 32 for size in x.class_sizes),
-        ),
-        default=None,
-    )
-
-
 def circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
     """The sizes and mode of the counterexample, unless the line above leaves no doubt."""
     peers = [x for x in result.instances if x.advisory <= shown.advisory]
@@ -103,22 +33,16 @@ def circumstances(result: RuleResult, shown: InstanceResult) -> list[str]:
     wrong = {tuple(x.class_sizes) for x in peers if x.verdict == "refuted"}
     if example is None or (len(wrong) == 1 and shown.mode == "ieee"):
         return []
-    sizing = _sizes([sizing_names(peers)[tuple(shown.class_sizes)]])
+    sizing = sizing_words(peers, shown)
     floats = " and ".join(map(str, example.mode_sizes))
     return [f"at {sizing}" + (f", with {floats}-bit floats in {shown.mode}:" if floats else ":")]
-
-
-def witness_lines(example: Counterexample) -> list[str]:
-    lines = [f"{name} = {value}" for name, value in example.shown_inputs.items()]
-    lines += [f"search   {example.search_steps}", f"replace  {example.replace_steps}"]
-    return lines + ([example.remark] if example.remark else [])
 
 
 def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -> list[str]:
     example = shown.counterexample
     assert example is not None
     peers = [instance for instance in result.instances if instance.advisory <= shown.advisory]
-    lines = [_extent(peers, "refuted", "wrong")]
+    lines = [extent(peers, "refuted", "wrong")]
     if shown.advisory:
         lines.append("only a free size of 1 bit fails; the optimizer never applies the rule there")
     elif result.rule.expected_to_fail:
@@ -132,6 +56,10 @@ def _refutation(result: RuleResult, shown: InstanceResult, with_witness: bool) -
         lines.append(f"holds with {', '.join(shown.holds_with)}")
     elif not shown.licences_decided:
         lines.append("whether a marker would make it hold could not be decided")
+    if result.severity == "error" and shown.mode != "ieee":
+        in_ieee = {instance_cause(x) for x in peers if x.counterexample and x.mode == "ieee"}
+        if in_ieee == {"nan-bits"}:
+            lines.append("in ieee, the inputs found change only the bits of a NaN")
     if with_witness:
         lines += circumstances(result, shown) + witness_lines(example)
     return lines
@@ -151,7 +79,7 @@ def details(result: RuleResult, with_witness: bool = True) -> list[str]:
         binding = [instance for instance in result.instances if not instance.advisory]
         crashed = any(instance.method == "crashed" for instance in binding)
         hint = "a solver crashed, overran or ran out of memory" if crashed else "try a larger --timeout"
-        return [_extent(binding, "unknown", "undecided"), hint]
+        return [extent(binding, "unknown", "undecided"), hint]
     if result.reason:
         return [f"{'can never match' if result.verdict == 'vacuous' else result.verdict}: {result.reason}"]
     lines = _refutation(result, shown, with_witness) if shown else []
@@ -160,6 +88,18 @@ def details(result: RuleResult, with_witness: bool = True) -> list[str]:
         is_shown = shown and caveat.example and caveat.example == shown.counterexample
         if with_witness and caveat.example and not is_shown:
             lines += witness_lines(caveat.example)
+    return lines
+
+
+def gist(result: RuleResult) -> list[str]:
+    """The details that fit on one line."""
+    if result.verdict == "proved":
+        return [caveat.message for caveat in shown_caveats(result) if caveat.severity == result.severity][:1]
+    if result.verdict == "unsupported" and result.reason:
+        return [result.reason]
+    lines, shown = details(result, with_witness=False)[:1], shown_instance(result)
+    if result.verdict == "refuted" and shown and shown.holds_with:
+        lines.append(f"holds with {', '.join(shown.holds_with)}")
     return lines
 
 
@@ -174,50 +114,44 @@ def conditions_of(rule: Rule) -> list[str]:
     return [*lines, f"when {rule.when}"] if rule.when else lines
 
 
-def more_from_line(count: int) -> list[str]:
-    return [f"and {counted(count, 'more rule')} from this line"] if count else []
+def _some(names: list[str], limit: int | None) -> str:
+    if limit is None or len(names) <= limit + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:limit])} and {len(names) - limit} more"
+
+
+def driver_lines(rule: Rule, review: Review, limit: int | None = None) -> list[str]:
+    """Who turns the rule on. `limit` is for the names in one list."""
+    reach = review.reaches.get(rule)
+    if reach is None or not (reach.on or reach.perhaps or reach.off):
+        return []
+    if not reach.on and not reach.perhaps:
+        return ["on for no driver in this tree"]
+    if len(reach.on) > 2 * len(reach.perhaps + reach.off) + 1:
+        words = "on for every driver"
+        if reach.off:
+            words += f" but {_some(reach.off, limit)}"
+        return [f"{words}; perhaps off for {_some(reach.perhaps, limit)}" if reach.perhaps else words]
+    lists = {"on": reach.on, "perhaps on": reach.perhaps}
+    return ["; ".join(f"{state} for {_some(names, limit)}" for state, names in lists.items() if names)]
 
 
 def standing_lines(result: RuleResult, review: Review) -> list[str]:
-    lines = [review.remarks[result.rule]] if result.rule in review.remarks else []
-    if review.comparison and result.rule in review.comparison.worsened:
+    rule = result.rule
+    lines = [review.remarks[rule]] if rule in review.remarks else []
+    if review.comparison and rule in review.comparison.worsened:
         lines.append("the baseline has this rule, but it now fails in a way that was not accepted")
+    if rule.accept and result.is_accepted:
+        lines.append(f"accepted at line {rule.accept.line}: {rule.accept.reason}")
+    elif rule.accept and rule.accept.reason and result.verdict != "proved":
+        lines.append(f"the comment at line {rule.accept.line} cannot accept what was not checked")
     return lines
 
 
 def rule_details(result: RuleResult, review: Review) -> list[str]:
-    """All that a report says under a rule's text."""
-    return conditions_of(result.rule) + details(result) + standing_lines(result, review) + advice(result)
-
-
-@dataclass
-class Finding:
-    """The rules that one line of a file made and that fail alike."""
-
-    label: str
-    results: list[RuleResult]
-
-    @property
-    def first(self) -> RuleResult:
-        return self.results[0]
-
-
-def finding_details(finding: Finding, review: Review) -> list[str]:
-    return rule_details(finding.first, review) + more_from_line(len(finding.results) - 1)
-
-
-def findings(report: Report) -> list[Finding]:
-    """Worst first, then in the order of the files. What a baseline accepts is left out."""
-    groups: dict[object, Finding] = {}
-    review = Review.of(report)
-    for result in review.open_results:
-        if label := label_of(result):
-            rule = result.rule
-            # Rules that are merely written on one line stay apart.
-            place = rule if rule.file == COMMAND_LINE else (rule.file, rule.line, rule.column)
-            key = (label, result.verdict, result.reason, place, review.remarks.get(rule))
-            groups.setdefault(key, Finding(label, [])).results.append(result)
-    return sorted(groups.values(), key=lambda finding: LABELS.index(finding.label))
+    """All that a report says under the text of a rule on its own."""
+    setting = conditions_of(result.rule) + driver_lines(result.rule, review)
+    return setting + details(result) + standing_lines(result, review) + advice(result)
 
 
 def run_lines(files: Iterable[Candidate]) -> list[str]:
@@ -226,13 +160,21 @@ def run_lines(files: Iterable[Candidate]) -> list[str]:
 
 
 def scope_lines(review: Review) -> list[str]:
-    """The files that were run, what `--since` and a baseline left out, and the entries that it can lose."""
+    """The files that were run, what was left out and why, and the entries that a baseline can lose."""
     lines = run_lines(review.files_run) + review.notes
     if review.since is not None:
         count = len(review.results) + review.skipped
         lines.append(f"{counted(count, 'rule') if count else 'No rule'} changed since {review.since}.")
     if review.comparison:
         lines.append(f"The baseline accepts {counted(len(review.comparison.accepted), 'finding')}.")
+    if accepted := sum(result.is_accepted for result in review.results):
+        lines.append(f"Comments in the source accept {counted(accepted, 'finding')}.")
+    below = Counter(
+        x.severity for x in review.results if not review.accepts(x) and at_least(x, review.severity) is not x
+    )
+    if below:
+        tally = " and ".join(counted(below[severity], severity) for severity in SEVERITIES if below[severity])
+        lines.append(f"--severity {review.severity} leaves out {tally}.")
     return lines + stale_lines(review)
 
 

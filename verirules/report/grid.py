@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..opcodes.context import MODES
 from ..prove.results import InstanceResult, RuleResult
-from .findings import sizing_names
+from .sizes import sizing_names
 
 
 class Grid(NamedTuple):

@@ -3,8 +3,11 @@
 import json
 from typing import Any
 
+from ..gate.causes import cause_of
 from ..gate.review import Review
+from ..lint.fault import Fault
 from ..prove.results import Counterexample, InstanceResult, Report, RuleResult
+from .groups import cause_groups
 
 SCHEMA = 1
 
@@ -22,6 +25,7 @@ def counterexample_fields(example: Counterexample) -> dict[str, Any]:
         "search_steps": example.search_steps,
         "replace_steps": example.replace_steps,
         "remark": example.remark,
+        "difference": example.difference,
     }
 
 
@@ -39,6 +43,7 @@ def _instance(result: InstanceResult) -> dict[str, Any]:
         "counterexample": result.counterexample and counterexample_fields(result.counterexample),
         "advisory": result.advisory,
         "sampled_error": result.sampled_error,
+        "failing_share": result.failing_share,
         "needs_preserve_nan_inf": [opcode for caveat in result.caveats for opcode in caveat.opcodes],
         "holds_for": result.holds_for,
         "caveats": [
@@ -70,8 +75,24 @@ def _rule(result: RuleResult, review: Review) -> dict[str, Any]:
         "needless": [{"part": part, "rule": text} for part, text in result.needless],
         "remark": review.remarks.get(rule),
         "accepted": review.accepts(result),
+        "accept_reason": rule.accept.reason if rule.accept and result.is_accepted else None,
+        "cause": cause_of(result, rule in review.protected),
+        "drivers": review.reaches[rule]._asdict() if rule in review.reaches else None,
         "instances": list(map(_instance, result.instances)),
     }
+
+
+def _groups(review: Review) -> list[dict[str, Any]]:
+    positions = {result.rule: at for at, result in enumerate(review.results)}
+    return [
+        {"cause": group.cause, "title": group.title, "rules": [positions[x.rule] for x in group.results]}
+        for group in cause_groups(review)
+    ]
+
+
+def _comment(fault: Fault) -> dict[str, Any]:
+    place = {"file": fault.rule.file, "line": fault.rule.line}
+    return {**place, "severity": fault.severity, "message": "\n".join(fault.lines)}
 
 
 def as_json(report: Report) -> str:
@@ -84,6 +105,9 @@ def as_json(report: Report) -> str:
             "summary": report.summary,
             "skipped": report.skipped,
             "rules": [_rule(result, review) for result in report.results],
+            "groups": _groups(review),
+            "comment_faults": list(map(_comment, review.open_faults)),
+            "severity": review.severity,
             "since": review.since,
             "files_run": [str(file.path) for file in review.files_run],
             "notes": review.notes,

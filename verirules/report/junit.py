@@ -1,19 +1,27 @@
 """JUnit XML: a suite for each pass, a test case for each rule."""
 
 from collections import defaultdict
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..gate.review import Review
-from ..prove.results import Report, RuleResult
+from ..prove.results import Report
+from ..rules.pattern import Rule
 from .annotations import repository_path
-from .cases import case_names, case_of
+from .cases import RuleCase, case_names, case_of, comment_case
 from .findings import printable
 
 _ELEMENTS = {"failed": "failure", "undecided": "error", "tolerated": "skipped"}
 
 
-def _seconds(results: list[RuleResult]) -> str:
-    return f"{sum(instance.seconds for result in results for instance in result.instances):.3f}"
+class _Test(NamedTuple):
+    rule: Rule
+    case: RuleCase
+    seconds: float
+
+
+def _seconds(tests: list[_Test]) -> str:
+    return f"{sum(test.seconds for test in tests):.3f}"
 
 
 def _counts(parent: Element) -> dict[str, str]:
@@ -23,24 +31,27 @@ def _counts(parent: Element) -> dict[str, str]:
 
 def as_junit(report: Report) -> str:
     review = Review.of(report)
-    rules = [result.rule for result in review.results]
+    tests = [_Test(x.rule, case_of(x, review), sum(y.seconds for y in x.instances)) for x in review.results]
+    tests += [_Test(fault.rule, comment_case(fault), 0.0) for fault in review.open_faults]
+    rules = [test.rule for test in tests]
     names = dict(zip(rules, case_names(rules), strict=True))
-    passes: dict[tuple[str, str], list[RuleResult]] = defaultdict(list)
-    for result in review.results:
-        passes[result.rule.file, result.rule.pass_name].append(result)
-    root = Element("testsuites", name="verirules", time=_seconds(review.results))
-    for (file, pass_name), results in passes.items():
+    passes: dict[tuple[str, str], list[_Test]] = defaultdict(list)
+    for test in tests:
+        passes[test.rule.file, test.rule.pass_name].append(test)
+    root = Element("testsuites", name="verirules", time=_seconds(tests))
+    for (file, pass_name), members in passes.items():
         path = printable(repository_path(file))
         suite = SubElement(root, "testsuite", name=printable(pass_name) or path, file=path)
-        for result in results:
-            test = SubElement(
-                suite, "testcase", classname=path, name=names[result.rule], time=_seconds([result])
+        for test in members:
+            element = SubElement(
+                suite, "testcase", classname=path, name=names[test.rule], time=_seconds([test])
             )
-            case = case_of(result, review)
-            if case.outcome in _ELEMENTS:
-                SubElement(test, _ELEMENTS[case.outcome], message=case.headline).text = case.text
+            if test.case.outcome in _ELEMENTS:
+                SubElement(
+                    element, _ELEMENTS[test.case.outcome], message=test.case.headline
+                ).text = test.case.text
         skipped = str(len(suite.findall(".//skipped")))
-        suite.attrib.update(_counts(suite), skipped=skipped, time=_seconds(results))
+        suite.attrib.update(_counts(suite), skipped=skipped, time=_seconds(members))
     root.attrib.update(_counts(root))
     indent(root)
     # Character references make the document the same under any encoding of the output.

@@ -8,10 +8,10 @@ from click import style
 from ..gate.linting import Lint
 from ..lint.fault import KINDS, Fault
 from ..prove.results import SEVERITIES
-from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .annotations import ANNOTATION_FORMATS, CHECKS, Annotation, render_annotations
-from .findings import conditions_of, counted, more_from_line, printable, run_lines
+from .findings import conditions_of, counted, printable, run_lines
+from .loops import by_origin, member_lines, origin_of
 from .text import block
 
 FORMATS = ("text", "json", *ANNOTATION_FORMATS)
@@ -22,12 +22,11 @@ def _annotations(lint: Lint) -> list[Annotation]:
     """Rules that one line made and that fail alike are told once."""
     groups: dict[object, list[Fault]] = defaultdict(list)
     for fault in lint.faults:
-        rule = fault.rule
-        place = rule if rule.file == COMMAND_LINE else (rule.file, rule.line, rule.column)
-        groups[fault.kind, fault.severity, place].append(fault)
-    found = []
-    for fault, *more in groups.values():
-        lines = [*conditions_of(fault.rule), *fault.lines, *more_from_line(len(more))]
+        groups[fault.kind, fault.severity, origin_of(fault.rule)].append(fault)
+    found, origins = [], by_origin(lint.context)
+    for faults in groups.values():
+        fault = faults[0]
+        lines = [*member_lines([x.rule for x in faults], origins), *conditions_of(fault.rule), *fault.lines]
         found.append(Annotation(fault.kind, KINDS[fault.kind], fault.severity, fault.rule, lines))
     return found + [
         Annotation("unsupported", CHECKS["unsupported"], "unsupported", rule, [f"not analysed: {reason}"])

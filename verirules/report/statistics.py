@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..optimizer.api import Firing, ShaderResult
+from ..prove.results import VERDICTS
 from ..rules.pattern import Rule
-from .findings import printable
+from .findings import counted, printable
 
 _MEASURES = ("ALU instructions", "weighted cost", "s_cselect instructions")
 
@@ -45,5 +46,13 @@ def firing_lines(firings: Sequence[Firing]) -> Iterator[str]:
 
 
 def skipped_lines(skipped: Mapping[Rule, str]) -> Iterator[str]:
-    lines = (f"skipped: {rule.location}: {rule.text}: {reason}" for rule, reason in skipped.items())
+    lines = (f"{rule.location}: skipped: {rule.text}: {reason}" for rule, reason in skipped.items())
     return map(printable, dict.fromkeys(lines))
+
+
+def skipped_summary(skipped: Mapping[Rule, str]) -> str:
+    """The first word of a reason is the verdict, if the verdict is the reason."""
+    words = (reason.partition(" ")[0] for reason in skipped.values())
+    counts = Counter(word if word in VERDICTS else "cannot be applied" for word in words)
+    tally = ", ".join(f"{count} {why}" for why, count in counts.most_common())
+    return f"note: skipped {counted(len(skipped), 'rule')}, wholly or in part: {tally}; --trace lists them"

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from textwrap import fill
 
 from click import style
 
@@ -9,8 +10,17 @@ from ..gate.review import Review
 from ..gate.standing import label_of
 from ..prove.results import SEVERITIES, Report, RuleResult
 from ..rules.pattern import Rule
-from .findings import advice, counted, details, finding_details, findings, printable, scope_lines
+from .findings import advice, counted, driver_lines, gist, printable, scope_lines
+from .groups import CauseGroup, Finding, cause_groups
 
+MAX_LINES = 300  # a longer report is shortened, unless a severity is named
+_ALWAYS_IN_FULL = 10  # findings
+_BRIEF_RULE = 80  # characters
+_BRIEF_DRIVERS = 3
+_WIDTH = 110
+_THE_REST = """\
+This report is shortened. For one finding with its witness and repairs, run `verirules verify PATH:LINE`.
+For all in full, add `--severity note` (or `warning`, or `error`), or `--report html=FILE`."""
 _COLOURS = {
     "error": "red",
     "warning": "yellow",
@@ -20,17 +30,87 @@ _COLOURS = {
 }
 
 
+def _headline(label: str, rule: Rule, text: str) -> str:
+    head = style(f"{label}:", fg=_COLOURS.get(label, "green"), bold=True)
+    return f"{style(printable(rule.location) + ':', bold=True)} {head} {printable(text)}"
+
+
 def block(label: str, rule: Rule, lines: Iterable[str]) -> str:
     """A rule under a label, and what there is to say about it."""
-    head = style(f"{label}:", fg=_COLOURS.get(label, "green"), bold=True)
-    first = f"{style(printable(rule.location) + ':', bold=True)} {head} {printable(rule.text)}"
-    return "\n  ".join([first, *map(printable, lines)])
+    return "\n  ".join([_headline(label, rule, rule.text), *map(printable, lines)])
+
+
+def _one_line(label: str, result: RuleResult, more: Iterable[str] = ()) -> str:
+    text = result.rule.text
+    if len(text) > _BRIEF_RULE:
+        text = f"{text[: _BRIEF_RULE - 3]}..."
+    return _headline(label, result.rule, f"{text}: {'; '.join([*gist(result), *more])}")
 
 
 def provisional_line(result: RuleResult) -> str:
     """A finding in one line, while other rules are still being decided."""
-    line = f"{result.rule.location}: {result.severity}: {result.rule.text}"
-    return printable(": ".join([line, *details(result)[:1]]))
+    return _one_line(result.severity or "note", result)
+
+
+def _in_brief(finding: Finding) -> str:
+    others = len(finding.results) - 1
+    more = [f"and {counted(others, 'more rule')}"] if others else []
+    drivers = driver_lines(finding.first.rule, finding.review, _BRIEF_DRIVERS)
+    return _one_line(finding.label, finding.first, drivers + more)
+
+
+def _in_full(finding: Finding) -> str:
+    return block(finding.label, finding.first.rule, finding.lines)
+
+
+def _heading(group: CauseGroup) -> str:
+    return style(f"== {group.title} ({counted(len(group.results), 'rule')})", bold=True)
+
+
+def _line_numbers(group: CauseGroup) -> list[str]:
+    by_file: dict[str, set[int]] = defaultdict(set)
+    for result in group.results:
+        by_file[result.rule.file].add(result.rule.line)
+    places = (f"notes in {printable(file)}: {', '.join(map(str, sorted(x)))}" for file, x in by_file.items())
+    return [
+        fill(x, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+        for x in places
+    ]
+
+
+def _height(paragraphs: list[str]) -> int:
+    return sum(paragraph.count("\n") + 2 for paragraph in paragraphs) - 1
+
+
+def _whole(groups: list[CauseGroup]) -> list[str]:
+    paragraphs = []
+    for group in groups:
+        if len(groups) > 1 or len(group.findings) > 1:
+            paragraphs.append(_heading(group))
+        paragraphs += map(_in_full, group.findings)
+    return paragraphs
+
+
+def _shortened(groups: list[CauseGroup], room: int) -> list[str]:
+    """The first findings are in full, as far as there is room. All but notes keep a line of their own."""
+    listed = [group for group in groups if group.findings[0].label != "note"]
+    notes = ["\n".join([_heading(x), *_line_numbers(x)]) for x in groups if x.findings[0].label == "note"]
+    room -= _height(notes) + 1 + sum(len(group.findings) + 3 for group in listed)
+    paragraphs, taken = [], 0
+    for group in listed:
+        paragraphs.append(_heading(group))
+        brief = []
+        for finding in group.findings:
+            if room > 0 or taken < _ALWAYS_IN_FULL:
+                room -= (text := _in_full(finding)).count("\n") + 1
+                taken += 1
+                if room >= 0 or taken <= _ALWAYS_IN_FULL:
+                    paragraphs.append(text)
+                    continue
+            brief.append(_in_brief(finding))
+        if brief:
+            paragraphs.append("\n".join(brief))
+    return paragraphs + notes
 
 
 def _table(report: Report) -> str:
@@ -47,6 +127,7 @@ def _table(report: Report) -> str:
 
 def _closing_line(report: Review) -> str:
     counts = Counter(result.severity for result in report.open_results)
+    counts.update(fault.severity for fault in report.open_faults)
     tally = ", ".join(counted(counts[severity], severity) for severity in SEVERITIES)
     instances = sum(len(result.instances) for result in report.results)
     skipped = f" {report.skipped} rules have no instance at these sizes and modes." if report.skipped else ""
@@ -58,9 +139,16 @@ def _closing_line(report: Review) -> str:
 
 def as_text(report: Report) -> str:
     review = Review.of(report)
-    blocks = [block(x.label, x.first.rule, finding_details(x, review)) for x in findings(review)]
-    blocks += [block("hint", x.rule, advice(x)) for x in review.results if x.needless and not label_of(x)]
+    groups = cause_groups(review)
+    ending = [block(fault.severity, fault.rule, fault.lines) for fault in review.open_faults]
+    ending += [block("hint", x.rule, advice(x)) for x in review.results if x.needless and not label_of(x)]
     if review.results:
-        blocks += [_table(review), _closing_line(review)]
-    scope = "\n".join(map(printable, scope_lines(review)))
-    return "\n\n".join([*blocks, scope] if scope else blocks)
+        ending += [_table(review), _closing_line(review)]
+    if scope := scope_lines(review):
+        ending.append("\n".join(map(printable, scope)))
+    paragraphs = _whole(groups) + ending
+    count = sum(len(group.findings) for group in groups)
+    if review.severity is None and count > _ALWAYS_IN_FULL and _height(paragraphs) > MAX_LINES:
+        ending.append(_THE_REST)
+        paragraphs = _shortened(groups, MAX_LINES - _height(ending) - 1) + ending
+    return "\n\n".join(paragraphs)
