@@ -93,7 +93,10 @@ def test_own_rules_in_place(run_cli, tmp_path):
     (tmp_path / "rules.py").write_text(RULES.replace('(("fmin"', "# "))
     (tmp_path / "x.nir").write_bytes(TIMES_EIGHT)
     finished = run_cli("optimize", "x.nir", "-o", "x.nir", "--rules", "rules.py", "--option", "lower_bitops")
-    assert (finished.returncode, finished.stderr) == (0, "skipped: rules.py:6: iadd(a, b) -> a: refuted\n")
+    assert (finished.returncode, finished.stderr) == (
+        0,
+        "note: skipped 1 rule, wholly or in part: 1 refuted; --trace lists them\n",
+    )
     assert stored((tmp_path / "x.nir").read_bytes()) == ["imul(a, 0x8)"]
 
 

@@ -54,3 +54,19 @@ def test_the_pre_commit_entry_stops_a_wrong_rule_only(project):
     with pytest.raises(subprocess.CalledProcessError):
         project.commit()
     assert project.git("rev-list", "--count", "HEAD") == "2\n"
+
+
+def test_comments_and_severity(project):
+    lines = [
+        f"{RULES[1]},  # verirules: accept: it is never matched",
+        f"{RULES[0]},  # verirules: accept: long ago",
+        "(('fadd@32', a, 0.0), ('fcanonicalize', a)),",
+    ]
+    project.write(
+        "rules.py", "\n".join(["a, b = 'ab'", "rules = [", *lines, "]", "# verirules: accept: lost"])
+    )
+    finished = run_pytest("--verirules=rules.py", "--verirules-severity=warning")
+    assert "3 failed, 1 xfailed" in finished.stdout
+    assert "rules.py:4: warning: # verirules: accept: long ago" in finished.stdout
+    assert "rules.py:7: warning: " in finished.stdout
+    assert "1 passed, 2 xfailed" in run_pytest("--verirules=rules.py", "--verirules-severity=error").stdout

@@ -13,7 +13,7 @@ from ..errors import InputError, labelled
 from ..files import write_atomically
 from ..optimizer.api import Firing, Optimizer, ShaderResult
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
-from ..report.statistics import firing_lines, skipped_lines, summary
+from ..report.statistics import firing_lines, skipped_lines, skipped_summary, summary
 from ..rules.loading import load
 from ..rules.pattern import Rule
 from ..run.ledger import Proofs, Prover, find_proofs
@@ -78,7 +78,7 @@ def _prover(timeout: float, jobs: int | None) -> Prover:
     return prove
 
 
-def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule]) -> int:
+def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule], trace: bool) -> int:
     """Returns the exit status."""
     complain = partial(click.echo, err=True)
     shaders: list[ShaderResult] = []
@@ -95,8 +95,8 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule]) -> int:
         shaders += outcome.shaders
         firings += [Firing(place, rules[position]) for place, position in outcome.firings]
         skipped.update(outcome.skipped.items())
-    for line in skipped_lines({rules[position]: reason for position, reason in sorted(skipped)}):
-        complain(line)
+    if reasons := {rules[position]: reason for position, reason in sorted(skipped)}:
+        complain("\n".join(skipped_lines(reasons)) if trace else skipped_summary(reasons))
     if firings:
         click.echo("\n".join(firing_lines(firings)) + "\n")
     if shaders:
@@ -117,7 +117,7 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule]) -> int:
 @click.option("--strict", is_flag=True, help="Apply only bit-exact rules.")
 @click.option("--fast-math", is_flag=True, help="Allow every float licence that the input does not forbid.")
 @click.option("--check", is_flag=True, help="Run each change on sample inputs before writing.")
-@click.option("--trace", is_flag=True, help="Show which rule fired where.")
+@click.option("--trace", is_flag=True, help="Show which rule fired where, and which were skipped.")
 @timeout_option
 @jobs_option
 def command(
@@ -154,4 +154,4 @@ def command(
     )
     with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as finished:
         outcomes = {source: _store(outcome, destinations[source]) for source, outcome in finished}
-    raise SystemExit(_report([outcomes[source] for source in destinations], optimizer.rules))
+    raise SystemExit(_report([outcomes[source] for source in destinations], optimizer.rules, trace))

@@ -2,7 +2,7 @@
 
 from ..opcodes.context import MODES
 from ..opcodes.opcode import INEXACT, NSZ
-from ..prove.results import SEVERITIES, UNDECIDED, Difference, InstanceResult, RuleResult
+from ..prove.results import SEVERITIES, UNDECIDED, Discrepancy, InstanceResult, RuleResult
 
 # The most harmful first.
 CAUSES = {
@@ -30,7 +30,7 @@ CAUSES = {
     "one-bit": "Wrong only if its integers had one bit",
 }
 HARM = {cause: rank for rank, cause in enumerate(CAUSES)}
-_OF_DIFFERENCE: dict[Difference, str] = {
+_OF_DIFFERENCE: dict[Discrepancy, str] = {
     "ordinary value": "wrong-value",
     "value": "extreme-input",
     "undefined": "undefined",

@@ -12,7 +12,7 @@ from ..semantics.enabling import enabling
 from .fault import Fault, cited
 from .patterns import Pattern
 from .seeds import Seed, variants
-from .switches import Choice, choices_enabling, is_on, spelled
+from .switches import OptionSet, choices_enabling, is_on, spelled
 from .terms import build
 from .trial import Trial
 
@@ -25,7 +25,7 @@ _UNFOLDED_STEPS = 50
 class Loop(NamedTuple):
     rules: list[Rule]
     term: str
-    choice: Choice
+    choice: OptionSet
     is_unfolded: bool = False  # constant folding would end it
 
     @property

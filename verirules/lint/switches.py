@@ -13,7 +13,7 @@ from ..terms.graph import Term, any_of
 from ..terms.walk import variables
 
 # Compiler options with their values. A mask has one pair for each bit. Every other option is zero.
-Choice = frozenset[tuple[str, str]]
+OptionSet = frozenset[tuple[str, str]]
 
 _MAX_NEW_OPTIONS = 4
 _MAX_TRIES = 2000
@@ -30,11 +30,11 @@ def implies_one_of(condition: str, others: Iterable[str]) -> bool:
     return not is_satisfiable(enabling(condition).formula & ~any_of(enabling(x).formula for x in others))
 
 
-def values_of_choice(choice: Choice) -> dict[str, str]:
+def values_of_choice(choice: OptionSet) -> dict[str, str]:
     return {name: "|".join(sorted(v for n, v in choice if n == name)) for name, _ in sorted(choice)}
 
 
-def spelled(choice: Choice) -> str:
+def spelled(choice: OptionSet) -> str:
     """As `verirules optimize --option` takes them."""
     return ", ".join(
         name if value == "1" else f"{name}={value}" for name, value in values_of_choice(choice).items()
@@ -42,14 +42,14 @@ def spelled(choice: Choice) -> str:
 
 
 @cache
-def _options(choice: Choice) -> Options | None:
+def _options(choice: OptionSet) -> Options | None:
     values = values_of_choice(choice)
     clash = any("|" in value and re.search(r"\b\d", value) for value in values.values())
     return None if clash else Options(values, values)
 
 
 @cache
-def is_on(condition: str, choice: Choice, controls: FloatControls = _DEFAULT_MODE) -> bool:
+def is_on(condition: str, choice: OptionSet, controls: FloatControls = _DEFAULT_MODE) -> bool:
     options = _options(choice)
     return options is not None and bool(options.enable(condition, controls))
 
@@ -65,17 +65,17 @@ def _worth_setting(condition: str) -> list[tuple[str, str]]:
     return sorted(pairs)
 
 
-def _additions(condition: str) -> Iterator[Choice]:
+def _additions(condition: str) -> Iterator[OptionSet]:
     for count in range(_MAX_NEW_OPTIONS + 1):
         yield from map(frozenset, combinations(_worth_setting(condition), count))
 
 
 @cache
 def choices_enabling(
-    condition: str, base: Choice = frozenset(), controls: FloatControls = _DEFAULT_MODE
-) -> list[Choice]:
+    condition: str, base: OptionSet = frozenset(), controls: FloatControls = _DEFAULT_MODE
+) -> list[OptionSet]:
     """The smallest extensions of `base` under which the condition is true."""
-    found: list[Choice] = []
+    found: list[OptionSet] = []
     for choice in (base | more for more in islice(_additions(condition), _MAX_TRIES)):
         if not any(smaller <= choice for smaller in found) and is_on(condition, choice, controls):
             found.append(choice)

@@ -15,7 +15,7 @@ from ..rules.pattern import Rule
 from ..run.ledger import Proofs
 from .patterns import Pattern
 from .seeds import Seed
-from .switches import Choice, is_on
+from .switches import OptionSet, is_on
 
 _RECOGNITION_STEPS = 100
 
@@ -31,7 +31,7 @@ class _SwitchedPass(Pass):
     def __init__(self, whole: Pass) -> None:
         super().__init__([])
         self.by_op = whole.by_op
-        self.choice: Choice = frozenset()
+        self.choice: OptionSet = frozenset()
         self.missed: set[str] = set()  # the conditions of rules that would have matched
 
     def candidates(self, root: Instruction) -> list[Rewrite]:
@@ -63,18 +63,18 @@ class Trial:
         self._book = Rulebook(list(self.patterns), options, FloatControls(), False, self._every_size)
         self._pass = _SwitchedPass(self._book.passes[0] if self._book.passes else Pass([]))
         self._book.passes = [self._pass]
-        self._known: set[tuple[frozenset[Rule], Choice]] = set()
+        self._known: set[tuple[frozenset[Rule], OptionSet]] = set()
 
     def _every_size(self, rules: Sequence[Rule], modes: Sequence[str]) -> list[tuple[Proofs, str]]:
         shapes = (self.patterns[rule].proved_shape for rule in rules)
         return [(frozenset(("ieee", x.sizes) for x in shape.sizings()), "proved") for shape in shapes]
 
-    def first_match(self, root: Instruction, choice: Choice) -> Match | None:
+    def first_match(self, root: Instruction, choice: OptionSet) -> Match | None:
         self._pass.choice = choice
         entries = self._pass.candidates(root) if root.op in self._pass.by_op else []
         return next(filter(None, (entry.matcher(root, entry.accept) for entry in entries)), None)
 
-    def run(self, seed: Seed, choice: Choice) -> TrialRun:
+    def run(self, seed: Seed, choice: OptionSet) -> TrialRun:
         """A loop that was found before under these options is cut short, and not returned again."""
         outcome = TrialRun()
         self._pass.choice, self._pass.missed = choice, outcome.missed

@@ -1,26 +1,25 @@
 """How harmful a counterexample is, and the search for the most harmful one. Neither bears on a verdict."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ..rules.pattern import occurrences
 from ..semantics.guarantees import float_nodes
 from ..semantics.instances import Instance
-from ..semantics.lowering import Value
 from ..semantics.obligation import Obligation
+from ..semantics.operation import Value
 from ..solve import sampling
 from ..solve.bits.abstraction import abstract
 from ..solve.bits.stages import is_function, solve_for
 from ..solve.budget import Budget
-from ..solve.outcome import Model, Outcome
+from ..solve.outcome import Model, Outcome, falsifies
 from ..terms.evaluate import arrays_of, values_of
 from ..terms.formats import FORMATS
 from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ult, var
-from ..terms.walk import substitute, variables
+from ..terms.walk import substitute, subterms, variables
 from . import witness
 from .refinement import Answer
-from .results import Counterexample, Difference
+from .results import Counterexample, Discrepancy
 
 _ORDINARY_INTEGER_BITS = 16
 _ORDINARY_EXPONENT = 14  # in either direction, which is the normal range of a half
@@ -64,13 +63,17 @@ def _is_close(a: Term, b: Term) -> Term:
     return _is_finite(a) & _is_finite(b) & (ult(a - b, units) | ult(b - a, units))
 
 
+def _float_inputs(instance: Instance) -> set[str]:
+    in_search = witness.floats_of_search(instance)
+    return {node.name for node in occurrences(instance.rule.search) if node in in_search}
+
+
 def _differences(
     instance: Instance, inputs: Inputs, lanes: Sequence[tuple[Value, Value]]
-) -> dict[Difference, Term]:
+) -> dict[Discrepancy, Term]:
     """When each is there, worst first. An input is a float only if the search reads it as one."""
     rule, sizing = instance.rule, instance.sizing
-    in_search = float_nodes(replace(rule, replace=rule.search), sizing)
-    floats = {node.name for node in occurrences(rule.search) if node in in_search}
+    in_search, floats = witness.floats_of_search(instance), _float_inputs(instance)
     ordinary, finite = TRUE, TRUE
     for name, number in inputs:
         if name in floats and number.width in FORMATS:
@@ -108,7 +111,7 @@ def _sizes(instance: Instance) -> dict[str, int]:
     return {node.name: instance.sizing[node] for node in occurrences(instance.rule.search)}
 
 
-def difference_of(instance: Instance, example: Counterexample) -> Difference:
+def difference_of(instance: Instance, example: Counterexample) -> Discrepancy:
     sizes, size = _sizes(instance), instance.sizing[instance.rule.search]
     inputs = [(name, const(bits, sizes[name])) for name, lanes in example.inputs.items() for bits in lanes]
     search = [Value(const(bits, size)) for bits in example.search or []]
@@ -146,10 +149,12 @@ def _climbed(failure: Answer, refute: Callable[[Term], Outcome]) -> Answer:
     ladder = _ladder(failure)
     rung = _rung_of(failure.outcome.model, ladder)
     while rung > 0:
-        outcome = refute(failure.goal | ~ladder[rung - 1])
+        # The failure's goal may keep to inputs that no flag excuses. Any input says more than a NaN's bits.
+        goal = failure.obligation.goal if rung == len(ladder) - 1 else failure.goal
+        outcome = refute(goal | ~ladder[rung - 1])
         if not (outcome.refuted and witness.replays(failure.obligation, outcome.model)):
             break
-        failure = failure._replace(outcome=outcome)
+        failure = failure._replace(outcome=outcome, goal=goal)
         rung = min(rung - 1, _rung_of(outcome.model, ladder))
     return failure._replace(goal=failure.goal | ~ladder[rung]) if rung < len(ladder) else failure
 
@@ -167,13 +172,27 @@ def _by_any_means(budget: Budget, goal: Term) -> Outcome:
     )
 
 
+def _with_small_integers(failure: Answer, model: Model) -> Model:
+    """Shrinking takes an input for a float if either side does, and then leaves an integer at 0x8000."""
+    instance, read_as_floats = failure.obligation.instance, sampling.read_as_floats(subterms(failure.goal))
+    integers = _sizes(instance).keys() - _float_inputs(instance)
+    for lane in (x.param for x in variables(failure.goal) if x in read_as_floats):
+        if lane.rpartition(".")[0] in integers and model.get(lane, 0) > 1:
+            trial = {**model, lane: 1}
+            if falsifies(trial, failure.goal) and witness.replays(failure.obligation, trial):
+                model = trial
+    return model
+
+
 def worst_example(failure: Answer, budget: Budget | None) -> Counterexample:
     """With a budget, a solver joins the search, briefly."""
     obligation = failure.obligation
-    # A difference in the bits need not be a failure of a relaxed rule, so it keeps the one that it has.
-    if not obligation.over_reals and not obligation.instance.guarantees.inexact:
+    if obligation.over_reals or obligation.instance.guarantees.inexact:
+        model = failure.shrunk().model  # another difference in the bits need not be a failure of this rule
+    else:
         failure = _climbed(failure, partial(_by_any_means, budget) if budget else _by_testing)
-    example = witness.describe(obligation, failure.shrunk().model)
+        model = _with_small_integers(failure, failure.shrunk().model)
+    example = witness.describe(obligation, model)
     example.difference = difference_of(obligation.instance, example)
     return example
 

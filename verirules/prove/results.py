@@ -11,7 +11,7 @@ from ..rules.python_text import as_python
 Verdict = Literal["invalid", "refuted", "unsupported", "unknown", "proved", "vacuous"]
 Severity = Literal["error", "warning", "note"]
 # How the two sides of a counterexample differ, worst first. docs/findings.md defines each.
-Difference = Literal[
+Discrepancy = Literal[
     "ordinary value", "value", "undefined", "rounding", "NaN or infinity", "zero sign", "NaN bits", "other"
 ]
 VERDICTS: tuple[Verdict, ...] = ("invalid", "refuted", "unsupported", "unknown", "proved", "vacuous")
@@ -34,7 +34,7 @@ class Counterexample:
     replace_steps: str
     mode_sizes: list[int]  # the float sizes that were in the instance's mode
     remark: str | None = None
-    difference: Difference = "other"
+    difference: Discrepancy = "other"
 
 
 @dataclass

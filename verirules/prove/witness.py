@@ -1,12 +1,14 @@
 """Replaying a counterexample on concrete values, and writing down every step of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, product
 
 import numpy as np
 
-from ..rules.pattern import Constant, Expression, Node, Variable, expressions
+from ..rules.pattern import Constant, Expression, Node, Variable, expressions, nodes
 from ..semantics.guarantees import float_nodes
+from ..semantics.instances import Instance
 from ..semantics.lowering import Side
 from ..semantics.narrowing import adds_no_freedom
 from ..semantics.obligation import Obligation
@@ -82,11 +84,18 @@ def replays(obligation: Obligation, model: Model) -> bool:
     return stages.decide(~transform(claim, _with_real_functions), Budget(_REPLAY_SECONDS)).proved
 
 
+def floats_of_search(instance: Instance) -> set[Node]:
+    """What only the replacement reads as a float may be any data in the program."""
+    return float_nodes(replace(instance.rule, replace=instance.rule.search), instance.sizing)
+
+
 class _Trace:
     """The values of a replayed obligation. The search's open choices take their first pick."""
 
     def __init__(self, replay: Obligation) -> None:
-        self.replay, self.floats = replay, float_nodes(replay.instance.rule, replay.instance.sizing)
+        self.replay, rule = replay, replay.instance.rule
+        built = float_nodes(rule, replay.instance.sizing).intersection(nodes(rule.replace))
+        self.floats = floats_of_search(replay.instance) | built
         self._specials = Specials(ordinary=False)
 
     def evaluate(self, value: Value) -> Real:

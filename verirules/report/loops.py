@@ -25,7 +25,7 @@ def by_origin(rules: Iterable[Rule]) -> Origins:
 
 
 def _parts(nodes: Sequence[Node]) -> Iterator[list[str]]:
-    """For each place that all these trees have, what each has there. Where shapes differ, that is all below."""
+    """For each place that all these trees have, what each has there: a whole subtree if shapes differ."""
     trees = [node for node in nodes if isinstance(node, Expression)]
     if len(trees) < len(nodes) or len({len(tree.operands) for tree in trees}) > 1:
         yield list(map(str, nodes))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from ..ir.program import FloatControls
 from ..lint.covering import Guard
-from ..lint.switches import Choice, choices_enabling, is_on, values_of_choice
+from ..lint.switches import OptionSet, choices_enabling, is_on, values_of_choice
 from ..opcodes.context import FloatMode
 from ..terms.formats import FORMATS
 
-_NO_OPTIONS: Choice = frozenset()
+_NO_OPTIONS: OptionSet = frozenset()
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ Rivals = Mapping[tuple[int, ...], Sequence[Rival]]  # for each sizing
 @dataclass(frozen=True)
 class Switches:
     condition: str
-    choice: Choice
+    choice: OptionSet
     controls: FloatControls
 
     def turn_on(self, condition: str) -> bool:

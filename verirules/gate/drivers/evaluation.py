@@ -10,6 +10,7 @@ from ...c.definitions import Definition, scan
 from ...c.directives import preprocess
 from ...c.handles import Handle, Value, number
 from ...c.headers import NIR, file_text
+from ...c.library import FUNCTIONS
 from ...c.mode_queries import ExecutionMode, shader_names
 from ...c.objects import ObjectEvaluator
 from ...c.program import Program
@@ -33,7 +34,7 @@ def _mode_atom(state: str, size: int) -> Term:
 
 class _TableReader(ObjectEvaluator):
     def __init__(self, program: Program) -> None:
-        super().__init__(program, shader_names(ExecutionMode(_mode_atom)), {}, wraps=True)
+        super().__init__(program, shader_names(ExecutionMode(_mode_atom)), FUNCTIONS, wraps=True)
         self._numbers = count()
 
     def unknown(self, width: int) -> Term:

@@ -28,7 +28,7 @@ def _is_one_drivers(rule: Rule) -> bool:
 
 
 def remoteness(rule: Rule, reach: Reach | None) -> int:
-    """0 if it takes nothing to meet the rule, 1 if an option, 2 if one driver's own pass, 3 if no driver does."""
+    """0 for a rule that is on by default, 1 behind an option, 2 in a driver's pass, 3 if on for none."""
     if reach and reach.off and not reach.on and not reach.perhaps:
         return 3
     if _is_one_drivers(rule):
