@@ -4,6 +4,8 @@ from .compare.api import compare as compare
 from .compare.api import compare_log as compare_log
 from .compare.steps import Comparison as Comparison
 from .errors import InputError as InputError
+from .fix.api import plan_fixes as plan_fixes
+from .fix.plan import FixPlan as FixPlan
 from .gate.baseline import Baseline as Baseline
 from .gate.changes import changed_rules as changed_rules
 from .gate.definitions import OpcodeCheck as OpcodeCheck

@@ -53,8 +53,8 @@ def report_outputs(reports: Reports) -> list[Output]:
     return outputs
 
 
-def emit(render: Callable[[str], str], form: str, reports: Reports) -> None:
+def emit(render: Callable[[str], str], form: str | None, reports: Reports) -> None:
     for name, file in reports:
         write_atomically(file, click.unstyle(render(name)) + "\n")
-    if document := render(form):
+    if document := form and render(form):
         click.echo(document)

@@ -14,6 +14,7 @@ from ..report.formats import FORMATS, render
 from ..run.verify import Interrupted, VerifyOptions
 from . import audit as auditing
 from .clashes import Input, refuse_clashes, rule_inputs
+from .fix import fix_options, reviewed
 from .options import advice_options, prover_options, rule_options
 from .output import Reports, emit, output_options, report_outputs
 from .provisional import watched
@@ -40,6 +41,7 @@ def _print_part(stop: Interrupted, form: str) -> None:
 )
 @prover_options
 @advice_options
+@fix_options
 @click.option(
     "--cross-check", is_flag=True, help="Decide each instance again with a solver alone, and compare."
 )
@@ -51,6 +53,8 @@ def command(
     severity: Severity | None,
     form: str,
     reports: Reports,
+    fix: bool,
+    diff: bool,
     cross_check: bool,
     emit_smt: str | None,
     texts: list[str],
@@ -72,21 +76,18 @@ def command(
     refuse_clashes(outputs, inputs if baseline is None else chain(inputs, [Input(baseline, "the baseline")]))
     accepted = None if baseline is None else read_baseline(baseline)
     try:
-        with watched(with_findings=form == "text") as callbacks:
+        with watched(with_findings=form == "text" and not (fix or diff)) as callbacks:
             settings |= callbacks
-            report = review_rules(
-                *paths,
-                texts=texts,
-                release=release,
-                since=since,
-                baseline=accepted,
-                severity=severity,
-                **settings,
+            review = partial(
+                review_rules, texts=texts, release=release, since=since, baseline=accepted, severity=severity
+            )
+            report, tell_fixes = reviewed(
+                review, paths, settings, [form, *(x for x, _ in reports)], fix, diff
             )
     except Interrupted as stop:
         _print_part(stop, form)
         raise
-    emit(partial(render, report), form, reports)
+    emit(partial(render, report), tell_fixes(form), reports)
     if form not in _FORMATS_WITH_NOTES:
         for line in run_lines(report.files_run) + report.notes + stale_lines(report):
             click.echo(printable(line), err=True)

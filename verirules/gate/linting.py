@@ -53,7 +53,7 @@ def _note_ill_formed(rule: Rule, lint: Lint) -> None:
         lint.faults.append(Fault("invalid", "error", rule, (f"invalid: {error}",)))
 
 
-def _runs_repeatedly(key: PassKey) -> bool:
+def runs_repeatedly(key: PassKey) -> bool:
     """Mesa repeats its core passes until nothing changes, and so does `optimize`. A driver may not."""
     path = source_path(key[0])
     return key[1].startswith("nir_opt_") or path is None or b"AlgebraicPass" not in path.read_bytes()
@@ -65,7 +65,7 @@ def _pass_faults(passes: Passes, key: PassKey, asked: list[Pattern]) -> Iterator
     yield from shadow_faults(patterns, passes.order_of(patterns[0]))
     yield from filter(None, map(dead_fault, asked))
     trial = Trial(patterns)
-    yield from loop_faults(trial, asked, _runs_repeatedly(key))
+    yield from loop_faults(trial, asked, runs_repeatedly(key))
     if is_late(key[1]):
         others = [x for x in passes.rules if x[0] == key[0] and not is_late(x[1])]
         yield from relowering_faults(trial, asked, [x for other in others for x in passes.patterns(other)])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from string import digits
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from ..errors import InputError
 from ..lint.fault import Fault
@@ -26,6 +26,16 @@ from .selection import Selection, select
 from .standing import at_least, is_worse, label_of
 
 
+class TextEdit(NamedTuple):
+    """Lines and columns count from 1, in characters. The end is the first place that is kept."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
 @dataclass
 class Review(Report):
     since: str | None = None  # the revision that the rules differ from
@@ -39,6 +49,7 @@ class Review(Report):
     remarks: dict[Rule, str] = field(default_factory=dict)  # what earlier rules mean for a refuted one
     protected: set[Rule] = field(default_factory=set)  # proved earlier rules take all their failing cases
     reaches: dict[Rule, Reach] = field(default_factory=dict)  # of the rules with a finding and a condition
+    edits: dict[Rule, list[TextEdit]] = field(default_factory=dict)  # that repair a rule in its file
 
     @staticmethod
     def of(report: Report) -> "Review":

@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from ..gate.git import repository_root
-from ..gate.review import Review
-from ..prove.results import Report
+from ..gate.review import Review, TextEdit
+from ..prove.results import Report, RuleResult
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
 from .findings import printable
@@ -34,6 +34,7 @@ class Annotation:
     label: str  # one of LABELS
     rule: Rule
     lines: Sequence[str]  # what is said under the rule's text
+    edits: Sequence[TextEdit] = ()  # that repair it
 
     @property
     def path(self) -> str:
@@ -63,11 +64,24 @@ def fingerprints(annotations: Iterable[Annotation]) -> Iterator[str]:
         yield hashlib.sha256(ascii((key, seen[key])).encode()).hexdigest()[:32]
 
 
+def _edits(results: Iterable[RuleResult], review: Review) -> Sequence[TextEdit]:
+    """The rules of one finding come from one text, and so share their edits."""
+    return next((review.edits[x.rule] for x in results if x.rule in review.edits), ())
+
+
 def annotations_of(report: Report) -> list[Annotation]:
     review = Review.of(report)
     findings = [finding for group in cause_groups(review) for finding in group.findings]
     found = [
-        Annotation(x.first.verdict, CHECKS[x.first.verdict], x.label, x.first.rule, x.lines) for x in findings
+        Annotation(
+            x.first.verdict,
+            CHECKS[x.first.verdict],
+            x.label,
+            x.first.rule,
+            x.lines,
+            _edits(x.results, review),
+        )
+        for x in findings
     ]
     return found + [
         Annotation(x.kind, CHECKS[x.kind], x.severity, x.rule, x.lines) for x in review.open_faults

@@ -11,6 +11,7 @@ from ..gate.causes import shown_instance
 from ..gate.explanation import Explanation
 from ..gate.standing import label_of
 from ..prove.results import Counterexample, InstanceResult, RuleResult
+from ..prove.steps import witness_lines
 from ..semantics.guarantees import float_nodes, shape_of
 from ..terms.formats import FORMATS
 from .assumptions import assumptions
@@ -25,7 +26,6 @@ from .findings import (
     standing_lines,
 )
 from .grid import grid_of, how_decided
-from .steps import witness_lines
 from .text import block
 
 _CLAIMS = {

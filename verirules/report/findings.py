@@ -7,10 +7,10 @@ from ..gate.causes import instance_cause, shown_instance
 from ..gate.review import Review
 from ..gate.standing import at_least
 from ..prove.results import SEVERITIES, Caveat, InstanceResult, RuleResult
+from ..prove.steps import witness_lines
 from ..rules.discovery import Candidate
 from ..rules.pattern import Rule
 from .sizes import extent, sizing_words
-from .steps import witness_lines
 
 _MAX_LINE = 1000
 

@@ -12,12 +12,12 @@ from ..gate.causes import shown_instance
 from ..gate.review import Review
 from ..gate.standing import LABELS, instance_label, label_of
 from ..prove.results import Report, RuleResult
+from ..prove.steps import witness_lines
 from ..rules.pattern import Rule
 from .annotations import repository_path
 from .findings import counted, printable, rule_details, run_lines, scope_lines
 from .grid import grid_of, how_decided
 from .groups import Finding, cause_groups
-from .steps import witness_lines
 
 _ORDER = (*LABELS, "accepted", "proved")
 _OPEN_AT_FIRST = 10

@@ -72,6 +72,7 @@ def _rule(result: RuleResult, review: Review) -> dict[str, Any]:
         "unchecked": rule.unchecked,
         "xfail": rule.expected_to_fail,
         "repairs": result.repairs,
+        "edits": [edit._asdict() for edit in review.edits.get(rule, ())],
         "needless": [{"part": part, "rule": text} for part, text in result.needless],
         "remark": review.remarks.get(rule),
         "accepted": review.accepts(result),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..reproducer.results import Reproducer, Reproduction
-from ..reproducer.summary import witness_lines
+from ..reproducer.summary import failure_lines
 from .findings import printable
 from .json import SCHEMA, counterexample_fields
 
@@ -15,7 +15,7 @@ FORMATS = ("text", "json")
 def _lines(reproduction: Reproduction) -> Iterator[str]:
     for reproducer in reproduction.reproducers:
         yield f"{reproducer.rule.location}: {reproducer.rule.text}"
-        yield from (f"    {line}" for line in witness_lines(reproducer))
+        yield from (f"    {line}" for line in failure_lines(reproducer))
         yield f"    wrote {', '.join(sorted(reproducer.contents))} in {reproduction.folder}"
         yield from (f"    note: {note}" for note in reproducer.notes)
         if reproducer.run:

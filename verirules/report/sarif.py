@@ -19,15 +19,34 @@ def _plain(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}").replace("](", "] (")
 
 
+def _artifact(path: str) -> dict[str, str]:
+    if os.path.isabs(path):
+        return {"uri": Path(path).as_uri()}
+    return {"uri": quote(os.fsencode(path)), "uriBaseId": "SRCROOT"}
+
+
 def _location(annotation: Annotation) -> dict[str, Any]:
-    path, rule = annotation.path, annotation.rule
-    artifact = (
-        {"uri": Path(path).as_uri()}
-        if os.path.isabs(path)
-        else {"uri": quote(os.fsencode(path)), "uriBaseId": "SRCROOT"}
-    )
-    region = {"startLine": rule.line, "endLine": rule.end_line}
-    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
+    region = {"startLine": annotation.rule.line, "endLine": annotation.rule.end_line}
+    return {"physicalLocation": {"artifactLocation": _artifact(annotation.path), "region": region}}
+
+
+def _fix(annotation: Annotation) -> dict[str, Any]:
+    replacements = [
+        {
+            "deletedRegion": {
+                "startLine": edit.line,
+                "startColumn": edit.column,
+                "endLine": edit.end_line,
+                "endColumn": edit.end_column,
+            },
+            "insertedContent": {"text": edit.text},
+        }
+        for edit in annotation.edits
+    ]
+    return {
+        "description": {"text": "Apply the proved repair."},
+        "artifactChanges": [{"artifactLocation": _artifact(annotation.path), "replacements": replacements}],
+    }
 
 
 def as_sarif(annotations: Sequence[Annotation]) -> str:
@@ -46,8 +65,9 @@ def as_sarif(annotations: Sequence[Annotation]) -> str:
             "locations": [_location(annotation)],
             # GitHub reads no other name. Its own hash of the line would merge the findings of one line.
             "partialFingerprints": {"primaryLocationLineHash": fingerprint, "ruleContent/v1": fingerprint},
+            **({"fixes": [_fix(annotation)]} if annotation.edits else {}),
         }
         for annotation, fingerprint in zip(annotations, fingerprints(annotations), strict=True)
     ]
-    run = {"tool": {"driver": driver}, "results": results}
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1)

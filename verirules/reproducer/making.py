@@ -7,6 +7,7 @@ from pathlib import PurePath
 from ..opcodes.context import Context
 from ..opcodes.releases import DEFAULT_VERSION
 from ..prove.results import RuleResult
+from ..prove.steps import witness_lines
 from ..prove.witness import describe
 from .failures import Failure, failures_of
 from .mesa_test import as_mesa_test, rounded_to_nearest_anyway
@@ -102,13 +103,7 @@ def reproducer_for(name: str, result: RuleResult, rivals: Rivals, timeout: float
         staged(failure, rule.search, in_memory=False),
     )
     notes = list(_notes(chosen, program))
-    comment = [
-        f"{PurePath(rule.file).name}:{rule.line}: {rule.text}",
-        "",
-        *(f"{variable} = {value}" for variable, value in example.shown_inputs.items()),
-        f"search   {example.search_steps}",
-        f"replace  {example.replace_steps}",
-    ]
+    comment = [f"{PurePath(rule.file).name}:{rule.line}: {rule.text}", "", *witness_lines(example)]
     results = list(zip(chosen.right, chosen.wrong, strict=True))
     contents = {
         f"{name}_test.cpp": as_mesa_test(name, rule, program, switches, results, comment).encode(),

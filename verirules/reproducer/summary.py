@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from ..prove.steps import witness_lines
 from .results import Reproducer
 
 _FILES = {
@@ -16,7 +17,7 @@ _FILES = {
 }
 
 
-def witness_lines(reproducer: Reproducer) -> Iterator[str]:
+def failure_lines(reproducer: Reproducer) -> Iterator[str]:
     example = reproducer.example
     if example.mode_sizes:
         yield f"with {' and '.join(map(str, example.mode_sizes))}-bit floats in {reproducer.mode}"
@@ -24,11 +25,7 @@ def witness_lines(reproducer: Reproducer) -> Iterator[str]:
         yield "with " + ", ".join(
             x if value == "1" else f"{x}={value}" for x, value in reproducer.options.items()
         )
-    yield from (f"{name} = {value}" for name, value in example.shown_inputs.items())
-    yield from f"search   {example.search_steps}".splitlines()
-    yield from f"replace  {example.replace_steps}".splitlines()
-    if example.remark:
-        yield example.remark
+    yield from witness_lines(example)
 
 
 def _as_code(text: str) -> list[str]:
@@ -40,7 +37,7 @@ def as_markdown(reproducer: Reproducer, driver: str | None) -> str:
     rule, shader = reproducer.rule, reproducer.shader
     lines = [f"# The rule at line {rule.line} changes a value", ""]
     lines += _as_code(f"{PurePath(rule.file).name}:{rule.line}: {rule.text}")
-    lines += _as_code("\n".join(witness_lines(reproducer)))
+    lines += _as_code("\n".join(failure_lines(reproducer)))
     if driver and reproducer.run and shader:
         lines += _as_code(f"{driver} {reproducer.run.message}")
     lines += ["| File | Holds |", "| --- | --- |"]

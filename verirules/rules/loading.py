@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,7 @@ from .discovery import (
 from .mistaken import what_to_use
 from .pattern import Rule, stand_in
 from .scripts.libraries import unused_lines
+from .scripts.origins import Span
 from .scripts.purpose import Gap, Purpose
 from .syntax import parse_rule
 from .vocabulary import as_declared
@@ -61,6 +62,7 @@ main()
 class Loaded(NamedTuple):
     rules: list[Rule]
     reads: Sequence[Path] = ()  # the user's modules and data files that went into them
+    bindings: Sequence[dict[str, Any]] = ()  # for each rule that was built: see `Loader.as_if`
 
 
 def _unchecked(gap: Gap, name: str, release: Release) -> Rule:
@@ -175,6 +177,21 @@ class Loader:
             answer = run()
         loaded = _loaded(answer, name, meaning, self._home_of(file.path, meaning, answer["declared"]))
         return Loaded(with_comments(loaded.rules or unchecked, file.path.read_bytes()), loaded.reads)
+
+    def as_if(self, path: Path, text: bytes, watched: Mapping[Span, Sequence[str]] | None = None) -> Loaded:
+        """What the file would give if it held this text. The file is left as it is.
+
+        For a rule whose tuple is `watched`, the bindings are the values that those variables had.
+        """
+        ((file,),) = candidates([path]).values()
+        meaning, name = self._release_of(file), str(path)
+        where = {"path": str(path.absolute()), "opcodes": opcode_file(path), "as_main": file.runs_as_main}
+        with tempfile.TemporaryDirectory(prefix="verirules-") as scratch:
+            (copy := Path(scratch, "text")).write_bytes(text)
+            request: dict[str, Any] = {**where, "text_path": str(copy), "watched": [*(watched or {}).items()]}
+            answer = _run(name, meaning, self.import_path, **request)
+        loaded = _loaded(answer, name, meaning, self._home_of(path, meaning, answer["declared"]))
+        return Loaded(with_comments(loaded.rules, text), loaded.reads, answer["bindings"])
 
     def _home_of(self, path: Path, release: Release, declared: dict[str, Any] | None) -> Home | None:
         if (root := tree_root(path)) is None:

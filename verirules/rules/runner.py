@@ -103,7 +103,8 @@ class RuleFile:
         self.opcodes_path: str | None = request.get("opcodes")
         self.destination_type: str = request["destination_type"]
         self.declared: dict[str, object] | None = None
-        self.origins = Origins()
+        self.text_path: str = request.get("text_path", self.path)  # holds the text to run in its place
+        self.origins = Origins({(a, b, c): names for (a, b, c), names in request.get("watched", ())})
         self.passes: list[tuple[str, list[object], Span]] = []
         self.given = MAX_RULES  # how many rules, from the first, AlgebraicPass got if it was called
         self.gaps: list[Gap] = []
@@ -222,7 +223,7 @@ class RuleFile:
 
     def _run_file(self) -> None:
         self._stand_in_for_mesa()
-        with open(self.path, "rb") as file:
+        with open(self.text_path, "rb") as file:
             source = file.read()
         tree = ast.parse(source, self.path)
         survey, instrument = Survey(tree, source), Instrument()
@@ -325,6 +326,9 @@ def main() -> None:
     rule_file = RuleFile(request)
     try:
         found: dict[str, object] = {"rules": rule_file.rules(), "gaps": rule_file.gaps}
+        if "watched" in request:
+            listed = (rule for _, rules, _ in rule_file.passes for rule in rules)
+            found["bindings"] = [rule_file.origins.bindings.get(id(rule), {}) for rule in listed]
         found["reads"] = sorted(rule_file.reads | rule_file.opcode_reads)
         text = json.dumps({**found, "given": rule_file.given, "declared": rule_file.declared})
     except OpcodeFileError as error:

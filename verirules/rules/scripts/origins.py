@@ -4,7 +4,8 @@ A rule file is rewritten to report its tuples here as it builds them.
 """
 
 import ast
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 Span = tuple[int, int, int]  # first line, last line, column
@@ -33,8 +34,19 @@ def _inner_tuples(rules: Iterable[Any]) -> set[int]:
     return found
 
 
+def _plain(value: object, depth: int = 8) -> object:
+    """As far as it is strings, numbers and short tuples of them. The rest is None."""
+    if isinstance(value, tuple) and depth and len(value) <= 5:
+        return [_plain(item, depth - 1) for item in value]
+    return value if type(value) in (str, int, float, bool) else None
+
+
 class Origins:
-    def __init__(self) -> None:
+    def __init__(self, watched: Mapping[Span, Sequence[str]] | None = None) -> None:
+        """`watched` names the variables whose values are noted whenever a literal is evaluated."""
+        self._watched = watched or {}
+        self._latest: dict[Span, dict[str, object]] = {}
+        self.bindings: dict[int, dict[str, object]] = {}  # by the id of a rule
         # These keep each value alive, and so its id unique.
         self._known: dict[int, tuple[object, Span, bool]] = {}
         self._materials: dict[int, object] = {}  # what was taken apart, or had tuples made from it
@@ -58,6 +70,10 @@ class Origins:
         value = type(literal)(items)
         self.reached.add(span)
         self._known[id(value)] = value, span, True
+        if span in self._watched:
+            frame = sys._getframe(1)
+            values = {x: frame.f_locals.get(x, frame.f_globals.get(x)) for x in self._watched[span]}
+            self._latest[span] = self.bindings[id(value)] = {name: _plain(x) for name, x in values.items()}
         if has_own_search:
             self._own_search.add(id(value))
         if isinstance(value, tuple) and has_rule_shape(value):
@@ -86,6 +102,8 @@ class Origins:
                     self.built.append(value)
                 if id(value) not in self._known or (from_literal and not settled):
                     self._known[id(value)] = value, span, from_literal
+                    if span in self._latest:
+                        self.bindings[id(value)] = self._latest[span]
         arguments = self._arguments[first_argument:]
         del self._arguments[first_argument:]
         made_rules = bool(arguments) and len(self.built) > arguments[-1][1]

@@ -2,7 +2,7 @@
 
 import re
 
-from ..prove.results import Counterexample
+from .results import Counterexample
 
 _MAX_NESTED = 90  # characters
 # An operation whose operands are all values, and its own value.

@@ -1,0 +1,1 @@
+"""Writing repairs into the rule files that they are for."""

@@ -1,0 +1,51 @@
+"""What `plan_fixes` returns."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import write_atomically
+from ..gate.review import TextEdit
+from ..rules.pattern import Rule
+from .source import Source, Splice
+
+
+def _lines(data: bytes) -> list[bytes]:
+    """As `patch` splits them: at line feeds only."""
+    *ended, last = data.split(b"\n")
+    return [line + b"\n" for line in ended] + ([last] if last else [])
+
+
+@dataclass
+class EditedFile:
+    path: Path
+    source: Source
+    splices: set[Splice]
+
+    @property
+    def data(self) -> bytes:
+        return self.source.edited(self.splices)
+
+    def diff(self, name: bytes) -> Iterator[bytes]:
+        before, after = _lines(self.source.data), _lines(self.data)
+        for line in difflib.diff_bytes(difflib.unified_diff, before, after, b"a/" + name, b"b/" + name):
+            yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+@dataclass
+class FixPlan:
+    """Its rules are those of the review's results."""
+
+    files: list[EditedFile] = field(default_factory=list)
+    fixed: dict[Rule, list[TextEdit]] = field(default_factory=dict)  # the rules of one loop share their edits
+    left: dict[Rule, str] = field(default_factory=dict)  # the other wrong rules, each with the reason
+
+    def write(self) -> None:
+        """Raises InputError, and writes nothing, if a file has changed since it was read."""
+        for file in self.files:
+            if file.path.read_bytes() != file.source.data:
+                raise InputError(f"{file.path}: it changed while it was being fixed, so nothing is written")
+        for file in self.files:
+            write_atomically(file.path, file.data)
