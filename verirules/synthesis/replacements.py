@@ -124,6 +124,7 @@ class Enumeration:
 
     def __iter__(self) -> Iterator[Tree]:
         effort, depth, restarts = self.effort, 0, 0
+        last_cost = 0 if self.target.prices.constants else 1  # logic with a constant folds away
         if not self.target.chosen:  # no sample meets the conditions, so the prover has to supply one
             yield Tree(self.target.kind)
         while depth <= effort.depth and self.limit >= 0 and self.target.chosen:
@@ -131,7 +132,7 @@ class Enumeration:
             grown = 1
             while depth <= effort.depth and self.limit >= 0:
                 for _ in range(grown, depth):
-                    if not bank.grow(self._operations, max(self.limit - 1, 0), effort.growth):
+                    if not bank.grow(self._operations, max(self.limit - last_cost, 0), effort.growth):
                         return
                 grown = max(grown, depth)
                 yield from self._tested(self._round(bank, wanted, depth))

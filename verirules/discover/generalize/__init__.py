@@ -14,7 +14,8 @@ from .parts import without_needless_hashes, without_needless_parts
 from .sizes import at_all_sizes, with_free_sizes
 from .symbols import Symbolic, symbolic_forms
 
-_MOST_ATTEMPTS, _MOST_FORMS = 12, 2
+_ATTEMPTS, _ATTEMPTS_UNPRUNED = 10, 2  # at ways of freeing literals
+_MOST_FORMS = 2
 
 
 def _narrowness(rule: Rule) -> float:
@@ -28,13 +29,15 @@ def _sizings(rule: Rule) -> int:
     return prod(map(len, shape_of(rule).choices))
 
 
-def _with_symbols(rule: Rule, seconds: float, opcodes: Collection[str], only_total: bool) -> Iterator[Rule]:
-    instance, attempts = plainest_instance(rule), 0
+def _with_symbols(
+    rule: Rule, seconds: float, opcodes: Collection[str], only_total: bool, attempts: int
+) -> Iterator[Rule]:
+    instance = plainest_instance(rule)
     assert instance
     total: list[Symbolic] = []
     for symbolic in symbolic_forms(instance):
-        if attempts < _MOST_ATTEMPTS and not any(wider.includes(symbolic) for wider in total):
-            attempts += 1
+        if attempts and not any(wider.includes(symbolic) for wider in total):
+            attempts -= 1
             found = freed(symbolic, Judge(seconds), opcodes, only_total)
             if found and is_accurate(found.rule, seconds):
                 yield found.rule
@@ -45,10 +48,11 @@ def _with_symbols(rule: Rule, seconds: float, opcodes: Collection[str], only_tot
 def _forms(rule: Rule, seconds: float, opcodes: Collection[str], only_total: bool = False) -> list[Rule]:
     """At the rule's own sizes, the widest first."""
     pruned = without_needless_parts(rule, Judge(seconds))
-    forms = list(_with_symbols(pruned, seconds, opcodes, only_total)) or [pruned]
+    forms = list(_with_symbols(pruned, seconds, opcodes, only_total, _ATTEMPTS)) or [pruned]
     # A part may be needless only for the literals that the rule happens to have.
     if pruned is not rule and (least := min(map(_narrowness, forms))):
-        forms += [x for x in _with_symbols(rule, seconds, opcodes, only_total) if _narrowness(x) < least]
+        whole = _with_symbols(rule, seconds, opcodes, only_total, _ATTEMPTS_UNPRUNED)
+        forms += [form for form in whole if _narrowness(form) < least]
     return sorted(forms, key=_narrowness)[:_MOST_FORMS]
 
 

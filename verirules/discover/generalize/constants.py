@@ -213,7 +213,7 @@ def freed(symbolic: Symbolic, judge: Judge, opcodes: Collection[str], only_total
         return None
     prices = Prices(symbolic.rule, instance.sizing)
     before, after = prices[symbolic.rule.search], prices[symbolic.rule.replace]
-    most = Price(max(after.cost, before.cost - 1), max(after.instructions, before.instructions))
+    most = after if after.instructions else Price(before.cost - 1, before.instructions)
     cases = shape.grid.plainest(~shape.fits[0].right, _OTHER_CASES)
     for other in _other_shapes(symbolic, cases, most, judge, opcodes) if symbolic.frees_all else ():
         with suppress(InputError):
