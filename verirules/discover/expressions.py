@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ..errors import InputError
+from ..opcodes.releases import DEFAULT_VERSION
 from ..rules.loading import COMMAND_LINE, parse
 from ..rules.pattern import Rule
 from ..semantics.guarantees import shape_of
@@ -37,11 +38,13 @@ def replacement_for(pattern: Rule, seconds: float, opcodes: Collection[str] = EV
 
 
 def _for_pattern(pattern: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:
+    if not pattern.release.has_reached(DEFAULT_VERSION):  # the options had other names, or did not exist
+        opcodes = PORTABLE.intersection(opcodes)
     # A back end has to ask for some opcodes, so a rule that needs none of them is worth giving too.
     found = replacement_for(pattern, seconds, opcodes)
     if found is None or found.condition == pattern.condition:
         return [found] if found else []
-    portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes))
+    portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes) - {"ffma", "fmad"})
     return [found, portable] if portable else [found]
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..rules.pattern import Node
 from ..terms.float_values import Bits
-from .vocabulary import Kind, Operation
+from .vocabulary import SizedOpcode, SizeKind
 
 Indices = NDArray[np.intp]
 _MAX_RARITY = 63
@@ -32,17 +32,17 @@ class Role(IntEnum):
 class Tree(NamedTuple):
     """An operation on trees, a node of the rule, or a literal."""
 
-    kind: Kind
+    kind: SizeKind
     cost: int = 0
     rarity: int = 0
-    operation: Operation | None = None
+    operation: SizedOpcode | None = None
     operands: tuple[Tree, ...] = ()
     node: Node | None = None
     bits: int = 0
     is_float: bool = False  # of a literal
 
     @staticmethod
-    def of(operation: Operation, *operands: Tree) -> Tree:
+    def of(operation: SizedOpcode, *operands: Tree) -> Tree:
         cost = operation.cost + sum(x.cost for x in operands)
         rarity = operation.rarity + sum(x.rarity for x in operands)
         return Tree(operation.output, cost, rarity, operation, operands)
@@ -118,12 +118,12 @@ class _Plan(NamedTuple):
 
 
 class Bank:
-    def __init__(self, leaves: Sequence[Leaf], rows: int, kinds: Sequence[Kind]) -> None:
+    def __init__(self, leaves: Sequence[Leaf], rows: int, kinds: Sequence[SizeKind]) -> None:
         self._kinds = {kind: number for number, kind in enumerate(kinds)}
         self.values: Bits = np.empty((rows, 0), np.uint64)
         self.kind, self.cost, self.rarity, self.role = (np.empty(0, np.intp) for _ in range(4))
         self._hashes: Bits = np.empty(0, np.uint64)
-        self._recipes: list[tuple[int, Indices, Indices, list[tuple[Operation, list[Indices]]]]] = []
+        self._recipes: list[tuple[int, Indices, Indices, list[tuple[SizedOpcode, list[Indices]]]]] = []
         self._fresh_from = 0
         values = np.empty((rows, len(leaves)), np.uint64)
         for index, leaf in enumerate(leaves):
@@ -158,7 +158,7 @@ class Bank:
         )
         return kept
 
-    def of_kind(self, kind: Kind, cost: int) -> Indices:
+    def of_kind(self, kind: SizeKind, cost: int) -> Indices:
         """Those that cost no more than that, the cheapest and likeliest first."""
         found = np.flatnonzero((self.kind == self._kinds[kind]) & (self.cost <= cost))
         return found[np.argsort((self.cost[found] << 8) + self.rarity[found], kind="stable")]
@@ -170,14 +170,14 @@ class Bank:
         operation, operands = batches[batch_of[entry - start]]
         return self.applied(operation, [int(x[place[entry - start]]) for x in operands])
 
-    def applied(self, operation: Operation, entries: Sequence[int]) -> Tree:
+    def applied(self, operation: SizedOpcode, entries: Sequence[int]) -> Tree:
         tree = Tree.of(operation, *map(self.tree, entries))
         varies = [self.role[entry] == Role.VARIES for entry in entries]
         if not any(varies) or (operation.is_guard and not all(varies)):
             return tree._replace(cost=tree.cost - operation.cost)
         return tree
 
-    def _grouped(self, kind: Kind, limit: int) -> _Groups:
+    def _grouped(self, kind: SizeKind, limit: int) -> _Groups:
         entries = np.flatnonzero((self.kind == self._kinds[kind]) & (self.cost <= limit))
         is_fresh = entries >= self._fresh_from
         key = ((self.cost[entries] * 256 + self.rarity[entries]) * 4 + self.role[entries]) * 2 + is_fresh
@@ -185,7 +185,7 @@ class Bank:
         _, start, count = np.unique(key[order], return_index=True, return_counts=True)
         return _Groups(entries[order], start, count, entries[order][start])
 
-    def _plan(self, like: Operation, groups: list[_Groups], limit: int) -> _Plan:
+    def _plan(self, like: SizedOpcode, groups: list[_Groups], limit: int) -> _Plan:
         most = limit if like.is_guard else max(limit - like.cost, 0)
         usable = [np.flatnonzero(self.cost[x.first] <= most) for x in groups]
         runs = np.ix_(*usable)
@@ -207,11 +207,11 @@ class Bank:
         return _Plan(groups, chosen, count[suits], cost[suits], rarity[suits], role[suits])
 
     def combinations(
-        self, operations: Sequence[Operation], limit: int, work: int
-    ) -> Iterator[tuple[Operation, Tuples]]:
+        self, operations: Sequence[SizedOpcode], limit: int, work: int
+    ) -> Iterator[tuple[SizedOpcode, Tuples]]:
         """The likeliest that use the last round's entries and cost at most `limit`. `work` is a row's."""
         folds = bool((self.role == Role.FOLDS).any())
-        alike: dict[object, list[Operation]] = {}
+        alike: dict[object, list[SizedOpcode]] = {}
         for x in operations:
             if folds or (x.cost <= limit and not x.only_folds):
                 shape = (
@@ -241,10 +241,10 @@ class Bank:
 
     def grow(
         self,
-        operations: Sequence[Operation],
+        operations: Sequence[SizedOpcode],
         limit: int,
         work: int,
-        chosen: Callable[[Operation, Tuples], Indices] | None = None,
+        chosen: Callable[[SizedOpcode, Tuples], Indices] | None = None,
     ) -> bool:
         """Adds one round of operations, or those `chosen` from it. False if that gave nothing new."""
         batches = list(self.combinations(operations, limit, work))

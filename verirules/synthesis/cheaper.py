@@ -9,7 +9,7 @@ from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import float_nodes
 from .cost import Price
 from .holding import Judge
-from .replacements import QUICK, Effort, ReplacementSearch, plainest_instance, search_alone
+from .replacements import QUICK, Reach, ReplacementSearch, plainest_instance, search_alone
 from .vocabulary import PORTABLE
 
 AS_FLOAT = "is_only_used_as_float"
@@ -76,7 +76,7 @@ def fewest_flags(rule: Rule, judge: Judge, given: Expression | None = None) -> R
 def cheaper(
     pattern: Rule,
     judge: Judge,
-    effort: Effort = QUICK,
+    reach: Reach = QUICK,
     *,
     opcodes: Collection[str] = PORTABLE,
     licence: str = "flags",
@@ -89,17 +89,17 @@ def cheaper(
     instructions. It uses `opcodes` and the search's own. Raises InputError for an ill-formed search.
     """
     *stricter, loosest = _loosened(pattern, licence)
-    last = ReplacementSearch(loosest, judge, effort, opcodes)
+    last = ReplacementSearch(loosest, judge, reach, opcodes)
     most = Price((below or last.price.cost) - 1, _ANY_NUMBER if may_grow else last.price.instructions)
     # Most patterns have no replacement under any licence, and one look at the loosest shows that.
-    if stricter and effort == QUICK and not last.has_candidate(most):
+    if stricter and reach == QUICK and not last.has_candidate(most):
         return None
     for rule in (*stricter, loosest):
-        search = last if rule is loosest else ReplacementSearch(rule, judge, effort, opcodes)
+        search = last if rule is loosest else ReplacementSearch(rule, judge, reach, opcodes)
         found = search.best(most)
         # An opcode of one size, or a mix of two free sizes, is open only to a rule of one size.
         if found is None and (narrow := search.at_one_size()):
-            found = ReplacementSearch(narrow, judge, effort, opcodes).best(most)
+            found = ReplacementSearch(narrow, judge, reach, opcodes).best(most)
         if found:
             return fewest_flags(found.rule, judge, pattern.search)
     return None

@@ -18,9 +18,9 @@ from ..terms.walk import substitute, variables
 from .arrays import Columns, evaluated
 from .holding import Judge
 from .literals import literals
+from .objective import Objective, tolerance
 from .replacements import is_sized_alike, plainest_instance
 from .samples import Sampler, steered, unseen_truths
-from .target import Target, tolerance
 from .vocabulary import Vocabulary, kind_of
 from .writing import constant
 
@@ -80,7 +80,7 @@ class _Solver:
         """Values for a single hole, likeliest first."""
         instance, (hole,) = self._instance, self._holes
         vocabulary = Vocabulary(instance.rule, instance.shape, instance.sizing, instance.ways[0])
-        found = literals(Target(instance), vocabulary, vocabulary.operations(()), _FOLDING_WORK)
+        found = literals(Objective(instance), vocabulary, vocabulary.operations(()), _FOLDING_WORK)
         own = [x.tree for x in found if x.tree.kind.size == instance.sizing[hole]]
         ordered = dict.fromkeys(x.bits for x in sorted(own, key=lambda tree: tree.rarity))
         return np.array([*ordered], np.uint64)

@@ -7,12 +7,12 @@ import numpy as np
 from ..terms.formats import FORMATS
 from ..terms.integers import mask
 from .bank import Bank, Leaf, Role, Tree
+from .objective import Objective
 from .samples import constants_of
-from .target import Target
-from .vocabulary import BOOLEAN, Kind, Operation, Vocabulary
+from .vocabulary import BOOLEAN, SizedOpcode, SizeKind, Vocabulary
 
 
-def literal(kind: Kind, bits: int, rarity: int, is_float: bool = False) -> Leaf:
+def literal(kind: SizeKind, bits: int, rarity: int, is_float: bool = False) -> Leaf:
     bits &= mask(kind.size)
     return Leaf(Tree(kind, rarity=rarity, bits=bits, is_float=is_float), Role.LITERAL, bits)
 
@@ -30,8 +30,8 @@ def usual(vocabulary: Vocabulary, integers: Sequence[int], numbers: Sequence[flo
                 yield literal(kind, value, rarity)
 
 
-def _shown_by_results(target: Target, is_float: bool) -> Iterator[Leaf]:
-    kind, results = target.kind, target.wanted.value
+def _shown_by_results(objective: Objective, is_float: bool) -> Iterator[Leaf]:
+    kind, results = objective.kind, objective.wanted.value
     if not len(results) or kind.size == 1:
         return
     values, counts = np.unique(results, return_counts=True)
@@ -42,20 +42,20 @@ def _shown_by_results(target: Target, is_float: bool) -> Iterator[Leaf]:
     extremes = [values[0], values[-1], (values ^ top).min() ^ top, (values ^ top).max() ^ top]
     if not is_float:
         ones = int(np.bitwise_or.reduce(values))
-        extremes += [ones, np.bitwise_and.reduce(values), *target.slopes()]
-        for other in (kind, Kind(32)):
+        extremes += [ones, np.bitwise_and.reduce(values), *objective.slopes()]
+        for other in (kind, SizeKind(32)):
             yield from (literal(other, x, 5) for x in ((ones & -ones).bit_length() - 1, ones.bit_count()))
     yield from (literal(kind, int(value), 5, is_float) for value in extremes)
 
 
 def literals(
-    target: Target, vocabulary: Vocabulary, operations: Sequence[Operation], work: int
+    objective: Objective, vocabulary: Vocabulary, operations: Sequence[SizedOpcode], work: int
 ) -> list[Leaf]:
     """`work` is for folding the pattern's constants with each other."""
-    integers, numbers = constants_of(target.instance)
+    integers, numbers = constants_of(objective.instance)
     given = list(usual(vocabulary, integers, numbers))
-    is_float = target.kind in vocabulary.floats and target.holds_floats
-    found = [*given, *_shown_by_results(target, is_float)]
+    is_float = objective.kind in vocabulary.floats and objective.holds_floats
+    found = [*given, *_shown_by_results(objective, is_float)]
     if integers or numbers:
         folded = Bank([leaf._replace(role=Role.FOLDS) for leaf in given], 1, vocabulary.kinds)
         first = len(folded)

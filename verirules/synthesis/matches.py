@@ -13,15 +13,15 @@ import numpy as np
 from ..terms.float_values import Bits, decode, encode
 from ..terms.integers import mask
 from .bank import Bank, Indices, Tree, fingerprints
-from .target import Wanted
-from .vocabulary import BOOLEAN, Kind, Operation
+from .objective import Wanted
+from .vocabulary import BOOLEAN, SizedOpcode, SizeKind
 
 _EACH = 6  # matches that are kept for one operation
 _SOLVED_RARITY = 6
 Source = tuple[Bits, Indices]  # values by row and entry, and the entry for each candidate
 
 
-def survivors(operation: Operation, sources: Sequence[Source], wanted: Wanted) -> Indices:
+def survivors(operation: SizedOpcode, sources: Sequence[Source], wanted: Wanted) -> Indices:
     """The candidates that are right on every row. Most drop out on the first."""
     rows, alive = len(wanted.value), np.arange(len(sources[0][1]))
     start = 0
@@ -79,7 +79,7 @@ _SOLVERS: dict[str, list[tuple[int, Callable[[int, Bits, Bits], Bits]]]] = {
 
 
 class Matcher:
-    def __init__(self, bank: Bank, kind: Kind, wanted: Wanted, limit: int, breadth: int) -> None:
+    def __init__(self, bank: Bank, kind: SizeKind, wanted: Wanted, limit: int, breadth: int) -> None:
         """`breadth` limits each list of entries that is paired with another."""
         self._bank, self._kind, self._wanted, self._limit, self._breadth = bank, kind, wanted, limit, breadth
 
@@ -88,7 +88,7 @@ class Matcher:
         right = self._wanted.accepts(self._bank.values[:, found]).all(axis=0)
         return [self._bank.tree(entry) for entry in found[right][: 2 * _EACH].tolist()]
 
-    def _best(self, operation: Operation, operands: Sequence[Indices], most: int = _EACH) -> list[Tree]:
+    def _best(self, operation: SizedOpcode, operands: Sequence[Indices], most: int = _EACH) -> list[Tree]:
         bank = self._bank
         right = survivors(operation, [(bank.values, x) for x in operands], self._wanted)
         if not len(right):
@@ -97,12 +97,12 @@ class Matcher:
         best = right[np.argsort(rank, kind="stable")[:most]]
         return [bank.applied(operation, [int(x[index]) for x in operands]) for index in best]
 
-    def forward(self, operations: Sequence[Operation], work: int, most: int = _EACH) -> Iterator[Tree]:
+    def forward(self, operations: Sequence[SizedOpcode], work: int, most: int = _EACH) -> Iterator[Tree]:
         own = [operation for operation in operations if operation.output == self._kind]
         for operation, tuples in self._bank.combinations(own, self._limit, work):
             yield from self._best(operation, tuples.operands, most)
 
-    def _with_constant(self, operation: Operation, entries: Indices) -> Iterator[Tree]:
+    def _with_constant(self, operation: SizedOpcode, entries: Indices) -> Iterator[Tree]:
         values, kind = self._bank.values[:, entries], operation.inputs[0]
         everyone = np.arange(len(entries))
         for place, solve in _SOLVERS[operation.name]:
@@ -114,7 +114,7 @@ class Matcher:
                 operands.insert(place, Tree(kind, rarity=_SOLVED_RARITY, bits=int(constants[index])))
                 yield Tree.of(operation, *operands)
 
-    def _halves(self, operation: Operation, entries: Indices) -> list[Tree]:
+    def _halves(self, operation: SizedOpcode, entries: Indices) -> list[Tree]:
         """Looks up what each entry lacks of the result."""
         values, want, kept = self._bank.values[:, entries], self._wanted.value[:, None], self._wanted.mask
         lacking = want ^ values if operation.name == "ixor" else want - values
@@ -124,11 +124,11 @@ class Matcher:
         found = hashes[other] == needed
         return self._affordable(operation, [entries[found], entries[other[found]]])
 
-    def _affordable(self, operation: Operation, operands: list[Indices]) -> list[Tree]:
+    def _affordable(self, operation: SizedOpcode, operands: list[Indices]) -> list[Tree]:
         fits = sum(self._bank.cost[x] for x in operands) + operation.cost <= self._limit
         return self._best(operation, [x[fits] for x in operands])
 
-    def _covers(self, operation: Operation, entries: Indices) -> list[Tree]:
+    def _covers(self, operation: SizedOpcode, entries: Indices) -> list[Tree]:
         """An operand of `iand` has all the result's ones, and one of `ior` all its zeros."""
         values, want = self._bank.values[:, entries], self._wanted.value[:, None]
         stray = (values ^ want) & (want if operation.name == "iand" else ~want) & self._wanted.mask[:, None]
@@ -136,7 +136,7 @@ class Matcher:
         first, second = np.triu_indices(len(fitting), 1)
         return self._affordable(operation, [fitting[first], fitting[second]])
 
-    def _selects(self, operation: Operation, entries: Indices) -> list[Tree]:
+    def _selects(self, operation: SizedOpcode, entries: Indices) -> list[Tree]:
         """Each arm must be right on the rows that take it."""
         bank, rows = self._bank, len(self._wanted.value)
         places = np.arange(rows, dtype=np.uint64)[:, None]
@@ -154,7 +154,7 @@ class Matcher:
         picked = [entries[arms[side[both].argmax(axis=1)]] for side in (yes, no)]
         return self._affordable(operation, [tests[both], *picked])
 
-    def backward(self, operations: Sequence[Operation]) -> Iterator[Tree]:
+    def backward(self, operations: Sequence[SizedOpcode]) -> Iterator[Tree]:
         for operation in operations:
             if operation.output != self._kind or operation.only_folds or operation.cost > self._limit:
                 continue

@@ -80,6 +80,7 @@ OPTIONAL = {
 }
 # The sizes for which such an option exists, where that is not all of them.
 _OPTION_SIZES = {"urol": (8, 16, 32), "uror": (8, 16, 32), "icsel_eqz": (16, 32, 64), "imad": (32,)}
+_OPTION_SIZES |= dict.fromkeys(("ffma", "fmad"), (16, 32, 64))
 _RARE = {
     *("isign", "uadd_sat", "usub_sat", "iadd_sat", "isub_sat", "uadd_carry", "usub_borrow", "umul_high"),
     *("imul_high", "uhadd", "ihadd", "urhadd", "irhadd", "insert_u8", "insert_u16", "ifind_msb"),
@@ -111,19 +112,19 @@ IN_PATTERN, RELATED, COMMON, RARE = 1, 3, 4, 6
 _POISON = 0x5A3C96E1B4D2785A  # stands for a poisoned result, and is unlikely to be a wanted one
 
 
-class Kind(NamedTuple):
+class SizeKind(NamedTuple):
     """Values of one kind can be operands of one instruction, however the rule is sized."""
 
     size: int  # at the sizing that is searched
     free: int = -1  # the rule's size class, if the rule leaves that size free
 
 
-BOOLEAN, WORD = Kind(1), Kind(32)
+BOOLEAN, WORD = SizeKind(1), SizeKind(32)
 
 
-def kind_of(node: Node, shape: Shape, sizing: Sizing) -> Kind:
+def kind_of(node: Node, shape: Shape, sizing: Sizing) -> SizeKind:
     group = shape.class_of[node]
-    return Kind(sizing[node], group if len(shape.choices[group]) > 1 else -1)
+    return SizeKind(sizing[node], group if len(shape.choices[group]) > 1 else -1)
 
 
 def stem_of(name: str) -> str:
@@ -133,12 +134,12 @@ def stem_of(name: str) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Operation:
+class SizedOpcode:
     """An opcode at one size."""
 
     opcode: Opcode
-    inputs: tuple[Kind, ...]
-    output: Kind
+    inputs: tuple[SizeKind, ...]
+    output: SizeKind
     cost: int
     rarity: int
     only_folds: bool  # it may be applied to constants only
@@ -199,7 +200,7 @@ class Vocabulary:
             return RELATED
         return COMMON if name in _COMMON else RARE
 
-    def _fits(self, opcode: Opcode, written: Type, kind: Kind) -> bool:
+    def _fits(self, opcode: Opcode, written: Type, kind: SizeKind) -> bool:
         if written.base == "bool":
             return kind == BOOLEAN
         if written.is_float:
@@ -210,11 +211,11 @@ class Vocabulary:
             )
         return bool(written.size) or opcode.sizes is None or kind.size in opcode.sizes
 
-    def _signatures(self, opcode: Opcode, result: Kind | None) -> Iterator[tuple[int, list[Kind]]]:
+    def _signatures(self, opcode: Opcode, result: SizeKind | None) -> Iterator[tuple[int, list[SizeKind]]]:
         """The instruction's size, and the kinds of its operands and result."""
         types = (*opcode.inputs, opcode.output)
         for own in self.kinds if any(not written.size for written in types) else [WORD]:
-            kinds = [Kind(written.size) if written.size else own for written in types]
+            kinds = [SizeKind(written.size) if written.size else own for written in types]
             kinds[-1] = result or kinds[-1]
             sizes = _OPTION_SIZES.get(opcode.name)
             if sizes and opcode.name not in self._own and (own.size not in sizes or own.free >= 0):
@@ -222,7 +223,7 @@ class Vocabulary:
             if all(x in self.kinds and self._fits(opcode, t, x) for t, x in zip(types, kinds, strict=True)):
                 yield own.size, kinds
 
-    def _opcodes(self, name: str) -> Iterator[tuple[Opcode, Kind | None]]:
+    def _opcodes(self, name: str) -> Iterator[tuple[Opcode, SizeKind | None]]:
         """An unsized conversion stands for one to each kind."""
         results = self.kinds if name in UNSIZED_CONVERSIONS else [None]
         for result in results:
@@ -231,7 +232,7 @@ class Vocabulary:
             if opcode and all(written.lanes <= 1 for written in (*opcode.inputs, opcode.output)):
                 yield opcode, result
 
-    def operations(self, allowed: Collection[str]) -> list[Operation]:
+    def operations(self, allowed: Collection[str]) -> list[SizedOpcode]:
         """The rule's own opcodes are always allowed, and the common ones are allowed on constants."""
         found = []
         for name in sorted({*allowed, *_COMMON, *self._stems} - {"mov"} - _REDUCTIONS):
@@ -246,5 +247,7 @@ class Vocabulary:
                     cost = weight(opcode, max(output.size, inputs[0].size))
                     only_folds = name not in allowed and name not in self._stems
                     meaning = _meaning(opcode, size, self._mode, self._release)
-                    found.append(Operation(opcode, tuple(inputs), output, cost, rarity, only_folds, meaning))
+                    found.append(
+                        SizedOpcode(opcode, tuple(inputs), output, cost, rarity, only_folds, meaning)
+                    )
         return found

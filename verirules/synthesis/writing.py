@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..opcodes.forms import Form, undeclared_form
+from ..opcodes.releases import Release
 from ..opcodes.table import UNSIZED_CONVERSIONS
 from ..rules.pattern import (
     Constant,
@@ -21,7 +22,7 @@ from ..rules.sizes import Shape, Sizing
 from ..terms.formats import FORMATS
 from ..terms.integers import signed
 from .bank import Tree
-from .vocabulary import OPTIONAL, Kind, kind_of, stem_of
+from .vocabulary import OPTIONAL, SizeKind, kind_of, stem_of
 
 
 def instruction(rule: Rule, name: str, *operands: Node) -> Expression:
@@ -36,7 +37,7 @@ def _form(rule: Rule, name: str) -> Form | None:
     return rule.home.checkout.form(name) if rule.home else undeclared_form(name, rule.release, in_tree=False)
 
 
-def constant(bits: int, kind: Kind, is_float: bool) -> Constant:
+def constant(bits: int, kind: SizeKind, is_float: bool) -> Constant:
     """Where the size is free, a negative number stands for its bits at every size."""
     if kind.size == 1:
         return Constant(bool(bits))
@@ -74,10 +75,10 @@ class Writer:
         self._rule, self._shape, self._sizing = rule, shape, sizing
         self._fixed, self._explicit = fixed, explicit
 
-    def _settled(self, kind: Kind) -> Kind:
-        return Kind(kind.size) if kind.free in self._fixed else kind
+    def _settled(self, kind: SizeKind) -> SizeKind:
+        return SizeKind(kind.size) if kind.free in self._fixed else kind
 
-    def _sized(self, node: Expression, kind: Kind) -> Expression:
+    def _sized(self, node: Expression, kind: SizeKind) -> Expression:
         """It needs a size of its own if only literals share it."""
         opcode = signature_of(node)
         sharing = (x for x, written in zip(node.operands, opcode.inputs, strict=True) if not written.size)
@@ -113,17 +114,22 @@ class Writer:
         return self._sized(instruction(self._rule, name, *operands), kind)
 
 
-def _options(tree: Tree) -> Iterator[tuple[str, str]]:
-    if tree.operation and tree.cost and tree.operation.name in OPTIONAL:
-        yield tree.operation.name, OPTIONAL[tree.operation.name].format(size=tree.kind.size)
+def _options(tree: Tree, release: Release) -> Iterator[tuple[str, str]]:
+    name = tree.operation.name if tree.operation and tree.cost else ""
+    if name in OPTIONAL:
+        yield name, OPTIONAL[name].format(size=tree.kind.size)
+    elif name in ("ffma", "fmad") and release.ffma_is_fused:
+        yield name, f"(options->float_mul_add{tree.kind.size} & nir_float_muladd_support_has_{name})"
     for operand in tree.operands:
-        yield from _options(operand)
+        yield from _options(operand, release)
 
 
 def enabling_condition(rule: Rule, tree: Tree) -> str:
     """The rule's own, and the option for each opcode that a back end has to ask for."""
     searched = {node.opcode for node in expressions(rule.search)}
-    needed = [x for name, x in _options(tree) if name not in searched and x not in rule.condition]
+    needed = [
+        x for name, x in _options(tree, rule.release) if name not in searched and x not in rule.condition
+    ]
     if not needed:
         return rule.condition
     own = [] if rule.condition == "true" else [f"({rule.condition})"]

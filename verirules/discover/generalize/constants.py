@@ -26,11 +26,11 @@ from ...synthesis.replacements import QUICK, ReplacementSearch, is_sized_alike, 
 from ...synthesis.vocabulary import BOOLEAN, kind_of
 from ...synthesis.writing import Writer, constant, instruction
 from ...terms.walk import variables
-from .fitting import Fit, Fitter
+from .fitting import Filling, Fitter
 from .formulas import Formulas
-from .grid import Grid
 from .sizes import widest
 from .symbols import Symbolic
+from .table import CaseTable
 
 _MOST_HOLES = 8
 _WHEN_SINCE = (26, 3)
@@ -59,14 +59,14 @@ class _Shape:
         self._instances, self._instance = alike, alike.get(narrow.mode, narrow)
         self._floats = float_nodes(self._instance.rule, self._instance.sizing)
         self._holes = _holes(self._instance.rule)
-        self.fits: list[Fit] = []
-        self.grid: Grid
+        self.fits: list[Filling] = []
+        self.table: CaseTable
 
     def _literal(self, node: Constant) -> Tree:
         kind = kind_of(node, self._instance.shape, self._instance.sizing)
         return Tree(kind, bits=built_bits(node, kind.size))
 
-    def _written(self, fit: Fit, otherwise: tuple[Tree, Tree] | None, explicit: bool) -> Rule:
+    def _written(self, fit: Filling, otherwise: tuple[Tree, Tree] | None, explicit: bool) -> Rule:
         instance = self._instance
         free = [group for group, sizes in enumerate(instance.shape.choices) if len(sizes) > 1]
         narrow = shape_of(self._rule)
@@ -89,7 +89,7 @@ class _Shape:
         )
         return replace(rule, replace=instruction(rule, "bcsel", test, rule.replace, other))
 
-    def written(self, fit: Fit, otherwise: tuple[Tree, Tree] | None = None) -> Rule | None:
+    def written(self, fit: Filling, otherwise: tuple[Tree, Tree] | None = None) -> Rule | None:
         for explicit in (False, True):
             with suppress(InputError):
                 shape_of(rule := self._written(fit, otherwise, explicit))
@@ -100,18 +100,18 @@ class _Shape:
         """Replacements without instructions, each with the cases in which it is right."""
         instance, search = self._instance, self._instance.rule.search
         kind = kind_of(search, instance.shape, instance.sizing)
-        right = self.grid.right_as_result(self.grid.usual_results()[:, None])
-        if right[wrong].all() and (found := formulas.giving(kind, self.grid.usual_results(), wrong)):
-            yield found.tree, self.grid.right_as_result(found.values[:, None])
+        right = self.table.right_as_result(self.table.usual_results()[:, None])
+        if right[wrong].all() and (found := formulas.giving(kind, self.table.usual_results(), wrong)):
+            yield found.tree, self.table.right_as_result(found.values[:, None])
         for node in {x.name: x for x in occurrences(search)}.values():
             if kind_of(node, instance.shape, instance.sizing) == kind:
-                yield Tree(kind, node=node), self.grid.right_as_result(self.grid.input(node.name))
+                yield Tree(kind, node=node), self.table.right_as_result(self.table.input(node.name))
 
-    def _guarded(self, fit: Fit, fitter: Fitter, formulas: Formulas) -> Rule | None:
+    def _guarded(self, fit: Filling, fitter: Fitter, formulas: Formulas) -> Rule | None:
         """With a test for the cases in which the fit is right, and a value for the others."""
-        self.grid.aim(fit.values)
+        self.table.aim(fit.values)
         for other, right in self._others(formulas, ~fit.right):
-            decisive = (right != fit.right) & self.grid.counts
+            decisive = (right != fit.right) & self.table.counts
             if not (right | fit.right).all() or not (decisive & fit.right).any():
                 continue
             if test := formulas.giving(BOOLEAN, fit.right.astype(np.uint64), decisive):
@@ -119,18 +119,18 @@ class _Shape:
         return None
 
     def _guess(self) -> Rule | None:
-        self.grid = Grid(self._instance, self._holes, self._origin, self._counterexamples)
-        formulas = Formulas(self._instance, self.grid)
-        fitter = Fitter(self.grid, formulas, list(map(self._literal, self._holes)))
+        self.table = CaseTable(self._instance, self._holes, self._origin, self._counterexamples)
+        formulas = Formulas(self._instance, self.table)
+        fitter = Fitter(self.table, formulas, list(map(self._literal, self._holes)))
         self.fits = fitter.fits()
         if self.fits and self.fits[0].right.all():
             return self.written(self.fits[0])
         return next(filter(None, (self._guarded(fit, fitter, formulas) for fit in self.fits)), None)
 
-    def has_room(self, fit: Fit) -> bool:
+    def has_room(self, fit: Filling) -> bool:
         """Whether it is right for other values of each new variable, so that a condition could be of use."""
-        right = fit.right & self.grid.counts
-        return all(len(set(self.grid.constants[name][right].tolist())) > 2 for name in self._origin)
+        right = fit.right & self.table.counts
+        return all(len(set(self.table.constants[name][right].tolist())) > 2 for name in self._origin)
 
     def total(self) -> Rule | None:
         """Proved for all values of the new variables."""
@@ -214,7 +214,7 @@ def freed(symbolic: Symbolic, judge: Judge, opcodes: Collection[str], only_total
     prices = Prices(symbolic.rule, instance.sizing)
     before, after = prices[symbolic.rule.search], prices[symbolic.rule.replace]
     most = after if after.instructions else Price(before.cost - 1, before.instructions)
-    cases = shape.grid.plainest(~shape.fits[0].right, _OTHER_CASES)
+    cases = shape.table.plainest(~shape.fits[0].right, _OTHER_CASES)
     for other in _other_shapes(symbolic, cases, most, judge, opcodes) if symbolic.frees_all else ():
         with suppress(InputError):
             if rule := _Shape(other, judge).total():

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...synthesis.bank import Role, Tree
-from ...synthesis.vocabulary import Kind
+from ...synthesis.vocabulary import SizeKind
 from ...terms.float_values import Bits
 from .formulas import Formulas
-from .grid import CASES, Grid, Shares
+from .table import CASES, CaseTable, Shares
 
 _CANDIDATES, _FIRST_CASES, _FINALISTS = 1200, 24, 40
 _JOINT, _SWEEPS = 200, 3
@@ -22,7 +22,7 @@ _ODD = 11  # a rarer formula that is not always right is an accident
 _CASES_PER_BIT = (3.0, 0.6)
 
 
-class Fit(NamedTuple):
+class Filling(NamedTuple):
     trees: tuple[Tree, ...]
     right: NDArray[np.bool_]  # in each case
     merit: float
@@ -39,14 +39,14 @@ class _Options(NamedTuple):
 
 
 class Fitter:
-    def __init__(self, grid: Grid, formulas: Formulas, literals: Sequence[Tree]) -> None:
-        self._grid, self._literals = grid, literals
+    def __init__(self, table: CaseTable, formulas: Formulas, literals: Sequence[Tree]) -> None:
+        self._table, self._literals = table, literals
         self._thrift = _CASES_PER_BIT[0]
-        self._known: dict[tuple[float, ...], Fit] = {}
+        self._known: dict[tuple[float, ...], Filling] = {}
         self._bank = formulas.anchored([(literal.kind, literal.bits) for literal in literals])
         self._options = [self._options_for(literal.kind, literal.bits) for literal in literals]
 
-    def _options_for(self, kind: Kind, bits: int) -> _Options:
+    def _options_for(self, kind: SizeKind, bits: int) -> _Options:
         bank = self._bank
         found = bank.of_kind(kind, 0)
         found = found[(bank.values[0, found] == bits) & (bank.role[found] == Role.FOLDS)][:_CANDIDATES]
@@ -56,7 +56,7 @@ class Fitter:
     def _merits(self, choices: Sequence[NDArray[np.intp]], cases: int) -> Shares:
         """For each hole, one option or as many as there are guesses."""
         pairs = list(zip(self._options, choices, strict=True))
-        shares = self._grid.right([own.values[:, choice] for own, choice in pairs], cases)
+        shares = self._table.right([own.values[:, choice] for own, choice in pairs], cases)
         wrong = ((shares < 1) + (1 - shares) / 2).sum(axis=0) * CASES / cases
         rarity = sum(own.rarity[choice] for own, choice in pairs)
         merits: Shares = -wrong - np.where(wrong > 0, CASES + self._thrift * rarity, rarity / 100)
@@ -85,18 +85,20 @@ class Fitter:
                 break
         return chosen
 
-    def _fit(self, chosen: Sequence[int]) -> Fit:
+    def _fit(self, chosen: Sequence[int]) -> Filling:
         key = self._thrift, *chosen
         if key not in self._known:
             self._known[key] = self._measured(chosen)
         return self._known[key]
 
-    def _measured(self, chosen: Sequence[int]) -> Fit:
+    def _measured(self, chosen: Sequence[int]) -> Filling:
         holes = list(zip(self._options, chosen, self._literals, strict=True))
         trees = tuple(self._bank.tree(own.entries[x]) if x else literal for own, x, literal in holes)
-        shares = self._grid.right([own.values[:, [x]] for own, x, _ in holes])
+        shares = self._table.right([own.values[:, [x]] for own, x, _ in holes])
         merit = self._merits([np.array([x]) for x in chosen], CASES)[0] if chosen else 0
-        return Fit(trees, shares[:, 0] == 1, float(merit), chosen, [own.values[:, x] for own, x, _ in holes])
+        return Filling(
+            trees, shares[:, 0] == 1, float(merit), chosen, [own.values[:, x] for own, x, _ in holes]
+        )
 
     def _starts(self) -> Iterator[list[int]]:
         """The best mix of the simplest formulas, for holes that must change together. Then the literals."""
@@ -106,9 +108,9 @@ class Fitter:
             yield self._best(list(np.array(list(mixes)).T))
         yield [0] * len(self._options)
 
-    def fits(self) -> list[Fit]:
+    def fits(self) -> list[Filling]:
         """One that is always right, or else a few to try in turn."""
-        found: dict[tuple[int, ...], Fit] = {}
+        found: dict[tuple[int, ...], Filling] = {}
         for thrift in _CASES_PER_BIT:
             self._thrift, fits = thrift, []
             for start in self._starts():
@@ -119,7 +121,7 @@ class Fitter:
             found.setdefault(tuple(best.options), best)
         return [fit for fit in found.values() if all(tree.rarity <= _ODD for tree in fit.trees)]
 
-    def plainest(self, fit: Fit, cases: NDArray[np.bool_]) -> Fit:
+    def plainest(self, fit: Filling, cases: NDArray[np.bool_]) -> Filling:
         """With the simplest formulas that have the same values in these cases."""
         options = []
         for own, option in zip(self._options, fit.options, strict=True):

@@ -1,4 +1,4 @@
-"""Expressions of a rule's `#` variables, with their values in each case of a grid."""
+"""Expressions of a rule's `#` variables, with their values in each case of a table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,22 +13,22 @@ from ...synthesis.arrays import spread
 from ...synthesis.bank import Bank, Indices, Leaf, Role, Tree, Tuples
 from ...synthesis.literals import literal, usual
 from ...synthesis.matches import Matcher, survivors
+from ...synthesis.objective import Wanted
 from ...synthesis.samples import constants_of
-from ...synthesis.target import Wanted
 from ...synthesis.vocabulary import (
     COMMON,
     PORTABLE,
     RARE,
     SHIFTS,
     WORD,
-    Kind,
-    Operation,
+    SizedOpcode,
+    SizeKind,
     Vocabulary,
     kind_of,
     stem_of,
 )
 from ...terms.float_values import Bits
-from .grid import CASES, Grid
+from .table import CASES, CaseTable
 
 _GROWTH, _LAST_ROUND, _MATCHING, _BREADTH = 50_000, 3_000_000, 4_000_000, 300
 _EACH = 150  # expressions of the last round that are kept for one operation
@@ -46,8 +46,8 @@ class Formula(NamedTuple):
 
 
 class Formulas:
-    def __init__(self, instance: Instance, grid: Grid) -> None:
-        self._instance, self._grid = instance, grid
+    def __init__(self, instance: Instance, table: CaseTable) -> None:
+        self._instance, self._table = instance, table
         self._vocabulary = Vocabulary(instance.rule, instance.shape, instance.sizing, instance.ways[0])
         self._operations = list(map(self._with_rarity, self._vocabulary.operations(PORTABLE)))
         self._symbols = {x.name: x for x in reversed(occurrences(instance.rule.search))}
@@ -56,7 +56,7 @@ class Formulas:
             self._bank.grow(self._operations, 0, _GROWTH)
 
     @staticmethod
-    def _with_rarity(operation: Operation) -> Operation:
+    def _with_rarity(operation: SizedOpcode) -> SizedOpcode:
         if stem_of(operation.name) in ("u2u", "i2i"):
             is_idle = operation.inputs[0].size == operation.output.size
             return replace(operation, rarity=1 if is_idle else min(operation.rarity, 2))
@@ -65,7 +65,7 @@ class Formulas:
         usual = _USUAL.get(operation.name, RARE) if operation.rarity <= COMMON else operation.rarity
         return replace(operation, rarity=max(min(operation.rarity, usual), 2))
 
-    def _kind(self, node: Node) -> Kind:
+    def _kind(self, node: Node) -> SizeKind:
         return kind_of(node, self._instance.shape, self._instance.sizing)
 
     def _symbol(self, name: str) -> Tree:
@@ -73,12 +73,12 @@ class Formulas:
 
     def _variables(self) -> Iterator[Leaf]:
         """Each `#` variable, and what is left of it as a shift count."""
-        for name, values in self._grid.constants.items():
+        for name, values in self._table.constants.items():
             yield Leaf(self._symbol(name), Role.FOLDS, values)
         masks = [x for x in self._operations if x.name == "iand" and x.output == WORD]
         for parent, node, _ in self._instance.guarantees.operands() if masks else ():
             is_count = parent.opcode in SHIFTS and (node is not parent.operands[0] or parent.opcode == "bfm")
-            if is_count and isinstance(node, Variable) and node.name in self._grid.constants:
+            if is_count and isinstance(node, Variable) and node.name in self._table.constants:
                 top = Tree(WORD, bits=self._instance.sizing[parent.operands[0]] - 1)
                 tree = Tree.of(masks[0], self._symbol(node.name), top)._replace(cost=0, rarity=2)
                 yield Leaf(tree, Role.FOLDS, self.values_of(tree))
@@ -97,13 +97,13 @@ class Formulas:
         if tree.operation:
             return tree.operation(*map(self.values_of, tree.operands))
         if isinstance(tree.node, Variable):
-            return self._grid.constants[tree.node.name]
+            return self._table.constants[tree.node.name]
         return spread(tree.bits, (CASES,))
 
     def _formula(self, tree: Tree) -> Formula:
         return Formula(tree, self.values_of(tree))
 
-    def anchored(self, anchors: Sequence[tuple[Kind, int]]) -> Bank:
+    def anchored(self, anchors: Sequence[tuple[SizeKind, int]]) -> Bank:
         """The bank with one more round, of those alone that have one of these values in the first case."""
         bank = self._bank.copy()
         # A formula is often a simpler one that is right for the concrete rule, inside a clamp or a mask.
@@ -113,7 +113,7 @@ class Formulas:
             np.where(is_right & (bank.rarity > 4), bank.rarity - 3, bank.rarity),
         )
 
-        def chosen(operation: Operation, tuples: Tuples) -> Indices:
+        def chosen(operation: SizedOpcode, tuples: Tuples) -> Indices:
             sources = [(bank.values, x) for x in tuples.operands]
             values = {bits for kind, bits in anchors if kind == operation.output}
             wanted = (Wanted.exactly(np.array([bits], np.uint64), 64) for bits in sorted(values))
@@ -125,7 +125,7 @@ class Formulas:
         bank.rarity = np.append(true_rarity, np.array(new, np.intp))
         return bank
 
-    def giving(self, kind: Kind, values: Bits, cases: NDArray[np.bool_]) -> Formula | None:
+    def giving(self, kind: SizeKind, values: Bits, cases: NDArray[np.bool_]) -> Formula | None:
         """The simplest that has these values in these cases."""
         rows = np.flatnonzero(cases)
         if kind.size == 1:  # true and false take turns, so that a guess fails early

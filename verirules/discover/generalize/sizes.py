@@ -1,5 +1,6 @@
 """Freeing the sizes of a rule, or else finding its like at each other size."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +19,8 @@ from ...terms.integers import signed
 def _fixed_places(rule: Rule) -> list[int]:
     """For each size class of the search that is fixed and no boolean, the place of one of its nodes."""
     shape, places = shape_of(rule), dict[int, int]()
+    if re.search(r"8|16|32|64", rule.condition):  # an option may stand for one size
+        return []
     for place, node in enumerate(nodes(rule.search)):
         sizes = shape.choices[shape.class_of[node]]
         if len(sizes) == 1 and sizes[0] > 1:

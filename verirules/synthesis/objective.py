@@ -68,7 +68,7 @@ def _tolerant(wanted: Wanted, width: int) -> Wanted:
     return wanted.where(size <= 2 * error, form.sign - 1, 0, form.encode(4 * error))
 
 
-class Target:
+class Objective:
     """Rows on which the search is undefined, or may pick, are left out."""
 
     def __init__(self, instance: Instance) -> None:
@@ -91,6 +91,7 @@ class Target:
         self.wanted = Wanted.exactly(np.empty(0, np.uint64), 1)
         self._extend(steered(self._sampler.draw(self._names, POOL), self._defined, POOL), POOL)
         self.chosen: list[int] = self._diverse()
+        self.learned: list[int] = []  # the rows that came from the prover
 
     def _by_lane(self, terms: list[Term]) -> Term:
         """A row is about one lane of the root."""
@@ -116,7 +117,12 @@ class Target:
                 one = replace(node, swizzle=(lane,) * len(lanes))
                 self.origins[one] = node
                 found.setdefault(self.prices.identity(one), (one, side.values[node, lane].number))
+        self._representatives = {identity: node for identity, (node, _) in found.items()}
         return dict(found.values())
+
+    def representative(self, node: Node) -> Node:
+        """The node whose values stand for all that equal it."""
+        return self._representatives[self.prices.identity(node)]
 
     def _wanted(self, value: Bits, computed: Bits) -> Wanted:
         users, size = self.instance.guarantees.users, self.kind.size
@@ -181,6 +187,7 @@ class Target:
             return False
         for row in range(first, first + count):
             self.keep(row)
+            self.learned.append(row)
         others, around = self._sampler.draw(self._names, 64, series=1), np.arange(64)
         for index, name in enumerate(self._names):
             nearby = (exact[name][0] + (around // len(self._names) % 5 - 2).view(np.uint64)) & mask(

@@ -40,7 +40,7 @@ def _mutants(origin: int, width: int, noise: Bits, random: np.random.Generator) 
     return mutants
 
 
-class Grid:
+class CaseTable:
     """A case is a value for each `#` variable. The concrete rule's is first, and then counterexamples."""
 
     def __init__(
