@@ -41,7 +41,7 @@ def test_locals_that_outlive_their_cases_do_not_make_the_module_much_larger():
     for cases in (4, 30, 60, 300):
         data = switch(cases, "", USE)
         assert operands_read(data) < 12 * cases
-        result = built_in().run(data).data
+        result = built_in(check=False).run(data).data
         assert "OpIMul" not in validated(result)
         assert len(result) < 1.5 * len(data)
 
@@ -54,5 +54,5 @@ def test_a_local_that_would_need_too_long_a_phi_stays_in_memory():
         f"%b{len(exits)} = OpLabel; OpBranch %end; %end = OpLabel; %l = OpLoad %uint %v; OpStore %u %l",
     ]
     data = module(";".join(body), declarations=POINTER, variables="%v = OpVariable %local Function")
-    opcodes = {words[0] & 0xFFFF for words in opcodes_of(built_in().run(data).data)}
+    opcodes = {words[0] & 0xFFFF for words in opcodes_of(built_in(check=False).run(data).data)}
     assert Op.ShiftLeftLogical in opcodes and Op.Phi not in opcodes

@@ -15,7 +15,7 @@ TIMES_ONE = "32 %6 = load_const (0x3f800000); 32 %7 = fmul %1, %6 (1.000000) // 
 
 
 def optimized(text, **settings):
-    return built_in(**settings).run(text.encode()).data.decode()
+    return built_in(check=False, **settings).run(text.encode()).data.decode()
 
 
 def lines_of(text):

@@ -165,4 +165,4 @@ def test_deep_nesting_needs_no_recursion():
     opening = [f"if %1 {{; block t{n}:" for n in range(depth)]
     closing = [f"}} else {{; block e{n}:; }}; block j{n}:" for n in range(depth)]
     data = nir(";".join([*opening, "32 %6 = ior %2, %2; @store (%6)", *closing]))
-    assert stored(built_in().run(data).data) == ["b"]
+    assert stored(built_in(check=False).run(data).data) == ["b"]

@@ -118,7 +118,7 @@ def test_a_float_mode_without_a_model_leaves_floats_alone(modes):
     assert operations(built_in().run(kernel(body)).data) == ["ShiftLeftLogical"]
     capabilities = """OpCapability RoundToInfinityINTEL; OpCapability FunctionFloatControlINTEL
         OpExtension "SPV_INTEL_float_controls2\""""
-    result = built_in().run(kernel(body, capabilities, modes))
+    result = built_in(check=False).run(kernel(body, capabilities, modes))
     assert (operations(result.data), len(result.notes)) == (["FAdd", "ShiftLeftLogical"], 1)
 
 

@@ -14,6 +14,7 @@ import verirules
 from verirules.ir.formats import read_document
 from verirules.ir.interpret import Simulator
 from verirules.ir.validate import use_lists_agree
+from verirules.optimizer.sampler import Sampler
 from verirules.rules.pattern import Constant, Expression
 from verirules.semantics.guarantees import shape_of
 from verirules.terms.formats import FORMATS
@@ -150,7 +151,7 @@ def test_strict_changes_no_result(batch):
     fired = 0
     for seed in range(50 * batch, 50 * batch + 50):
         text = RandomProgram(seed).text
-        result = built_in(strict=True).run(text.encode())
+        result = built_in(strict=True, check=seed % 8 == 0).run(text.encode())
         fired += result.fired.total()
         for (old, undefined), (new, poison) in zip(stores(text), stores(result.data.decode()), strict=True):
             assert (undefined | (old == new) & ~poison).all(), f"seed {seed}"
@@ -161,7 +162,7 @@ def test_with_every_licence_the_check_passes_and_use_lists_stay_right():
     for seed in range(1000, 1060):
         document = read_document(RandomProgram(seed).text.encode(), "random")
         (function,) = document.shaders[0].functions
-        built_in().rewrite(function)
+        built_in().rewrite(function, Sampler(function))
         assert use_lists_agree(function)
         read_document(document.write(), "result")
 

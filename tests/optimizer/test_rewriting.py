@@ -4,8 +4,9 @@ import pytest
 from support.shader_tools import built_in, nir, optimizer_for, stored
 
 import verirules
-from verirules.optimizer.check import MismatchError
+from verirules.ir.nir.document import NirDocument
 from verirules.optimizer.rewriter import CycleError
+from verirules.optimizer.sampler import MismatchError
 from verirules.semantics.guarantees import shape_of
 
 ALL = " // exact, preserve:sz,inf,nan"
@@ -263,7 +264,7 @@ def test_a_long_chain_needs_no_recursion():
     count = 100_000
     chain = [f"32 %{n + 1} = {('iadd', 'ixor')[n % 2]} %{n}, %{1 + n % 3}" for n in range(5, count + 5)]
     data = nir("\n".join([*chain, f"32 %0 = isub %{count + 5}, %{count + 5}", "@store (%0)"]))
-    assert stored(built_in().run(data).data) == ["0x0"]
+    assert stored(built_in(check=False).run(data).data) == ["0x0"]
 
 
 def believe_anything(rules, modes):
@@ -275,14 +276,38 @@ def believe_anything(rules, modes):
     ("rule", "body"),
     [
         ("(('ishr', a, b), ('ushr', a, b))", "32 %7 = ishr %1, %2"),
-        ("(('fsub', a, b), ('fneg', ('fsub', b, a)))", "32 %7 = fsub %1, %1"),
-        ("(('fmul(nsz)', a, 0.0), 0.0)", "32 %6 = load_const (0x00000000); 32 %7 = fmul %1, %6"),
+        ("(('fsub', a, a), -0.0)", "32 %7 = fsub %1, %1 // preserve:sz"),
+        (
+            "(('fmul(nsz)', a, 0.0), 0.0)",
+            "32 %6 = load_const (0x00000000); 32 %7 = fmul %1, %6 // preserve:nan",
+        ),
         ("(('~fadd', ('fmul', a, b), c), ('ffma', a, c, b))", "32 %6 = fmul %1, %2; 32 %7 = fadd %6, %3"),
     ],
 )
 def test_check_catches_a_wrong_proof(rule, body):
     with pytest.raises(MismatchError, match="became"):
         rewritten(body + "; @store (%7)", rule, prover=believe_anything)
+
+
+def test_check_proves_what_it_can_and_says_what_it_only_sampled():
+    body = "32 %6 = inot %1; 32 %7 = inot %6; @store (%7)"
+    whole, excerpt = (built_in().run(x) for x in (nir(body), body.replace("; ", "\n").encode()))
+    assert (whole.checked, whole.notes) == ("proved", [])
+    assert excerpt.checked == "sampled"
+    assert "could only sample it" in excerpt.notes[-1]
+
+
+def test_check_finds_what_no_sample_does():
+    body = "32 %6 = load_const (0x12345678); 32 %7 = imul %1, %2; 1 %8 = ieq %7, %6; @store (%8)"
+    with pytest.raises(MismatchError, match="as a rule"):
+        rewritten(body, "(('ieq', ('imul', a, b), 0x12345678), False)", prover=believe_anything)
+
+
+def test_check_reads_back_what_is_written(monkeypatch):
+    write = NirDocument.write
+    monkeypatch.setattr(NirDocument, "write", lambda self: write(self).replace(b"iadd", b"isub"))
+    with pytest.raises(MismatchError, match="store gets another value"):
+        built_in().run(nir("32 %6 = inot %1; 32 %7 = inot %6; 32 %8 = iadd %7, %2; @store (%8)"))
 
 
 def test_a_phi_with_many_operands():

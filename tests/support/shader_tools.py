@@ -19,7 +19,7 @@ built_in_rules = cache(verirules.load)
 
 @cache
 def built_in(**settings):
-    return verirules.Optimizer(built_in_rules(), check=True, **settings)
+    return verirules.Optimizer(built_in_rules(), **{"check": True, **settings})
 
 
 def optimizer_for(*rules, release=None, **settings):

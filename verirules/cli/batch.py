@@ -30,6 +30,7 @@ class Done(NamedTuple):
     firings: list[tuple[str, int]]
     notes: list[str]
     skipped: dict[int, str]
+    checked: str | None
 
 
 class Failed(NamedTuple):
@@ -55,7 +56,7 @@ class _Work:
             return Failed(str(error), EXIT_FINDINGS if isinstance(error, RewriteError) else EXIT_BAD_INPUT)
         firings = [(place, self._positions[rule]) for place, rule in result.firings]
         skipped = {self._positions[rule]: reason for rule, reason in self._optimizer.skipped.items()}
-        return Done(result.data, result.shaders, firings, result.notes, skipped)
+        return Done(result.data, result.shaders, firings, result.notes, skipped, result.checked)
 
 
 def _job(work: _Work, source: Path, abandoned: Collection[int], starting: Callable[[int], None]) -> Outcome:

@@ -1,6 +1,7 @@
 """`verirules optimize`."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -101,6 +102,8 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule], trace: bool) -> 
         click.echo("\n".join(firing_lines(firings)) + "\n")
     if shaders:
         click.echo(summary(shaders))
+    if checked := Counter(x.checked for x in outcomes if isinstance(x, Done) and x.checked):
+        click.echo(f"--check: files proved: {checked['proved']}, only sampled: {checked['sampled']}")
     return status
 
 
@@ -116,7 +119,7 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule], trace: bool) -> 
 @click.option("--option", "options", multiple=True, metavar="NAME[=VALUE]", help="Set a compiler option.")
 @click.option("--strict", is_flag=True, help="Apply only bit-exact rules.")
 @click.option("--fast-math", is_flag=True, help="Allow every float licence that the input does not forbid.")
-@click.option("--check", is_flag=True, help="Run each change on sample inputs before writing.")
+@click.option("--check", is_flag=True, help="Prove the output against the input, or else sample it.")
 @click.option("--trace", is_flag=True, help="Show which rule fired where, and which were skipped.")
 @timeout_option
 @jobs_option

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..ir.comparable import Dump, Program
 from ..ir.formats import may_hide_licences, readings
-from ..ir.program import NotUnderstoodError
+from ..ir.program import Function, NotUnderstoodError
 from ..prove.witness import decimal
 from ..solve.budget import Budget
 from ..terms.formats import FORMATS
@@ -14,6 +14,7 @@ from .steps import Finding, Shown
 
 Programs = tuple[Program, Program]
 PROVED = Finding("proved")
+_SECONDS_ON_A_LOWERING = 1.0
 
 
 def _value(seen: Observed | None) -> str:
@@ -74,7 +75,17 @@ def _obstacle(before: Program, after: Program) -> str | None:
     return None
 
 
-def _judge_programs(programs: Programs, budget: Budget) -> Finding:
+def _lowering(before: Function, after: Function) -> str | None:
+    """Says so if a NIR pass brings in a kind of operation that has no model, which leaves little hope."""
+    old, new = ({x.name for x in side.behaviours.values()} for side in (before, after))
+    if inlined := [name for name in old - new if name.startswith("call ")]:
+        return f"{min(inlined)} is gone, and calls are not followed"
+    if added := [name for name in new - old if not name.startswith(("&", "deref_"))]:
+        return f"{min(added)} is new, and how it relates to what it replaces has no model"
+    return None
+
+
+def _judge_programs(programs: Programs, is_nir: bool, budget: Budget) -> Finding:
     before, after = programs
     if obstacle := _obstacle(before, after):
         return Finding("unknown", obstacle)
@@ -84,7 +95,11 @@ def _judge_programs(programs: Programs, budget: Budget) -> Finding:
     ]
     for done, name in enumerate(names):
         share = budget.left / (len(names) - done)
-        finding = _finding(programs, refines(before.functions[name], after.functions[name], share))
+        lowering = _lowering(before.functions[name], after.functions[name]) if is_nir else None
+        seconds = min(share, _SECONDS_ON_A_LOWERING) if lowering else share
+        finding = _finding(programs, refines(before.functions[name], after.functions[name], seconds))
+        if lowering and finding.verdict == "unknown":
+            finding = replace(finding, reason=lowering)
         if len(before.functions) > 1:
             finding = replace(finding, function=name)
         if finding.verdict == "refuted" and name in before.entries:
@@ -101,7 +116,7 @@ def _judge_readings(before: Dump, after: Dump, fast_math: bool, budget: Budget) 
     is_unchanged = (before.lines, before.binary) == (after.lines, after.binary)
     try:
         findings = [
-            PROVED if is_unchanged else _judge_programs(programs, budget)
+            PROVED if is_unchanged else _judge_programs(programs, before.format == "NIR", budget)
             for programs in readings(before, after, fast_math)
         ]
     except NotUnderstoodError as obstacle:

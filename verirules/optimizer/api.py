@@ -2,10 +2,10 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..errors import InputError
 from ..ir.formats import read_document
@@ -36,7 +36,8 @@ class Optimized:
     shaders: list[ShaderResult]
     fired: Counter[Rule]
     firings: list[Firing]  # empty unless asked for
-    notes: list[str]  # what was left alone, and why
+    notes: list[str]  # what was left alone or could only be sampled, and why
+    checked: Literal["proved", "sampled"] | None = None
 
 
 @contextmanager
@@ -68,7 +69,8 @@ class Optimizer:
     """Rules and settings, for any number of files. Rules that the ledger lacks are proved on first use.
 
     `strict` applies only bit-exact rules. `fast_math` allows whatever a file does not itself forbid.
-    `check` runs each change on sample inputs. `options` are those that condition strings read.
+    `check` proves that the output refines the input, or else samples each change.
+    `options` are those that condition strings read.
     """
 
     def __init__(
@@ -105,10 +107,6 @@ class Optimizer:
 
     def rewrite(self, function: Function, *observers: Observer) -> Counter[Rule]:
         """Optimize one function in place, and count the rules that fired."""
-        if self.check:
-            from .check import Checker
-
-            observers += (Checker(function),)
         rewriter = Rewriter(function, self.rulebook(function.controls), observers)
         with _without_collection():
             rewriter.run()
@@ -117,9 +115,20 @@ class Optimizer:
     def run(self, data: bytes, name: str = "<input>") -> Optimized:
         """Raises InputError if the file is bad, the rules cycle on it, or the check finds a difference."""
         with _without_collection():
-            return self._run(data, name)
+            result = self._run(data, name)
+        if self.check:
+            from .check import unproved
+            from .sampler import Sampler
 
-    def _run(self, data: bytes, name: str) -> Optimized:
+            def sample() -> object:
+                return self._run(data, name, Sampler)
+
+            doubts = unproved(data, result.data, name, self.fast_math, sample)
+            result.checked = "sampled" if doubts else "proved"
+            result.notes += doubts
+        return result
+
+    def _run(self, data: bytes, name: str, *watchers: Callable[[Function], Observer]) -> Optimized:
         document = read_document(data, name, self.fast_math)
         result = Optimized(data, [], Counter(), [], document.notes)
         observers = [_tracer(document, result.firings)] if self.trace else []
@@ -127,7 +136,7 @@ class Optimizer:
             before = measure(shader.functions)
             try:
                 for function in shader.functions:
-                    result.fired.update(self.rewrite(function, *observers))
+                    result.fired.update(self.rewrite(function, *observers, *(x(function) for x in watchers)))
             except RewriteError as error:
                 error.args = (f"{shader.name}: {error}",)
                 raise
@@ -137,8 +146,6 @@ class Optimizer:
         for shader in document.shaders:
             for function in shader.functions:
                 function.dismantle()
-        if self.check:
-            read_document(result.data, f"{name} (optimized)")  # reading validates
         return result
 
 

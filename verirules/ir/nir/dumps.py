@@ -76,6 +76,7 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
         workgroup_size=tuple(map(int, extent.groups())) if extent else None,
         is_alone=len(openings) == 1,
         is_fragment=identity.get("shader") == "MESA_SHADER_FRAGMENT",
+        has_pointer_arithmetic=any("deref_ptr_as_array" in text for text in texts),
     )
 
     def place(instruction: Instruction) -> Place | None:

@@ -44,12 +44,22 @@ class Surroundings(NamedTuple):
     workgroup_size: tuple[int, ...] | None
     is_alone: bool  # whether the shader has no other function
     is_fragment: bool  # the outputs of other stages may be removed when they are linked
+    has_pointer_arithmetic: bool  # only that reads the stride of a cast
 
 
 class _Pointer(NamedTuple):
     mode: str
+    type: str  # of what it points at
     variable: str | None  # None after a cast
     path: tuple[Hashable, ...] | None  # None unless it names one element, within bounds
+
+
+def _length(pointer: _Pointer | None) -> int:
+    """Of the array or matrix that it points at; 0 for any other type."""
+    found = pointer and (
+        re.search(r"\[(\d*)\]", pointer.type) or re.fullmatch(r"(?:d|f16)?mat(\d)(?:x\d)?", pointer.type)
+    )
+    return int(found[1] or 0) if found else 0
 
 
 class TransparentReader(NirReader):
@@ -63,7 +73,6 @@ class TransparentReader(NirReader):
         self._promoted = promoted
         self._builder = Builder(self.block)
         self._pointers: dict[Instruction, _Pointer] = {}
-        self._lengths: dict[Instruction, int] = {}  # of the arrays that pointers point at
         self._plain_uses: set[tuple[Instruction, Instruction]] = set()  # of a pointer, and its user
         self._needs_block = False
         self.callees: set[str] = set()
@@ -96,13 +105,20 @@ class TransparentReader(NirReader):
         if name:
             made = self._with_result(op, self.debug_names.removed_from(text.strip()), size, lanes)
             if self.block.instructions[-1:] != [made] or made.origin is not builder.origin:
-                made = builder.apply("mov", size, made)
+                made = self._copy(made)
             if (made.size, made.lanes) != (size, lanes):
                 raise self._refusal()
         else:
             made = self._without_result(op, self.debug_names.removed_from(self.text_of(self.number)))
         self.block.instructions.pop().detach()
         return made
+
+    def _copy(self, value: Instruction) -> Instruction:
+        copy = self._builder.apply("mov", value.size, value)
+        if value in self._pointers:
+            self._pointers[copy] = self._pointers[value]
+            self._plain_uses.add((value, copy))
+        return copy
 
     def _without_result(self, op: str, text: str) -> Instruction:
         builder = self._builder
@@ -185,6 +201,14 @@ class TransparentReader(NirReader):
         base = self._pointers.get(operands[0]) if operands else None
         variable, path = (base.variable, base.path) if base else (None, None)
         step: Hashable
+        is_same = base and (base.mode, base.type, operands[0].size, operands[0].lanes) == (
+            found["mode"],
+            found["type"],
+            size,
+            lanes,
+        )
+        if found["pointer"] and is_same and not self._around.has_pointer_arithmetic:
+            return operands[0]  # the cast changes nothing
         if not operands:
             variable, path = found["variable"], ()
             if variable not in self._around.variables:
@@ -193,24 +217,24 @@ class TransparentReader(NirReader):
         elif found["record"]:
             step, path = found["member"], None if path is None else (*path, found["member"])
         elif found["pointer"]:
-            step, variable, path = found["stride"], None, None
+            step, variable, path = (
+                found["stride"] if self._around.has_pointer_arithmetic else None,
+                None,
+                None,
+            )
         elif found["index"] == "*":
             step, path = "*", None
         else:
             is_number = found["index"][0] in "-0123456789"
             index = self._builder.constant(size, int(found["index"])) if is_number else None
             operands += [index] if index else self.lookup([found["index"]])
-            is_inside = (
-                index and found["step"] == "array" and index.value[0] < self._lengths.get(operands[0], 0)
-            )
+            is_inside = index and found["step"] == "array" and index.value[0] < _length(base)
             step, path = None, (*path, found["index"]) if is_inside and path is not None else None
         name = text.split()[0]
         key = (name, step, found["mode"], found["type"], size, lanes)
         shown = name if operands else f"&{variable}"
         made = self._builder.opaque(Behaviour(Kind.PURE, key, shown), operands, size, lanes)
-        self._pointers[made] = _Pointer(found["mode"], variable, path)
-        if length := re.search(r"\[(\d*)\]", found["type"]):
-            self._lengths[made] = int(length[1] or 0)
+        self._pointers[made] = _Pointer(found["mode"], found["type"], variable, path)
         if operands and path is not None:
             self._plain_uses.add((operands[0], made))
         return made

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..behaviour import HANDLE_SIZE, Behaviour, Kind
@@ -20,7 +20,7 @@ _SPACES = {
     OUTPUT: "output",
 }
 _CHANGING_BUILT_INS = (("BuiltIn", None, 23), ("BuiltIn", None, 5326))  # HelperInvocation and RayTmaxKHR
-_LEAVE_A_LOCAL_PLAIN = frozenset({"RelaxedPrecision", "AliasedPointer", "RestrictPointer"})
+_LEAVE_A_LOCAL_PLAIN = frozenset({"RelaxedPrecision", "AliasedPointer", "RestrictPointer", "NonWritable"})
 _MOST_SELECTED = 64  # scalars in a local that is indexed by a variable
 
 Row = list[Instruction]  # the scalars of a value
@@ -110,14 +110,14 @@ class Memory:
         behaviour = Behaviour(Kind.PURE, "address", "&")
         return self._access(behaviour, pointer, [], HANDLE_SIZE)
 
-    def _access(self, behaviour: Behaviour, pointer: Pointer, stored: Row, size: int) -> Instruction:
+    def _access(self, behaviour: Behaviour, pointer: Pointer, data: Row, size: int) -> Instruction:
         root = pointer.root
         indices = [step.to for step in pointer.steps if isinstance(step.to, Instruction)]
         path = tuple([x if isinstance(x, int) else f"[{x.size}]" for _, x in pointer.steps])
         if isinstance(root, Variable):
-            start, operands = root.key, [*stored, *indices]
+            start, operands = root.key, [*data, *indices]
         else:
-            start, operands = self._shapes.digest(pointer.root_type), [*stored, root, *indices]
+            start, operands = self._shapes.digest(pointer.root_type), [*data, root, *indices]
         key = (behaviour.key, start, path, pointer.marks, size)
         shown = self._shown(pointer)
         behaviour = behaviour._replace(key=key, name=behaviour.name + shown, part=shown)
@@ -208,7 +208,10 @@ class Memory:
         self._last_stored = None
 
     def _choices(self, variable: Variable, pointer: Pointer) -> list[tuple[Instruction | None, int]]:
-        """Each place in the variable's row that the pointer may name, and when. None is always."""
+        """Each place in the variable's row that the pointer may name, and when. None is always.
+
+        There are none if they would be too many.
+        """
         shapes, builder = self._shapes, self._builder
         choices: list[tuple[Instruction | None, int]] = [(None, 0)]
         for container, index in pointer.steps:
@@ -220,7 +223,6 @@ class Memory:
             assert variable.type
             is_small = members is not None and len(shapes.scalars(variable.type)) <= _MOST_SELECTED
             if not (members and is_small and isinstance(index, Instruction)):
-                self._escaped.add(variable.id)
                 return []
             tests = [
                 builder.apply("ieq", 1, index, self._constant(index.size, n)) for n in range(len(members))
@@ -238,8 +240,10 @@ class Memory:
     def _load_promoted(self, variable: Variable, pointer: Pointer) -> Row:
         assert pointer.target
         builder, choices, row = self._builder, self._choices(variable, pointer), []
+        if not choices:
+            return self._look_up(variable, pointer)
         for number, (size, _) in enumerate(self._shapes.scalars(pointer.target)):
-            if choices and choices[0][0] is None:
+            if choices[0][0] is None:
                 value = builder.load((variable, choices[0][1] + number), size)
             else:
                 value = builder.undefined(size)  # out of bounds
@@ -251,8 +255,19 @@ class Memory:
             row.append(value)
         return row
 
+    def _look_up(self, variable: Variable, pointer: Pointer) -> Row:
+        """An element of a large table is a function of all that the table holds."""
+        assert variable.type
+        scalars = enumerate(self._shapes.scalars(variable.type))
+        whole = [self._builder.load((variable, number), scalar.size) for number, scalar in scalars]
+        table = pointer._replace(root=replace(variable, is_anonymous=False))
+        behaviour = Behaviour(Kind.PURE, "element", "the load of ")
+        return [self._access(behaviour, element, whole, x.size) for element, x in self._scalars_at(table)]
+
     def _store_promoted(self, variable: Variable, pointer: Pointer, row: Row) -> None:
         builder, choices = self._builder, self._choices(variable, pointer)
+        if not choices:
+            self._escaped.add(variable.id)
         if self._shapes.has(variable.id, "RelaxedPrecision"):
             row = decorated(builder, row, self._shapes.decorations(variable.id))
         conditions = [when for when, _ in choices if when]
