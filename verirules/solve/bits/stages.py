@@ -23,7 +23,7 @@ from ..smt.integers import integer_query_for
 from ..smt.ranks import Ranked
 from ..smt.solvers import installed, solve
 from ..tautologies import is_tautology
-from . import orders, reductions, splitting
+from . import conversions, orders, reductions, splitting
 from .abstraction import abstract
 from .diagrams import by_diagrams
 from .reductions import Reduced
@@ -120,6 +120,17 @@ def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:
     return UNKNOWN if outcome.proved and any(map(is_function, subterms(reduced.goal))) else outcome
 
 
+def _at_conversions(goal: Term, budget: Budget) -> Outcome:
+    stronger = conversions.over_narrow_integer(goal)
+    if stronger is not None and (outcome := _exhaust(Reduced(stronger), 18, budget)).proved:
+        return outcome
+    outcome = UNKNOWN
+    for case in conversions.denormal_cases(goal):
+        if not (outcome := decide(case, budget.at_most(budget.left / 2))).proved:
+            break
+    return outcome
+
+
 def _without_fixed_exponents(goal: Term) -> Term:
     """Scaling by a constant exponent, spelt out as its definition's products."""
 
@@ -144,6 +155,7 @@ def _float_attempts(goal: Term, budget: Budget) -> Iterator[Outcome]:
     if half is not None and _decided_by_order.peek(half).proved:
         yield _decided_by_order.peek(half)
     yield sampling.test(goal, 256)
+    yield _at_conversions(goal, budget)
     if half is not None and (outcome := _by_order(half, budget)).proved:
         yield outcome
     yield _over_reals(goal, budget)
