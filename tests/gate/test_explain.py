@@ -29,7 +29,7 @@ def test_a_refuted_rule(project, run_cli):
         "         ushr(0x100000000, 24) = 0x100",
         "replace  iand(0x100, 0xff) = 0x0",
     ]
-    assert section(finished.stdout, "Advice")[0].startswith("repair   (('ushr")
+    assert section(finished.stdout, "Advice")[0].startswith("repair   [(('ushr")
 
 
 def test_the_steps_of_floats_and_vectors(run_cli):

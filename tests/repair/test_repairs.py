@@ -1,23 +1,80 @@
-"""Suggested repairs, and restrictions that a rule does not need."""
+"""Suggested repairs. Each expected one is what the arithmetic asks for, and is proved again from its text."""
 
 import json
 
 import pytest
 
 import verirules
-from verirules.repair.search import find_needless, find_repairs
+from verirules.repair.search import find_repairs
 from verirules.rules.python_text import as_python
 from verirules.run import advice
 
-SECONDS = 120
-WRONG = "(('ixor', a, 0xffffffff), ('inot', a))"
+WRONG = "(('umod', a, 8), ('iand', a, 8))"
 MODE = "(info->float_controls_execution_mode, 32)"
+
+
+def repairs_of(text, release="26.2", mode="ieee"):
+    return find_repairs(*verirules.parse(text, release), mode, 120, lambda: None)
+
+
+def assert_proved(repair, release):
+    report = verirules.verify(verirules.parse(repair.text, release), jobs=1)
+    assert [result.verdict for result in report.results] == ["proved"] * len(repair.rules)
+
+
+@pytest.mark.parametrize(
+    ("search", "wrong", "right"),
+    [
+        ("('b2i32', ('ilt', 'a@32', 0))", "('ishr', a, 31)", "ushr(a, 31)"),
+        ("('ineg', ('isub', a, b))", "('isub', a, b)", "isub(b, a)"),
+        ("('umod', a, 8)", "('iand', a, 8)", "iand(a, 7)"),
+        ("('fdiv', 'a@16', 4.0)", "('fmul', a, 0.5)", "fmul(a, 0.25)"),
+        ("('imul', ('iadd', 'a@32', 301), 77)", "('iadd', ('imul', a, 77), 5)", "iadd(imul(a, 77), 0x5a89)"),
+        ("('ushr', ('ishl', 'a@32', 24), 24)", "a", "iand(a, 0xff)"),
+        ("('fmul', 'a@16', 1.0)", "('fneg', a)", "fcanonicalize(a)"),
+        ("('u2u32', ('u2u16', ('iand', 'a@32', -1)))", "('u2u32', ('u2u8', a))", "u2u32(u2u16(a))"),
+        ("('unpack_32_2x16_split_y', ('pack_32_2x16', a))", "'a.x'", "a.y"),
+        ("('~fmul', ('fmul', 'a@32', 3.0), 3.0)", "('fmul', a, 6.0)", "fmul(a, 9.0)"),
+        # Two faults
+        ("('fneg', ('fmin', 'a@16', b))", "('fmin', ('fneg', a), b)", "fmax(fneg(a), fneg(b))"),
+        (
+            "('inot', ('iand', ('ilt', 'a@8', b), ('ult', 'c@8', d)))",
+            "('iand', ('ige', a, b), ('ige', c, d))",
+            "ior(ige(a, b), uge(c, d))",
+        ),
+        # A relation between constants, in a release without when(...)
+        (
+            "('udiv', ('udiv', 'a@8', '#b'), '#c')",
+            "('udiv', a, ('imul', b, c))",
+            "bcsel(ieq(umul_high(b, c), 0), udiv(a, imul(b, c)), 0)",
+        ),
+    ],
+)
+def test_replacement_is_mended_first(search, wrong, right):
+    (rule,) = verirules.parse(f"({search}, {wrong})", "26.2")
+    best = find_repairs(rule, "ieee", 120, lambda: None)[0]
+    assert [form.text for form in best.rules] == [f"{rule.search} -> {right}"]
+    assert (best.kinds, best.unattended) == (("replacement",), True)
 
 
 @pytest.mark.parametrize(
     ("release", "mode", "wrong", "best"),
     [
-        ("26.2", "ieee", WRONG, "(('ixor', 'a@32', 0xffffffff), ('inot', 'a'))"),
+        (
+            "26.2",
+            "ieee",
+            "(('ishl', a, -32), a)",
+            "[(('ishl', f'a@{bits}', -32), 'a') for bits in (8, 16, 32)]",
+        ),
+        ("26.3", "ieee", "(('ishl', a, -32), a)", "(('ishl', 'a', -32), 'a', when('a->bit_size <= 32'))"),
+        (
+            "26.2",
+            "ieee",
+            "(('ishr', ('ishr', a, '#b'), '#c'), ('ishr', a, ('iadd', b, c)))",
+            "[(('ishr', ('ishr', f'a@{bits}', '#b'), '#c'), ('ishr', 'a', ('bcsel', ('ult', ('iadd', "
+            "('iand', 'b', bits - 1), ('iand', 'c', bits - 1)), bits), ('iadd', 'b', 'c'), bits - 1))) "
+            "for bits in (8, 16, 32, 64)]",
+        ),
         (
             "26.2",
             "ieee",
@@ -28,7 +85,7 @@ MODE = "(info->float_controls_execution_mode, 32)"
             "22.0",
             "ieee",
             "(('inot', ('flt', 'a@16', b)), ('fge', a, b))",
-            "(('inot', ('flt', 'a@16(is_a_number)', 'b(is_a_number)')), ('fge', 'a', 'b'))",
+            "(('~inot', ('flt', 'a@16', 'b')), ('fge', 'a', 'b'))",
         ),
         (
             "26.2",
@@ -46,62 +103,77 @@ MODE = "(info->float_controls_execution_mode, 32)"
             "26.2",
             "ieee",
             "(('fmul', ('fmul', 'a@16', 3.0), 3.0), ('fmul', a, 9.0))",
-            "(('fmul', ('~fmul', 'a@16', 3.0), 3.0), ('fmul', 'a', 9.0))",
+            "(('fmul', ('fmul(contract)', 'a@16', 3.0), 3.0), ('fmul', 'a', 9.0))",
         ),
-        (
-            "26.2",
-            "ieee",
-            "(('udiv', '#a@8', a), 1)",
-            "(('udiv', '#a@8(is_not_uint_zero)', 'a'), 1)",
-        ),
+        ("26.2", "ieee", "(('udiv', '#a@8', a), 1)", "(('udiv', '#a@8(is_not_uint_zero)', 'a'), 1)"),
         (
             "26.2",
             "ieee",
             "(('ilt', 'a@8', ('iadd', a, 1)), True)",
             "(('ilt', 'a@8', ('iadd(no_signed_wrap)', 'a', 1)), True)",
         ),
+        (  # a slip in the replacement, and a condition that is missing
+            "26.2",
+            "ieee",
+            "(('udiv', 'a@8', '#b'), ('ishl', a, ('find_lsb', b)))",
+            "(('udiv', 'a@8', '#b(is_pos_power_of_two)'), ('ushr', 'a', ('find_lsb', 'b')))",
+        ),
+        (  # a slip, and a product that comes back whole only if it is rounded
+            "26.2",
+            "ieee",
+            "(('f2u32', ('fmul', ('fmul', ('u2f32', ('extract_u16', 'a@32', b)), 0x37800080), 65535.0)), "
+            f"('extract_u8', a, b), '!nir_is_rounding_mode_rtz{MODE}')",
+            "(('f2u32', ('fround_even', ('fmul', ('fmul', ('u2f32', ('extract_u16', 'a@32', 'b')), "
+            f"0x37800080), 65535.0))), ('extract_u16', 'a', 'b'), '!nir_is_rounding_mode_rtz{MODE}')",
+        ),
     ],
 )
-def test_least_restrictive_repair_comes_first(decide, release, mode, wrong, best):
-    repairs = [x.text for x in find_repairs(*verirules.parse(wrong, release), mode, SECONDS, lambda: None)]
-    assert repairs[0] == best
-    assert {decide(text, release).verdict for text in repairs} == {"proved"}
+def test_repair_that_keeps_most_comes_first(release, mode, wrong, best):
+    repairs = repairs_of(wrong, release, mode)
+    assert repairs[0].text == best
+    assert_proved(repairs[0], release)
 
 
 @pytest.mark.parametrize(
     "hopeless",
     [
-        "(('iadd', a, 1), a)",
-        "(('fadd', '#a@16(is_nan)', 1.0), 0.0)",  # nnan would leave no input with a result
-        "(('flt', 'a@16', a), True)",
+        "(('iadd', a, 1), a)",  # adding the 1 would rewrite the term to itself
+        "(('idiv', a, 4), ('ishr', a, 2))",
+        "(('fsqrt', 'a@16'), ('fsin', a))",
+        "(('i2imp', ('f2u32', 'a@32')), ('f2ump', a))",  # is_zero_to_one would miss the point
+        # Flags would leave instructions that the back end cannot compile.
+        "(('ffloor@16', a), ('fsub', a, ('ffract', a)), 'options->lower_ffloor')",
     ],
 )
-def test_no_repair_that_could_never_fire(hopeless):
-    assert find_repairs(*verirules.parse(hopeless), "ieee", SECONDS, lambda: None) == []
+def test_no_repair_where_none_is_honest(hopeless):
+    assert [repair.text for repair in repairs_of(hopeless)] == []
 
 
-@pytest.mark.parametrize(
-    ("rule", "expected"),
-    [
-        ("(('~fmul', a, 2.0), ('fadd', a, a))", [("~ on fmul", "(('fmul', 'a', 2.0), ('fadd', 'a', 'a'))")]),
-        (
-            "(('fmul(nnan,ninf,nsz)', a, 0.0), 0.0)",
-            [("ninf on fmul", "(('fmul(nnan,nsz)', 'a', 0.0), 0.0)")],
-        ),
-        (
-            "(('~fsub', a, a), 0.0)",
-            [("~ on fsub, given flags", "(('fsub(nnan)', 'a', 'a'), 0.0)")],
-        ),
-        ("(('isub@32', a, 'a@32'), 0)", [("@32", "(('isub', 'a', 'a'), 0)")]),
-        (
-            "(('imul(is_used_once)', '#a(is_odd)', 1), a)",
-            [("is_odd", "(('imul(is_used_once)', '#a', 1), 'a')")],
-        ),
-        ("(('ixor', 'a@32', 0xffffffff), ('inot', a))", []),
-    ],
-)
-def test_needless_restrictions(rule, expected):
-    assert find_needless(*verirules.parse(rule), SECONDS, lambda: None) == expected
+def test_opcode_that_needs_an_option_is_left_to_a_person():
+    rule = "(('inot', ('flt', 'a@16', b)), ('fge', a, b){})"
+    (unordered,) = (x for x in repairs_of(rule.format("")) if "fgeu" in x.text)
+    assert not unordered.unattended
+    best = repairs_of(rule.format(", 'options->has_fneo_fcmpu'"))[0]
+    assert "fgeu" in best.text and best.unattended
+
+
+def test_lowering_keeps_each_size_that_no_other_rule_takes():
+    lowest, option = "('iand', a, ('ineg', a))", "'options->lower_find_lsb'"
+    wide = f"(('find_lsb', 'a@64'), ('ufind_msb', {lowest}), {option})"
+    narrow = f"(('find_lsb', a), ('ufind_msb', ('u2u32', {lowest})), {option})"
+    (alone,) = verirules.verify(verirules.parse(narrow, "26.2"), jobs=1, repairs=True).results
+    assert [(x.kinds, x.unattended) for x in alone.proposals] == [(("replacement",), False)]
+    both = verirules.parse(f"[{wide}, {narrow}]", "26.2")
+    (second,) = verirules.verify(both[1:], jobs=1, repairs=True, context=both).results
+    assert second.repairs[0].endswith("for bits in (8, 16, 32)]") and second.proposals[0].unattended
+
+
+def test_repair_that_repeats_another_rule_is_left_to_a_person():
+    rule = "(('{}', a, 4), ('ishl', a, 2))"
+    rules = verirules.parse(f"[{rule.format('umul24_relaxed')}, {rule.format('umul24')}]", "26.2")
+    for context, unattended in ((rules, False), (rules[1:], True)):
+        (result,) = verirules.verify(rules[1:], jobs=1, repairs=True, context=context).results
+        assert [x.unattended for x in result.proposals if "relaxed" in x.text] == [unattended]
 
 
 def test_python_text_reads_back():
@@ -127,5 +199,5 @@ def test_command_line_prints_both_directions(run_cli):
         "verify", "-e", WRONG, "-e", "(('isub@32', a, a), 0)", "--needless", "--format", "json"
     )
     wrong, narrow = json.loads(finished.stdout)["rules"]
-    assert wrong["repairs"][0] == "(('ixor', 'a@32', 0xffffffff), ('inot', 'a'))"
+    assert wrong["repairs"][0] == "(('umod', 'a', 8), ('iand', 'a', 7))"
     assert narrow["needless"] == [{"part": "@32", "rule": "(('isub', 'a', 'a'), 0)"}]

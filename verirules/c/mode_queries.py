@@ -50,6 +50,6 @@ def shader_names(mode: ExecutionMode) -> dict[str, Value]:
     return {"info": info, "shader": Fields({"info": info})}
 
 
-def outside_mode(mode: str, size: int) -> str:
+def outside_mode(mode: str, size: int | str) -> str:
     """C for a rule's condition: floats of this size are not in the mode ftz, or rtz."""
     return f"!{_QUERY_OF[mode]}(info->float_controls_execution_mode, {size})"

@@ -164,6 +164,7 @@ def review_selection(
     **settings: Unpack[VerifyOptions],
 ) -> Review:
     """After Ctrl-C, the report that `Interrupted` holds is a Review."""
+    settings["context"] = chosen.context
     first = settings.copy()
     leaves_out = baseline is not None or severity == "error" or any(rule.accept for rule in chosen.rules)
     if leaves_out:

@@ -93,7 +93,7 @@ class Decision:
         return Decision(**{**data, "instances": instances})
 
 
-RepairKind = Literal["replacement", "flag", "inexact", "condition", "size", "mode"]
+RepairKind = Literal["replacement", "flag", "inexact", "condition", "size", "mode", "search"]
 
 
 @dataclass(frozen=True)

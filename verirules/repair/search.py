@@ -1,111 +1,71 @@
-"""Searching for the least restrictive proved forms of a rule. This runs in a worker."""
+"""The repairs of a refuted rule, ranked by how much of the rule survives. This runs in a worker."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from functools import partial
 
-from ..errors import InputError
 from ..opcodes.context import MODES
-from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT
+from ..prove.refinement import Answer
 from ..prove.results import Repair
-from ..rules.pattern import Constant, Expression, Node, Rule, edited, expressions, nodes
+from ..rules.pattern import Rule, expressions
 from ..rules.python_text import as_python
-from ..rules.sizes import Shape
-from ..semantics.guarantees import assumed, shape_of
+from ..semantics.instances import SCALARS
 from ..synthesis.holding import Judge
-from . import edits as repair_edits
-from .edits import Bundle, applied, change
+from .draft import Draft
+from .mending import Mending
+from .purpose import Sizes
+from .restricting import Restricting
 
 MAX_REPAIRS = 4
+_CONVINCING = 0.55  # if this much survives a restriction, the rule is not taken to have two faults
+_WORTH_SHOWING = 0.1  # beside a repair that keeps more, as a part of what that one keeps
 
 
-class _Candidates:
-    def __init__(self, rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> None:
-        self.rule, self.shape = rule, shape_of(rule)
-        self.holds = Judge(seconds, on_candidate).holds
-
-    def thinned(self, rule: Rule, bundle: Bundle, modes: Collection[str]) -> Bundle | None:
-        """A part of the bundle that makes the rule hold, and from which no edit can be dropped."""
-        if not self.holds(applied(rule, bundle), modes):
-            return None
-        for edit in bundle:
-            rest = tuple(other for other in bundle if other is not edit)
-            if rest and self.holds(applied(rule, rest), modes):
-                bundle = rest
-        return bundle
-
-    def completed(self, bundle: Bundle | None) -> Bundle | None:
-        """The bundle, with what the other float modes need."""
-        if bundle is None:
-            return None
-        for mode in MODES[1:]:
-            rule = applied(self.rule, bundle)
-            if not self.holds(rule, [mode]):
-                offers = repair_edits.for_mode(self.rule, self.shape, mode)
-                if not (more := next(filter(None, (self.thinned(rule, x, [mode]) for x in offers)), None)):
-                    return None
-                bundle += more
-        return bundle if self.holds(applied(self.rule, bundle)) else None
-
-    def repairs(self, mode: str, helped_by: Bundle = ()) -> Iterator[Bundle]:
-        for family in repair_edits.families(self.rule, self.shape, mode):
-            found = (self.completed(self.thinned(self.rule, helped_by + x, [mode])) for x in family)
-            if bundle := next(filter(None, found), None):
-                yield bundle
+def _first_failure(rule: Rule, judge: Judge, modes: Collection[str] = MODES) -> Answer | None:
+    return next(filter(None, (judge.rule_on(rule, [mode]).failure for mode in modes)), None)
 
 
-def find_repairs(rule: Rule, mode: str, seconds: float, on_candidate: Callable[[], None]) -> list[Repair]:
-    """Forms of a rule that fails in `mode`, least restrictive first, proved at every size and mode."""
-    search = _Candidates(rule, seconds, on_candidate)
-    found = list(search.repairs(mode))
-    for helper in repair_edits.helpers(rule, search.shape):
-        found = found or list(search.repairs(mode, helper))
-    found.sort(key=lambda bundle: sum(edit.cost for edit in bundle))
-    forms = {as_python(form): form for form in (applied(rule, bundle) for bundle in found)}
-    return [Repair((form,), ("condition",), False) for form in forms.values()][:MAX_REPAIRS]
+def _is_no_longer(form: Rule, rule: Rule) -> bool:
+    return len(expressions(form.replace)) <= len(expressions(rule.replace))
 
 
-def _without_flag(rule: Rule, node: Expression, flag: str) -> Rule:
-    return change(rule, node, 0, lambda x: {"flags": x.flags - {flag}}).apply(rule)
-
-
-def _without_sizes(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
-    """A rule with an enabling condition is left alone: its size usually belongs to that option."""
-    sized = {shape.class_of[x]: x.size for x in nodes(rule.search) if not isinstance(x, Constant) and x.size}
-    for index, size in sized.items() if rule.condition == "true" else ():
-
-        def unsized(node: Node, index: int = index) -> Node:
-            if isinstance(node, Constant) or shape.class_of[node] != index:
-                return node
-            return replace(node, size=None)
-
-        wider = edited(rule, unsized)
-        with suppress(InputError):
-            if size > 1 and len([*shape_of(wider).sizings()]) > len([*shape.sizings()]):
-                yield f"@{size}", wider
-
-
-def _relaxations(rule: Rule, shape: Shape) -> Iterator[tuple[str, Rule]]:
-    for node in expressions(rule.search):
-        for flag in sorted(node.flags & {INEXACT, CONTRACT, *FLOAT_FLAGS}):
-            yield f"{flag} on {node.opcode}", _without_flag(rule, node, flag)
-    for part in nodes(rule.search):
-        if (
-            not isinstance(part, Constant)
-            and (name := part.condition)
-            and assumed(rule, part).assumes_something
-        ):
-            yield name, change(rule, part, 0, lambda _: {"condition": None}).apply(rule)
-    yield from _without_sizes(rule, shape)
-
-
-def find_needless(rule: Rule, seconds: float, on_candidate: Callable[[], None]) -> list[tuple[str, str]]:
-    """The restrictions that a proved rule can do without, one at a time, each with the rule that is left."""
-    search, found = _Candidates(rule, seconds, on_candidate), []
-    for part, wider in _relaxations(rule, search.shape):
-        if search.holds(wider):
-            found.append((part, as_python(wider)))
-        elif part.startswith(INEXACT) and (flags := repair_edits.flags(wider, shape_of(wider))):  # noqa: SIM102
-            if needed := search.thinned(wider, flags, MODES):
-                found.append((f"{part}, given flags", as_python(applied(wider, needed))))
+def _drafts(
+    rule: Rule, mode: str, new_judge: Callable[[], Judge], elsewhere: Collection[Sizes]
+) -> list[Draft]:
+    failure = _first_failure(rule, new_judge(), [mode])
+    if failure is None or failure.holds_for == SCALARS:  # a rule cannot say that it is for scalars
+        return []
+    mending = Mending(rule, failure, new_judge())
+    mended = mending.by_one_token() or mending.by_solving_a_constant()
+    mended = mended or mending.by_one_change() or mending.by_solving_more()
+    if mended and not mended.needs_review and _is_no_longer(mended.rules[0], rule):
+        return [mended]  # a slip of the pen
+    found = Restricting(rule, mode, new_judge, elsewhere).drafts()
+    if not mended and all(draft.survives < _CONVINCING for draft in found):
+        mended = mending.by_two_tokens() or (None if found else mending.anew())
+    if mended:
+        return [mended, *found]
+    if any(draft.survives >= _CONVINCING for draft in found):
+        return found
+    for closer, is_nearly_right in mending.closer():
+        if (is_nearly_right or not found) and (failure := _first_failure(closer, new_judge())):
+            first = Draft((closer,), ("replacement",), 0.9, needs_review=not is_nearly_right)
+            if rest := Restricting(closer, failure.obligation.instance.mode, new_judge, elsewhere).drafts():
+                return found + [first.then(draft) for draft in rest]
     return found
+
+
+def find_repairs(
+    rule: Rule,
+    mode: str,
+    seconds: float,
+    on_step: Callable[[], None],
+    lowered_elsewhere: Collection[Sizes] = (),
+) -> list[Repair]:
+    """Forms of a rule that fails in `mode`, each proved at every size and mode, the best first."""
+    drafts = _drafts(rule, mode, partial(Judge, seconds, on_step), lowered_elsewhere)
+    drafts.sort(key=lambda draft: -draft.survives)
+    shown = (draft for draft in drafts if draft.survives >= _WORTH_SHOWING * drafts[0].survives)
+    distinct: dict[str, Repair] = {}
+    for draft in shown:
+        distinct.setdefault(as_python(*draft.rules), Repair(draft.rules, draft.kinds, not draft.needs_review))
+    return list(distinct.values())[:MAX_REPAIRS]

@@ -17,8 +17,11 @@ def _quoted(texts: list[str]) -> str:
     return "f" + repr(_SIZE.sub("{bits}", texts[0], count=1))
 
 
-def _node(alike: tuple[Any, ...]) -> str:
+def _node(alike: tuple[Any, ...], first_size: int) -> str:
     node = alike[0]
+    if isinstance(node, Constant) and str(node) != str(alike[-1]):  # it follows the size
+        more = node.value - first_size
+        return f"bits {'-' if more < 0 else '+'} {abs(more)}" if more else "bits"
     if isinstance(node, Constant):
         is_named = isinstance(node.value, float) and not math.isfinite(node.value)
         return f"float('{node}')" if is_named else str(node)
@@ -26,7 +29,7 @@ def _node(alike: tuple[Any, ...]) -> str:
         return _quoted([str(each) for each in alike])
     call = "ignore_exact" if "ignore_exact" in node.flags else ""
     head = _quoted([replace(each, flags=each.flags - {call}).head for each in alike])
-    operands = map(_node, zip(*(each.operands for each in alike), strict=True))
+    operands = (_node(parts, first_size) for parts in zip(*(each.operands for each in alike), strict=True))
     return f"{call}({', '.join([head, *operands])}{'' if node.operands else ','})"
 
 
@@ -41,14 +44,15 @@ def differing_sizes(rules: tuple[Rule, ...]) -> list[int]:
 
 def as_python(*rules: Rule) -> str:
     """One rule as a tuple. One rule at each of several sizes is a list comprehension."""
-    rule = rules[0]
-    parts = [_node(tuple(each.search for each in rules)), _node(tuple(each.replace for each in rules))]
+    rule, sizes = rules[0], differing_sizes(rules)
+    sides = zip(*((each.search, each.replace) for each in rules), strict=True)
+    parts = [_node(alike, sizes[0] if sizes else 0) for alike in sides]
     if rule.condition != "true":
         parts.append(repr(rule.condition))
     if rule.when is not None:
         parts.append(f"when({rule.when!r})")
     text = f"({', '.join(parts)})"
-    return text if len(rules) == 1 else f"[{text} for bits in {tuple(differing_sizes(rules))}]"
+    return text if len(rules) == 1 else f"[{text} for bits in {tuple(sizes)}]"
 
 
 def _data(node: Node) -> Any:

@@ -1,7 +1,7 @@
 """Deciding many rules: from the cache where possible, in worker processes otherwise."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, combinations
@@ -42,6 +42,7 @@ class VerifyOptions(Effort, total=False):
     sizes: Collection[int] | None
     repairs: bool | None
     needless: bool
+    context: Sequence[Rule]
     decided: Callable[[RuleResult], None] | None
 
 
@@ -116,12 +117,14 @@ def verify(
     extensions: Iterable[str | PathLike[str]] = (),
     repairs: bool | None = False,
     needless: bool = False,
+    context: Sequence[Rule] = (),
     decided: Callable[[RuleResult], None] | None = None,
 ) -> Report:
     """Prove or refute each rule. `progress` is told how many distinct rules are done, and of how many.
 
     `extensions` are files that define opcodes and conditions. `repairs` searches for proved forms of the
     refuted rules; None does so only if they are few. `needless` finds what proved rules can do without.
+    `context` has the other rules of their files, which tell a repair what it need not keep.
     `decided` is given each result as soon as it is known, in no fixed order and without repairs.
     """
     settings = Settings.checked(modes, sizes, timeout)
@@ -143,7 +146,16 @@ def verify(
                         for rule in alike[key]:
                             decided(_result(rule, decision))
             report = _report(keyed, decisions)
-            advise(report.results, repairs, needless, timeout, jobs, store, own)
+            advise(
+                report.results,
+                repairs,
+                needless,
+                timeout,
+                jobs,
+                store,
+                own,
+                context or [rule for _, rule in keyed],
+            )
     except KeyboardInterrupt:
         left = sum(key not in decisions for key, _ in keyed)
         raise Interrupted(_report(keyed, decisions), left) from None

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...opcodes.context import MODES, FloatMode
 from ...prove.refinement import Answer
-from ...rules.pattern import Expression, Rule, Variable, occurrences
+from ...rules.pattern import Expression, Rule, Variable, expressions, occurrences
 from ...semantics.guarantees import float_nodes
 from ...semantics.instances import Instance
 from ...semantics.obligation import Obligation
@@ -88,6 +88,10 @@ class Probe:
         self._roots = [goal, obligation.matchable & ~obligation.never_defined, any_of(map(is_nan, computed))]
         if self._compares_floats:
             self._roots += [value.number for value in obligation.lanes[0]]
+        selects = (x for x in expressions(rule.search) if instance.sizing.opcode(x).selector)
+        self._choices = [
+            obligation.search.value(x.operands[0], 0).number for x in selects if instance.lanes == 1
+        ]
         read = (value.number for (node, _), value in steps if isinstance(node, Variable))
         self._variables = variables(*self._roots, *read)
         self.widths = {term.param: term.width for term in self._variables}
@@ -131,6 +135,13 @@ class Probe:
             right |= is_close & np.isfinite(wanted) & ((wanted != 0) | (got != 0))
         return Labels(right & is_live, ~right, makes_nan)
 
+    @cached_property
+    def choices(self) -> list[Truths]:
+        """For each select of the search that often takes either arm: the samples that take the first."""
+        columns = {term: self._samples[term.param] for term in self._variables}
+        firsts = (bits != 0 for bits in evaluated(self._choices, columns, (ROWS,))) if self._choices else ()
+        return [first for first in firsts if 12 < first.sum() < ROWS - 12]
+
     def idle(self, columns: Columns) -> Truths:
         """The rows with an integer zero, or a shift by nothing. Simpler rules take those."""
         found = np.zeros(max(map(len, columns.values()), default=1), bool)
@@ -164,8 +175,8 @@ class Probe:
         crossed = {name: np.tile(bits, count) for name, bits in draws.items()}
         crossed |= {name: np.repeat(bits, drawn) for name, bits in points.items()}
         for name, zeros in (shifts or {}).items():
-            crossed[name] = (crossed[name] << np.repeat(zeros, drawn)).astype(np.uint64) & mask(
-                self.widths[name]
+            crossed[name] = np.asarray(
+                crossed[name] << np.repeat(zeros, drawn) & mask(self.widths[name]), np.uint64
             )
         good, bad, makes_nan = (x.reshape(count, drawn) for x in self.labels(crossed))
         is_odd = (makes_nan | ~good).all(axis=1) | self.idle(points)

@@ -15,7 +15,7 @@ from ...terms.floats import flush
 from ...terms.graph import Term, var
 from ..arrays import evaluated
 from .covering import Tests, Truths, conjunctions
-from .evidence import Columns, Evidence, Probe, owner, taken
+from .evidence import ROWS, Columns, Evidence, Probe, owner, taken
 from .offer import Conditioned, Fit, fit_of
 
 # Of two conditions that admit the same values, the earlier is used.
@@ -149,6 +149,12 @@ def _is_stricter(atom: _Atom, probe: Probe) -> bool:
     return not (_passes(atom, probe, probe.rows) & ~old).any()
 
 
+def _decides_a_select(atom: _Atom, probe: Probe) -> bool:
+    """If so, a simpler rule takes whatever it admits."""
+    passes = _passes(atom, probe, probe.rows)[:ROWS]
+    return bool(passes.sum() > ROWS / 2) and any(len({*first[passes]}) == 1 for first in probe.choices)
+
+
 def _with_atoms(rule: Rule, atoms: list[_Atom]) -> Rule:
     written: dict[Node, _Atom] = {atom.place.node: atom for atom in atoms}
 
@@ -205,6 +211,8 @@ def named_offers(evidence: Evidence, refused: Container[object]) -> Iterator[Con
     """
     rule, probes = evidence.rule, evidence.probes
     atoms = [atom for atom in _atoms(probes[0]) if _is_stricter(atom, probes[0])]
+    if probes[0].choices:
+        atoms = [atom for atom in atoms if not _decides_a_select(atom, probes[0])]
     if not atoms:
         return
     tables = [(probe, probe.rows) for probe in probes]

@@ -1,12 +1,13 @@
 """A `when` clause over the constants of a rule: bounds, masks, and relations between them."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
+from ...opcodes.context import MODES
 from ...rules.pattern import Constant, Node, Rule, Variable, edited, expressions, nodes, occurrences
 from ...terms.float_values import Bits, decode
 from ...terms.integers import mask
@@ -46,18 +47,29 @@ def _roles(probe: Probe, prefers_signed: bool) -> _Roles:
     return roles
 
 
-def _with_clause(rule: Rule, roles: _Roles, clause: Quantity) -> Rule:
+def writes_clauses(rule: Rule) -> bool:
+    """Whether a clause is the usual way to say what can also be said without one."""
+    return rule.when is not None or (rule.release.named and rule.release.when_clauses)
+
+
+def bit_size_of(name: str, rule: Rule) -> str:
+    """In a clause, a constant's own name is its value."""
+    is_constant = any(node.is_constant for node in occurrences(rule.search) if node.name == name)
+    return f"{name}_def->bit_size" if is_constant else f"{name}->bit_size"
+
+
+def with_clause(rule: Rule, text: str, types: Mapping[str, str] | None = None) -> Rule:
     """Once a rule has a clause, each of its constants needs a type."""
+    types = types or _roles(Evidence(rule, MODES).probes[0], prefers_signed=False).types
     typed = {node.name for node in occurrences(rule.search) if node.c_type}
     marked = [node for node in occurrences(rule.search) if node.is_constant and node.name not in typed]
     first = {node.name: node for node in reversed(marked)}
 
     def edit(node: Node) -> Node:
         if isinstance(node, Variable) and first.get(node.name) is node:
-            return replace(node, c_type=roles.types[node.name])
+            return replace(node, c_type=types[node.name])
         return node
 
-    text = clause.text
     if rule.when is not None:
         text = " && ".join(f"({x})" if "||" in x or "?" in x else x for x in (rule.when, text))
     return replace(edited(rule, edit), when=text)
@@ -193,7 +205,7 @@ class Relations:
 
         node = next(x for x in occurrences(instance.rule.search) if x.name == self._sized)
         choices = instance.shape.choices[instance.shape.class_of[node]]
-        member = f"{node.name}{'_def' if node.name in roles.types else ''}->bit_size"
+        member = bit_size_of(node.name, instance.rule)
         widths = [
             np.full(len(points[min(roles.types)]), x.size_of[node.name], np.uint64) for x, points in tables
         ]
@@ -240,7 +252,7 @@ class Relations:
                 other = clause_of(others[0])
                 if (other.values & rest).sum() > good.sum() / 5:
                     clause = joined(clause, "||", other)
-            form = _with_clause(self._evidence.rule, self._roles, clause)
+            form = with_clause(self._evidence.rule, clause.text, self._roles.types)
             if form.content in refused:
                 continue
             fit = fit_of(clause.values, good, bad, np.concatenate(ordinary), is_odd)

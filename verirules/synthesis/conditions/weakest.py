@@ -40,7 +40,7 @@ def _share_wrong(evidence: Evidence) -> float:
     return max(float(np.mean(probe.labels_of_rows().bad[:ROWS])) for probe in evidence.probes)
 
 
-class _Search:
+class _Weakening:
     def __init__(self, judge: Judge, modes: Collection[str]) -> None:
         self._judge, self._modes = judge, modes
 
@@ -137,7 +137,7 @@ def weakest_conditions(rule: Rule, judge: Judge, modes: Collection[str] = MODES)
     The conditions are named ones, on values, uses or wrapping, and a `when` clause if the release has those.
     None is given that turns away much more than the fault, or that leaves only inputs that make NaN.
     """
-    search = _Search(judge, modes)
+    search = _Weakening(judge, modes)
     if (evidence := _evidence(rule, modes)) is None:
         return []
     found, wrong = search.on_values(evidence), _share_wrong(evidence)
@@ -148,4 +148,6 @@ def weakest_conditions(rule: Rule, judge: Judge, modes: Collection[str] = MODES)
     found += search.on_instructions(_without_wrapping(rule))
     if rule.release.when_clauses:
         found += search.clauses(rule)
+        for form in [] if found else _without_wrapping(rule)[:2]:
+            found += [each._replace(chance=each.chance * form.chance) for each in search.clauses(form.rule)]
     return sorted(found, key=lambda each: -each.survives)
