@@ -8,8 +8,10 @@ from ..rules.pattern import Expression, Node, Rule, edited, expressions, signatu
 from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import float_nodes
 from .cost import Price
+from .enumeration import Reach
 from .holding import Judge
-from .replacements import QUICK, Reach, ReplacementSearch, plainest_instance, search_alone
+from .replacements import QUICK, ReplacementSearch, plainest_instance, search_alone
+from .safety import with_preserve_markers
 from .vocabulary import PORTABLE
 
 AS_FLOAT = "is_only_used_as_float"
@@ -101,5 +103,5 @@ def cheaper(
         if found is None and (narrow := search.at_one_size()):
             found = ReplacementSearch(narrow, judge, reach, opcodes).best(most)
         if found:
-            return fewest_flags(found.rule, judge, pattern.search)
+            return with_preserve_markers(fewest_flags(found.rule, judge, pattern.search), judge.seconds)
     return None

@@ -6,17 +6,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..prove.caveats import lost_accuracy
 from ..rules.pattern import Constant, Rule, nodes
 from ..semantics.guarantees import shape_of
 from ..semantics.instances import Instance
-from ..solve.budget import Budget
 from .bank import Tree
 from .cost import Price, Prices
 from .enumeration import Enumeration, Reach
 from .holding import Judge, counted_instances
 from .objective import Objective
 from .reductions import over_whole_vectors
+from .safety import holds_for_booleans, is_accurate
 from .vocabulary import PORTABLE
 from .writing import Writer, enabling_condition, with_sizes
 
@@ -49,12 +48,6 @@ def price_of(rule: Rule) -> Price | None:
     """Of its replacement."""
     instance = plainest_instance(rule)
     return Prices(rule, instance.sizing)[rule.replace] if instance else None
-
-
-def is_accurate(rule: Rule, seconds: float) -> bool:
-    """A rule that holds over the reals may still make noise of ordinary floats."""
-    instance = plainest_instance(rule)
-    return not (instance and lost_accuracy(instance, Budget(seconds)))
 
 
 class ProvedReplacement(NamedTuple):
@@ -121,6 +114,8 @@ class ReplacementSearch:
                     return
                 tried.add(rule.text)
                 ruling = self._judge.rule_on(rule)
+                if ruling.holds and not holds_for_booleans(rule, self._judge.seconds):
+                    continue
                 if ruling.holds and is_accurate(rule, self._judge.seconds):
                     yield ProvedReplacement(rule, price, keeps_sizes)
                     if keeps_sizes:

@@ -7,7 +7,8 @@ from ...rules.pattern import Constant, Rule, nodes
 from ...semantics.guarantees import assumed, shape_of
 from ...synthesis.cheaper import fewest_flags
 from ...synthesis.holding import Judge
-from ...synthesis.replacements import is_accurate, plainest_instance
+from ...synthesis.replacements import plainest_instance
+from ...synthesis.safety import holds_for_booleans, is_accurate, with_preserve_markers
 from ...synthesis.vocabulary import PORTABLE
 from .constants import freed
 from .parts import without_needless_hashes, without_needless_parts
@@ -39,7 +40,7 @@ def _with_symbols(
         if attempts and not any(wider.includes(symbolic) for wider in total):
             attempts -= 1
             found = freed(symbolic, Judge(seconds), opcodes, only_total)
-            if found and is_accurate(found.rule, seconds):
+            if found and is_accurate(found.rule, seconds) and holds_for_booleans(found.rule, seconds):
                 yield found.rule
                 if found.is_total:
                     total.append(symbolic)
@@ -59,7 +60,7 @@ def _forms(rule: Rule, seconds: float, opcodes: Collection[str], only_total: boo
 def _finished(form: Rule, seconds: float) -> list[Rule]:
     judge = Judge(seconds)
     form = without_needless_parts(without_needless_hashes(form, judge), judge)
-    return at_all_sizes(fewest_flags(form, judge), judge)
+    return [with_preserve_markers(rule, seconds) for rule in at_all_sizes(fewest_flags(form, judge), judge)]
 
 
 def generalize(rule: Rule, seconds: float, *, opcodes: Collection[str] = PORTABLE) -> list[Rule]:

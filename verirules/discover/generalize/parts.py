@@ -20,6 +20,7 @@ from ...semantics.guarantees import assumed, shape_of
 from ...synthesis.cost import Prices
 from ...synthesis.holding import Judge
 from ...synthesis.replacements import plainest_instance
+from ...synthesis.safety import holds_for_booleans
 from ...synthesis.writing import with_sizes
 from .symbols import fresh_names
 
@@ -95,7 +96,8 @@ def _still_rewrites(rule: Rule) -> bool:
 def _settled(rule: Rule, judge: Judge, *steps: Callable[[Rule], Iterator[Rule]]) -> Rule:
     """Takes steps for as long as the rule holds after one."""
     while True:
-        wider = (each for step in steps for each in step(rule) if _still_rewrites(each) and judge.holds(each))
+        wider = (each for step in steps for each in step(rule) if _still_rewrites(each))
+        wider = (each for each in wider if judge.holds(each) and holds_for_booleans(each, judge.seconds))
         if (found := next(wider, None)) is None:
             return rule
         rule = found

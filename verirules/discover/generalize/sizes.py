@@ -11,6 +11,7 @@ from ...rules.pattern import Constant, Expression, Node, Rule, edited, expressio
 from ...rules.sizes import Shape, Sizing
 from ...semantics.guarantees import shape_of
 from ...synthesis.holding import Judge
+from ...synthesis.safety import holds_for_booleans
 from ...synthesis.vocabulary import SHIFTS, stem_of
 from ...synthesis.writing import instruction, with_sizes
 from ...terms.integers import signed
@@ -121,7 +122,11 @@ def _likes(wide: Rule, place: int, old: int, new: int) -> Iterator[Rule]:
 def with_free_sizes(rule: Rule, judge: Judge) -> Rule:
     """The proved rule with every size free that can be."""
     for place in _fixed_places(rule):
-        if (wider := _unsized(rule, place)) and judge.holds(wider):
+        if (
+            (wider := _unsized(rule, place))
+            and judge.holds(wider)
+            and holds_for_booleans(wider, judge.seconds)
+        ):
             rule = wider
     return rule
 
