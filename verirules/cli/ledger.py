@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ..files import write_atomically
-from ..prove.results import EXIT_FINDINGS
+from ..prove.results import EXIT_FINDINGS, exit_status_of
 from ..report.text import as_text
 from ..rules.discovery import shipped
 from ..rules.loading import load
@@ -20,9 +20,9 @@ def command(check: bool) -> None:
     """Prove the built-in rules and record the proofs in proofs/."""
     with progress_bar() as progress:
         report = verify(load(), progress=progress)
-    if report.exit_status:
+    if status := exit_status_of(report.results):  # no comment accepts a built-in rule
         click.echo(as_text(report))
-        raise SystemExit(report.exit_status)
+        raise SystemExit(status)
     folder = shipped("proofs")
     wanted: dict[Path, bytes | None] = dict.fromkeys(folder.glob("*.json"))
     wanted |= {folder / name: text.encode() for name, text in ledger_files(report.results).items()}

@@ -11,6 +11,8 @@ from ..prove.results import RuleResult
 from .findings import advice, conditions_of, details, driver_lines, standing_lines
 from .loops import Origins, by_origin, member_lines, origin_of
 
+COMMENTS_TITLE = "Comments that accept nothing"
+
 
 @dataclass
 class Finding:

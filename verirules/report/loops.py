@@ -53,7 +53,7 @@ def _names(rules: list[Rule]) -> list[str]:
 def member_lines(members: Sequence[Rule], origins: Origins) -> list[str]:
     """Which of their line's rules these are, by the parts in which those rules differ."""
     every = {rule.content: rule for rule in [*origins.get(origin_of(members[0]), ()), *members]}
-    if len(every) == 1:
+    if len(every) == 1 or (len(members) == 1 and members[0].syntax_error):
         return []
     asked = {rule.content for rule in members}
     names = [name for content, name in zip(every, _names([*every.values()]), strict=True) if content in asked]

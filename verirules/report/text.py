@@ -11,7 +11,7 @@ from ..gate.standing import label_of
 from ..prove.results import SEVERITIES, Report, RuleResult
 from ..rules.pattern import Rule
 from .findings import advice, counted, driver_lines, gist, printable, scope_lines
-from .groups import CauseGroup, Finding, cause_groups
+from .groups import COMMENTS_TITLE, CauseGroup, Finding, cause_groups
 
 MAX_LINES = 300  # a longer report is shortened, unless a severity is named
 _ALWAYS_IN_FULL = 10  # findings
@@ -141,6 +141,8 @@ def as_text(report: Report) -> str:
     review = Review.of(report)
     groups = cause_groups(review)
     ending = [block(fault.severity, fault.rule, fault.lines) for fault in review.open_faults]
+    if ending and groups:
+        ending.insert(0, style(f"== {COMMENTS_TITLE}", bold=True))
     ending += [block("hint", x.rule, advice(x)) for x in review.results if x.needless and not label_of(x)]
     if review.results:
         ending += [_table(review), _closing_line(review)]
