@@ -67,9 +67,9 @@ def _describe_failure(failure: Answer, result: InstanceResult, budget: Budget) -
             _judge_lowering(instance, result)
     if result.advisory:
         result.severity = "note"
-    is_error = result.severity == "error"
-    result.counterexample = harm.worst_example(failure, budget if is_error else None)
-    result.failing_share = harm.failing_share(failure.obligation) if is_error else None
+    result.counterexample = harm.worst_example(failure, result, budget)
+    if result.severity == "error":
+        result.failing_share = harm.failing_share(failure.obligation)
 
 
 def _blank_result(instance: Instance) -> InstanceResult:

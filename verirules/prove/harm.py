@@ -19,13 +19,13 @@ from ..terms.graph import FALSE, TRUE, Term, any_of, const, eq, ult, var
 from ..terms.walk import substitute, subterms, variables
 from . import witness
 from .refinement import Answer
-from .results import Counterexample, Discrepancy
+from .results import Counterexample, Discrepancy, InstanceResult
 
 _ORDINARY_INTEGER_BITS = 16
 _ORDINARY_EXPONENT = 14  # in either direction, which is the normal range of a half
 _CLOSE_BITS = 11
 _SAMPLES = 512
-_SOLVER_EFFORT = 3_000
+_SOLVER_EFFORT = 1_000
 
 Inputs = Iterable[tuple[str, Term]]  # each lane of each variable
 
@@ -184,13 +184,16 @@ def _with_small_integers(failure: Answer, model: Model) -> Model:
     return model
 
 
-def worst_example(failure: Answer, budget: Budget | None) -> Counterexample:
-    """With a budget, a solver joins the search, briefly."""
+def worst_example(failure: Answer, result: InstanceResult, budget: Budget) -> Counterexample:
+    """For an error, a solver joins the search, briefly."""
     obligation = failure.obligation
     if obligation.over_reals or obligation.instance.guarantees.inexact:
         model = failure.shrunk().model  # another difference in the bits need not be a failure of this rule
+    elif result.mode != "ieee" and result.holds_with:
+        model = failure.shrunk().model  # these are many, and no witness would change their cause
     else:
-        failure = _climbed(failure, partial(_by_any_means, budget) if budget else _by_testing)
+        refute = partial(_by_any_means, budget) if result.severity == "error" else _by_testing
+        failure = _climbed(failure, refute)
         model = _with_small_integers(failure, failure.shrunk().model)
     example = witness.describe(obligation, model)
     example.difference = difference_of(obligation.instance, example)

@@ -17,7 +17,7 @@ from ..rules.pattern import Rule
 from .annotations import repository_path
 from .findings import counted, printable, rule_details, run_lines, scope_lines
 from .grid import grid_of, how_decided
-from .groups import Finding, cause_groups
+from .groups import COMMENTS_TITLE, Finding, cause_groups
 
 _ORDER = (*LABELS, "accepted", "proved")
 _OPEN_AT_FIRST = 10
@@ -55,7 +55,7 @@ def _sections(review: Review) -> Iterator[_Section]:
     for group in cause_groups(review):
         yield _Section(group.cause, group.title, list(map(_finding_row, group.findings)))
     comments = [_Row(fault.severity, fault.rule, fault.lines) for fault in review.open_faults]
-    yield _Section("comments", "Comments that accept nothing", comments)
+    yield _Section("comments", COMMENTS_TITLE, comments)
     accepted = [_row("accepted", result, review) for result in review.results if review.accepts(result)]
     yield _Section("accepted", "Accepted", accepted)
     proved = [_row("proved", result, review) for result in review.results if not label_of(result)]
