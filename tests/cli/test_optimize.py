@@ -45,7 +45,8 @@ def test_report_and_trace(run_cli, tmp_path):
         "total ALU instructions: 3 -> 2 (-33.33%)\n"
         "ALU instructions in affected programs: 2 -> 1 (-50.00%)\nhelped: 1\nHURT: 0",
         "total weighted cost: 39 -> 35 (-10.26%)\n"
-        "weighted cost in affected programs: 5 -> 1 (-80.00%)\nhelped: 1\nHURT: 0\n",
+        "weighted cost in affected programs: 5 -> 1 (-80.00%)\nhelped: 1\nHURT: 0\n"
+        "--check: files proved: 2, only sampled: 0\n",
     ]
     assert stored((tmp_path / "out" / "my shader.nir").read_bytes()) == ["ishl(a, 0x3)"]
 
