@@ -35,6 +35,10 @@ def general(text, release="26.2"):
             "(('~fmul', ('fmul', 'a@32', 3.0), 5.0), ('fmul', a, 15.0))",
             "~fmul(fmul(a, #b), #c) -> fmul(a, fmul(b, c))",
         ),
+        (
+            "(('feq', ('fsat', 'a@32'), 0.75), ('feq', a, 0.75))",
+            "feq(fsat(a), #b(is_gt_0_and_lt_1)) -> feq(a, b)",
+        ),
         # At 8 bits any index would do, and that rule holds at no other size.
         (
             "(('ior', ('extract_u8', 'a@8', 0), ('extract_u8', c, 0)), ('extract_u8', ('ior', a, c), 0))",

@@ -30,6 +30,8 @@ def found(pattern, reach=QUICK, release="26.2", **options):
         ("('iand', 'a@32(is_unsigned_multiple_of_4)', 3)", "0"),
         ("('iadd(only_lower_8_bits_used)', ('iand', 'a@32', 255), b)", "iadd(a, b)"),
         ("('ball_iequal3', ('feq', a, b), -1)", "ball_fequal3(a, b)"),
+        ("('~f2f32', ('frsq', ('f2fmp', a)))", "frsq(a)"),
+        ("('~f2u32', ('i2f', 'a@32'))", "a"),
         ("('fmul(nnan,nsz)', a, 0.0)", "0.0"),
         ("('~fmul', ('fmul', a, 3.0), 5.0)", "fmul(a, 15.0)"),
     ],
@@ -105,3 +107,9 @@ def test_a_thorough_search_reaches_into_a_deep_pattern():
 def test_an_ill_formed_search_is_an_input_error():
     with pytest.raises(InputError, match="size clash"):
         found("('iadd', 'a@32', 'b@16')")
+
+
+def test_an_opcode_that_the_prover_turns_down_does_not_hide_its_equal():
+    assert (
+        str(found("('fsqrt(contract)', ('fexp2', a))", opcodes=EVERY_OPCODE).replace) == "fexp2(fmul(a, 0.5))"
+    )

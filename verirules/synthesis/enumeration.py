@@ -7,11 +7,12 @@ import numpy as np
 
 from ..rules.pattern import Constant, Expression, Node, Variable
 from ..semantics.guarantees import built_bits
+from ..solve.outcome import Model
 from .bank import Bank, Indices, Leaf, Role, Tree
 from .literals import literal, literals
 from .matches import Matcher
 from .objective import Objective, Wanted
-from .vocabulary import SizeKind, Vocabulary, kind_of
+from .vocabulary import RELATED, SizedOpcode, SizeKind, Vocabulary, kind_of
 
 
 class Reach(NamedTuple):
@@ -27,6 +28,13 @@ class Reach(NamedTuple):
 
 _PARTS_DEPTH = 2  # a search that ends here is for small patterns, whose parts have their own turn
 _MOST_MISSES = 8  # candidates that fail on other samples, before the bank is made anew with those
+
+
+def _operations_in(tree: Tree) -> Iterator[SizedOpcode]:
+    if tree.operation:
+        yield tree.operation
+    for operand in tree.operands:
+        yield from _operations_in(operand)
 
 
 class Enumeration:
@@ -101,13 +109,33 @@ class Enumeration:
             found.append(self._by_parts(self.objective.instance.rule.search, bank, rows))
         return found
 
+    def learn(self, tree: Tree, counterexample: Model) -> bool:
+        """Whether the samples now show that the tree is wrong."""
+        self.is_stale |= self.objective.learn(counterexample)
+        return self.objective.failing_row(tree) is not None
+
+    def avoid(self, tree: Tree) -> None:
+        """Gives up the rarest opcode of a tree that failed for a reason that no sample shows.
+
+        It may hide an equal tree that the prover accepts, as `ldexp` hides a product under `contract`.
+        """
+        rarest = max(_operations_in(tree), key=lambda operation: operation.rarity, default=None)
+        if rarest and rarest.rarity > RELATED and rarest in self._operations:
+            self._operations = [x for x in self._operations if x.name != rarest.name]
+            self.is_stale = True
+
+    def _is_roundabout(self, tree: Tree) -> bool:
+        """Whether an operand would do alone. It has had its turn."""
+        return any(x.kind == tree.kind and self.objective.failing_row(x) is None for x in tree.operands)
+
     def _tested(self, trees: list[Tree]) -> Iterator[Tree]:
         misses = 0
         for tree in sorted(trees, key=lambda tree: (tree.cost, tree.rarity)):
             if tree.cost > self.limit or misses == _MOST_MISSES:
                 return
             if (row := self.objective.failing_row(tree)) is None:
-                yield tree
+                if not self._is_roundabout(tree):
+                    yield tree
             elif row not in self.objective.chosen:
                 self.objective.keep(row)
                 misses, self.is_stale = misses + 1, True

@@ -40,8 +40,8 @@ def _with_unknowns(instance: Instance, holes: Sequence[Constant]) -> Instance:
     return replace(instance, guarantees=replace(instance.guarantees, rule=new, shape=shape, sizing=sizing))
 
 
-def _is_close(wanted: Term, got: Term) -> Term:
-    room = fmul(fmax(fabs(wanted), number(1, got.width)), number(tolerance(got.width), got.width), NEAREST)
+def _is_close(wanted: Term, got: Term, error: float) -> Term:
+    room = fmul(fmax(fabs(wanted), number(1, got.width)), number(error, got.width), NEAREST)
     return flt(fabs(fadd(wanted, fneg(got), NEAREST)), room) | is_nan(wanted)
 
 
@@ -54,7 +54,9 @@ class Claim:
         self.goal, self.is_defined = obligation.goal, ~obligation.never_defined
         root, self.result = instance.rule.search, obligation.lanes[0][0].number
         if instance.guarantees.inexact and root in float_nodes(instance.rule, instance.sizing):
-            self.goal |= all_of(_is_close(s.number, r.number) for s, r in obligation.lanes)
+            self.goal |= all_of(
+                _is_close(s.number, r.number, tolerance(instance)) for s, r in obligation.lanes
+            )
         picks = {choice.pick for choice in obligation.search.choices.values()}
         self.tests = [value.number for value in obligation.search.values.values() if value.number.width == 1]
         read = [side.number for lane in obligation.lanes for side in lane]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..rules.pattern import Constant, Node, Variable, nodes
 from ..semantics.guarantees import float_nodes
-from ..semantics.instances import Instance
+from ..semantics.instances import Instance, float_sizes_of
 from ..semantics.search import SearchSide
 from ..solve.outcome import Model
 from ..terms.float_values import Bits, decode, encode
@@ -54,13 +54,14 @@ class Wanted(NamedTuple):
         return (values & self.mask[:, None]) - self.low[:, None] <= self.span[:, None]
 
 
-def tolerance(width: int) -> float:
-    """The relative error that a regrouped formula may show on tame samples."""
+def tolerance(instance: Instance) -> float:
+    """The relative error that a regrouped formula may show on tame samples: that of its narrowest float."""
+    width = min(float_sizes_of(instance.rule, instance.sizing))
     return 2.0 ** -(FORMATS[width].fraction_bits * 2 // 3)
 
 
-def _tolerant(wanted: Wanted, width: int) -> Wanted:
-    form, error = FORMATS[width], tolerance(width)
+def _tolerant(wanted: Wanted, width: int, error: float) -> Wanted:
+    form = FORMATS[width]
     with np.errstate(all="ignore"):
         size = np.abs(decode(wanted.value, width))
         low, high = (encode(np.abs(size + step * error * np.maximum(size, 1)), width) for step in (-1, 1))
@@ -139,7 +140,7 @@ class Objective:
             wanted = wanted.where(is_float & (magnitude == 0), sign, value & sign, 0)
         is_nan = is_float & (magnitude > form.infinity)
         if self.instance.guarantees.inexact and is_float.any():
-            return _tolerant(wanted, size).where(is_nan, 0, 0, 0)
+            return _tolerant(wanted, size, tolerance(self.instance)).where(is_nan, 0, 0, 0)
         return wanted.where(is_nan, form.sign - 1, form.infinity + 1, form.smallest_normal)
 
     def _extend(self, columns: Columns, count: int) -> int:

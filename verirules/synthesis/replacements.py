@@ -123,11 +123,12 @@ class ReplacementSearch:
                     else:
                         narrow = price
                     break
-                if ruling.failure is None:
-                    break
-                if is_sized_alike(self._instance, ruling.failure.obligation.instance):
-                    trees.is_stale |= self._objective.learn(ruling.failure.outcome.model)
-                    break
+                failure = ruling.failure
+                if failure and not is_sized_alike(self._instance, failure.obligation.instance):
+                    continue
+                if not (failure and trees.learn(tree, failure.outcome.model)):
+                    trees.avoid(tree)
+                break
 
     def _reductions(self, most: Price) -> Iterator[ProvedReplacement]:
         for rule in over_whole_vectors(self._instance, self._opcodes):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..rules.pattern import Constant, Node, Variable, nodes
+from ..rules.pattern import Constant, Node, Variable, nodes, occurrences
 from ..semantics.guarantees import built_bits, float_nodes
 from ..semantics.instances import Instance
 from ..solve.bits.stages import decide
@@ -56,11 +56,17 @@ class Sampler:
         floats = float_nodes(instance.rule, instance.sizing)
         self._float_names = {node.name for node in floats if isinstance(node, Variable)}
         self._is_tame = bool(instance.guarantees.inexact)
+        conversions = (x for x in instance.guarantees.inexact if x.opcode.startswith(("i2f", "u2f")))
+        self._converted_names = {variable.name for node in conversions for variable in occurrences(node)}
         integers, self._numbers = constants_of(instance)
         self._integers = _integers_near(integers)
 
     def is_float(self, variable: Term) -> bool:
         return variable.width in FORMATS and variable.param.partition(".")[0] in self._float_names
+
+    def _is_converted(self, variable: Term) -> bool:
+        """An integer that a rule which may regroup turns into a float, where a large one would be rounded."""
+        return variable.param.partition(".")[0] in self._converted_names
 
     def _near(self, variable: Term) -> Bits:
         if not self.is_float(variable):
@@ -99,6 +105,8 @@ class Sampler:
             values, dice = sample_column(variable.width, is_float, index, count)
             if is_float and self._is_tame:
                 values = tame(variable.width, dice)
+            elif self._is_converted(variable):
+                values = ((dice >> 14) % 96 - 32) & np.uint64(mask(variable.width))
             if variable.width > 1:
                 if len(near := self._near(variable)):
                     values = np.where(dice & 31 < 6, near[(dice >> 5) % len(near)], values)

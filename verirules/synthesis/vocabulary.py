@@ -191,6 +191,9 @@ class Vocabulary:
         self._own = {opcode.name: opcode for opcode in map(sizing.opcode, written)}
         counted = {x for x in written if not (sizing.opcode(x).output.is_float or sizing.opcode(x).moves)}
         self.integers = {kind_of(x, shape, sizing) for x in every if x in counted or x not in floats}
+        self._wide_booleans = {
+            kind_of(x.operands[0], shape, sizing) for x in written if sizing.opcode(x).reads_boolean(0)
+        }
         self._stems = frozenset(map(stem_of, self._own))
 
     def _rarity(self, name: str) -> int:
@@ -202,7 +205,7 @@ class Vocabulary:
 
     def _fits(self, opcode: Opcode, written: Type, kind: SizeKind) -> bool:
         if written.base == "bool":
-            return kind == BOOLEAN
+            return kind == BOOLEAN or (not written.size and kind in self._wide_booleans)
         if written.is_float:
             return kind in self.floats
         if kind == BOOLEAN:

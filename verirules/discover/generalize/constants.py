@@ -19,7 +19,7 @@ from ...semantics.obligation import Obligation
 from ...solve.outcome import Model
 from ...synthesis.arrays import evaluated
 from ...synthesis.bank import Tree
-from ...synthesis.conditions.weakest import weakest_conditions
+from ...synthesis.conditions.weakest import conditions_around
 from ...synthesis.cost import Price, Prices
 from ...synthesis.holding import Judge, counted_instances
 from ...synthesis.replacements import QUICK, ReplacementSearch, is_sized_alike, plainest_instance
@@ -33,7 +33,6 @@ from .symbols import Symbolic
 from .table import CaseTable
 
 _MOST_HOLES = 8
-_WHEN_SINCE = (26, 3)
 _ROUNDS = 6  # of fitting and learning
 _OTHER_CASES, _OTHER_SHAPES = 6, 2
 
@@ -183,12 +182,6 @@ def _other_shapes(
 
 def _keeps_the_concrete_rule(symbolic: Symbolic, rule: Rule) -> bool:
     """Whether the new conditions speak only of the new variables, and the literals meet them."""
-    if rule.when != symbolic.rule.when and not rule.release.has_reached(_WHEN_SINCE):
-        return False  # with no release named, a clause can be read, but the default release has none
-    for old, new in zip(nodes(symbolic.rule.search), nodes(rule.search), strict=True):
-        is_new = isinstance(old, Variable) and old.name in symbolic.origin
-        if not is_new and getattr(old, "condition", None) != getattr(new, "condition", None):
-            return False
     for instance in counted_instances(rule):
         for test in Obligation(instance, instance.ways[0]).search.matchable:
             origin = {x: symbolic.origin.get(x.param.partition(".")[0]) for x in variables(test)}
@@ -222,7 +215,7 @@ def freed(symbolic: Symbolic, judge: Judge, opcodes: Collection[str], only_total
     if only_total:
         return None
     for rule in filter(None, (shape.written(fit) for fit in shape.fits if shape.has_room(fit))):
-        for found in weakest_conditions(rule, judge):
+        for found in conditions_around(rule, symbolic.origin, judge):
             if _keeps_the_concrete_rule(symbolic, found.rule):
                 return Freed(found.rule, is_total=False)
     return None

@@ -19,7 +19,7 @@ _LITERAL_RARITY = 4
 _ODD = 11  # a rarer formula that is not always right is an accident
 # A formula that is not always right must win so many cases for each bit of rarity. The plainest is wanted
 # first, since one that wins odd cases by chance leaves no simple condition.
-_CASES_PER_BIT = (3.0, 0.6)
+_CASES_PER_BIT = (5.0, 0.6)
 
 
 class Filling(NamedTuple):
@@ -119,6 +119,8 @@ class Fitter:
                     return fits[-1:]
             best = max(fits, key=lambda fit: fit.merit)
             found.setdefault(tuple(best.options), best)
+        simplest = [min(1, len(own.entries) - 1) for own in self._options]
+        found.setdefault(tuple(simplest), self._fit(simplest))
         return [fit for fit in found.values() if all(tree.rarity <= _ODD for tree in fit.trees)]
 
     def plainest(self, fit: Filling, cases: NDArray[np.bool_]) -> Filling:

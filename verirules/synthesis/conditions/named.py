@@ -1,6 +1,6 @@
 """Mesa's named conditions on the variables of a rule."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -204,15 +204,25 @@ def _is_honest(atoms: list[_Atom], fit: Fit) -> bool:
     return fit.waste <= _MAX_WASTE and fit.recall >= _LEAST_RECALL and fit.admitted > 0
 
 
-def named_offers(evidence: Evidence, refused: Container[object]) -> Iterator[Conditioned]:
+def _admits(atom: _Atom, probe: Probe, around: Mapping[str, int]) -> bool:
+    name = atom.place.node.name
+    return name in around and _passes(atom, probe, {f"{name}.0": np.array([around[name]], np.uint64)})[0]
+
+
+def named_offers(
+    evidence: Evidence, refused: Container[object], around: Mapping[str, int] | None = None
+) -> Iterator[Conditioned]:
     """Sets of conditions that turn away every known failure, the most valuable first.
 
     None admits only what an earlier one does. `refused` holds the `content` of those not to offer again.
+    With `around`, only those variables get conditions, and any will do that admit those values.
     """
     rule, probes = evidence.rule, evidence.probes
     atoms = [atom for atom in _atoms(probes[0]) if _is_stricter(atom, probes[0])]
     if probes[0].choices:
         atoms = [atom for atom in atoms if not _decides_a_select(atom, probes[0])]
+    if around:
+        atoms = [atom for atom in atoms if _admits(atom, probes[0], around)]
     if not atoms:
         return
     tables = [(probe, probe.rows) for probe in probes]
@@ -236,7 +246,7 @@ def named_offers(evidence: Evidence, refused: Container[object]) -> Iterator[Con
         if (look := _up_to_symmetry(form.search, form)) in looks:
             continue
         looks.add(look)
-        if _is_honest(used, fit := _fit(used, evidence)):
+        if _is_honest(used, fit := _fit(used, evidence)) or around:
             yield Conditioned(form, chance, fit)
         if len(looks) == _MAX_FITS:
             return

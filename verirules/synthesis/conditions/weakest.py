@@ -1,6 +1,6 @@
 """The weakest conditions that make a rule right: guessed from samples and counterexamples, then proved."""
 
-from collections.abc import Callable, Collection, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -77,10 +77,10 @@ class _Weakening:
             return True
         return False if ruling.holds else None
 
-    def on_values(self, evidence: Evidence) -> list[Conditioned]:
+    def on_values(self, evidence: Evidence, around: Mapping[str, int] | None = None) -> list[Conditioned]:
         if not self._has_fault(evidence):
             return []
-        return self._proved(evidence, partial(named_offers, evidence), _MAX_NAMED)
+        return self._proved(evidence, partial(named_offers, evidence, around=around), _MAX_NAMED)
 
     def clauses(self, rule: Rule) -> list[Conditioned]:
         evidence = _evidence(ready_for_clause(rule), self._modes)
@@ -150,4 +150,16 @@ def weakest_conditions(rule: Rule, judge: Judge, modes: Collection[str] = MODES)
         found += search.clauses(rule)
         for form in [] if found else _without_wrapping(rule)[:2]:
             found += [each._replace(chance=each.chance * form.chance) for each in search.clauses(form.rule)]
+    return sorted(found, key=lambda each: -each.survives)
+
+
+def conditions_around(rule: Rule, values: Mapping[str, int], judge: Judge) -> list[Conditioned]:
+    """Proved forms of a rule that is right where these `#` variables have these values. The weakest is first.
+
+    Named conditions are on those variables, and admit the values. A clause may do neither.
+    """
+    search, evidence = _Weakening(judge, MODES), _evidence(rule, MODES)
+    found = search.on_values(evidence, values) if evidence else []
+    if rule.release.has_reached((26, 3)):  # with no release named, a clause can be read but not used
+        found += search.clauses(rule)
     return sorted(found, key=lambda each: -each.survives)
