@@ -37,7 +37,7 @@ def general(text, release="26.2"):
         ),
         (
             "(('feq', ('fsat', 'a@32'), 0.75), ('feq', a, 0.75))",
-            "feq(fsat(a), #b(is_gt_0_and_lt_1)) -> feq(a, b)",
+            "feq(fsat(a), b(is_gt_0_and_lt_1)) -> feq(a, b)",
         ),
         # At 8 bits any index would do, and that rule holds at no other size.
         (
