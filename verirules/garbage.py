@@ -1,4 +1,4 @@
-"""Tuning the cycle collector, for the processes that verirules owns. A caller of the API keeps its own."""
+"""Tuning the cycle collector. A caller of the API gets its own settings back."""
 
 import gc
 from collections.abc import Iterator
@@ -16,3 +16,15 @@ def collect_rarely() -> Iterator[None]:
         yield
     finally:
         gc.freeze()  # spares the collections at exit
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A shader is one large graph of live objects, which the cycle collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..ir import flags
-from ..ir.program import CONSTANT, RELEASE
+from ..ir.program import CONSTANT, RELEASE, UNDEFINED
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import CONTRACT, FLOAT_FLAGS, INEXACT
 from ..opcodes.wrapping import NSW, NUW
@@ -156,6 +156,10 @@ def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -
     new = window.only(AFTER)
     if not written or not instance or any(x.freedoms & flags.PARTIAL for x in new):
         return Outcome("refuted")
+    if any(
+        x.op == UNDEFINED and side & AFTER for x, side in window.sides.items()
+    ):  # a variable has one value
+        return Outcome("refuted")
     if any(x.freedoms & flags.EXACT & ~window.licence and x.rounds for x in new):
         return Outcome("refuted")
     # As in Mesa, a relaxed rule's new instructions may have the freedoms that all matched ones had.
@@ -164,3 +168,10 @@ def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -
     ):
         return check_alone(instance, budget).outcome
     return settle(Obligation(instance.as_exact(), mode, None, written.new_flags), budget).outcome
+
+
+def wrong_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -> Rule | None:
+    """The window's rule, unless `verify` would prove it, as it does if only an instruction's flags changed."""
+    written = as_rule(window, most)
+    instance = written and _instance(written.rule, window.before.size, mode)
+    return instance.rule if instance and not check_alone(instance, budget).outcome.proved else None

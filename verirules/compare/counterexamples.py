@@ -1,21 +1,24 @@
 """Finding inputs on which two shaders differ, and saying where the difference starts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from ..ir.flags import KEEPS_ZERO_SIGN
 from ..ir.program import CONSTANT, Function
+from ..opcodes.context import FloatMode
 from ..rules.python_text import as_python
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..terms.float_values import Bits
 from ..terms.formats import FORMATS
 from ..terms.graph import any_of, eq
-from .as_rule import as_rule
+from .as_rule import wrong_rule
 from .claim import Claim
 from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
+from .meanings import names_of
 from .replay import Replay
 from .results import Counterexample, Observed, Spot
 from .simulation import Rows, Simulation, mixed
@@ -24,7 +27,7 @@ from .traces import Difference, Judge, values_under
 from .unfolding import Unfolded
 from .windows import WHOLE, window
 
-_RULE_NODES = 400
+_RULE_NODES, _RULE_SECONDS = 400, 0.2
 _SHRINKING_WORK = 1500  # in scalars replayed
 
 
@@ -35,13 +38,19 @@ class Found(NamedTuple):
 
 class Search:
     def __init__(
-        self, graph: Graph, functions: tuple[Function, Function], sides: tuple[Unfolded, Unfolded]
+        self,
+        graph: Graph,
+        functions: tuple[Function, Function],
+        sides: tuple[Unfolded, Unfolded],
+        budget: Budget,
     ) -> None:
-        self._graph, self._sides = graph, sides
+        self._graph, self._sides, self._budget = graph, sides, budget
         self._roots = sides[0].root, sides[1].root
         self._judge = Judge(graph, functions, self._roots)
         self.scalars = cone(self._roots)
         self._unmodelled = [x for x in self.scalars if x.call and x.size != STATE]
+        old, new = ({x.call for x in cone([root])} for root in self._roots)
+        self.is_lowered = not new <= old  # the later shader has operations that the earlier lacks
 
     def _digests(self, simulation: Simulation) -> dict[Scalar, tuple[Bits, Bits]]:
         """For each state: a hash of the effects so far, and how many of their operands are undefined."""
@@ -81,7 +90,7 @@ class Search:
         for row in rows:
             yield {x: int(simulation[x].bits[row]) for x in self._unmodelled}
 
-    def solved(self, merged: Scalar, budget: Budget) -> Iterator[Inputs]:
+    def solved(self, merged: Scalar) -> Iterator[Inputs]:
         """A solver's inputs for two runs that end in different states. `merged` stands for the later."""
         whole = window(self._roots[0], merged, lambda _: False, *WHOLE)
         claim = Claim(whole, self._graph.mode, False)
@@ -89,6 +98,7 @@ class Search:
             claim.variables[x] for side in self._sides for x in side.unfinished if x in claim.variables
         ]
         is_cut_short = any_of(eq(root, state) for root in claim.roots for state in stopped)
+        budget = self._budget.at_most(self._budget.left / 4)
         if not whole.cuts and (outcome := decide(claim.goal | is_cut_short, budget)).refuted:
             yield claim.inputs(outcome.model)
 
@@ -97,6 +107,8 @@ class Search:
         for inputs in islice(candidates, most):
             if found := self._replayed(inputs, may_be_undefined):
                 return self._shrunk(found, may_be_undefined)
+            if self._budget.spent:
+                break
         return None
 
     def _inputs_in(self, replay: Replay) -> Inputs:
@@ -104,9 +116,9 @@ class Search:
 
     def _replayed(self, inputs: Inputs, may_be_undefined: bool) -> Found | None:
         replay = Replay(self._graph.mode, inputs)
-        replay.evaluate([x for x in inputs if x.call and x.size != STATE])  # so that their values are kept
-        replay.evaluate(self._roots)
-        plain = Replay(self._graph.mode, self._inputs_in(replay), runs=1)
+        if len(inputs) != len(self._unmodelled):  # calls that they leave open must not get in first
+            replay.evaluate([x for x in inputs if x.call and x.size != STATE])
+        plain = replay.first_run()
         difference = self._judge.difference(replay, plain if may_be_undefined else None)
         return difference and Found(plain, difference)
 
@@ -154,7 +166,7 @@ class Search:
             (self._spot(difference.before, False), self._spot(difference.after, True)),
             both(difference.operands),
             both(first),
-            first and _smallest_rule(first[0], sweep.image[first[1]], sweep.is_common),
+            first and _smallest_rule(*first, sweep, self._graph.mode),
         )
 
 
@@ -164,7 +176,12 @@ def _summary(replay: Replay, difference: Difference) -> str:
     name, operands = effect.call.behaviour.name, difference.operands
     if operands is None:
         return f"{name} no longer happens" if difference.before else f"{name} now happens"
-    return f"{name} gets {'another' if replay.is_defined(operands[1]) else 'an undefined'} value"
+    if replay.is_defined(operands[1]):
+        return f"{name} gets another value"
+    source = replay.source_of_poison(operands[1])
+    promises = " and ".join(sorted(names_of(source.freedoms & ~KEEPS_ZERO_SIGN)))
+    cause = f" from {source.op}" + (f", which has {promises}" if promises else "")
+    return f"{name} gets an undefined value{cause if source.opcode else ''}"
 
 
 def _differ(replay: Replay, before: Scalar, after: Scalar) -> bool:
@@ -200,10 +217,11 @@ def _origin(
     return before, after
 
 
-def _smallest_rule(before: Scalar, after: Scalar, is_common: Callable[[Scalar], bool]) -> str | None:
+def _smallest_rule(before: Scalar, after: Scalar, sweep: Sweep, mode: FloatMode) -> str | None:
     if before.op == CONSTANT:
         return None
     for layers in (0, 1, 2, 4, 8):
-        if written := as_rule(window(before, after, is_common, layers, _RULE_NODES), _RULE_NODES):
-            return as_python(written.rule)
+        part = window(before, sweep.image[after], sweep.is_common, layers, _RULE_NODES)
+        if rule := wrong_rule(part, mode, _RULE_NODES, Budget(_RULE_SECONDS)):
+            return as_python(rule)
     return None

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..garbage import without_collection
 from ..ir.comparable import Dump, Program
 from ..ir.formats import may_hide_licences, readings
 from ..ir.program import Function, NotUnderstoodError
@@ -127,6 +128,7 @@ def _judge_readings(before: Dump, after: Dump, fast_math: bool, budget: Budget) 
     return replace(next(x for x in findings if x.verdict != "proved"), verdict="unknown", reason=reason)
 
 
+@without_collection()
 def judge(before: Dump, after: Dump, fast_math: bool, seconds: float) -> Finding:
     """A file may not show all the float licences that it has. A proof takes none, and a refutation all."""
     finding = _judge_readings(before, after, fast_math, Budget(seconds))

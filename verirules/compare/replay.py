@@ -29,6 +29,12 @@ class Replay(Simulation):
         self._results: dict[Hashable, int] = {}
         self._random = np.random.default_rng(0)
 
+    def first_run(self) -> "Replay":
+        """Row 0 alone, without the doubts that the other rows raise."""
+        plain = Replay(self.mode, self._inputs, runs=1)
+        plain._results = self._results
+        return plain
+
     def application(self, scalar: Scalar) -> Hashable:
         """Equal for calls that must give the same result."""
         return scalar.call, scalar.param, scalar.size, *(int(self[x].bits[0]) for x in scalar.operands)
@@ -117,6 +123,16 @@ class Replay(Simulation):
         while scalar.op == SELECT:
             condition, yes, no = scalar.operands
             scalar = yes if self[condition].bits[0] else no
+        return scalar
+
+    def source_of_poison(self, scalar: Scalar) -> Scalar:
+        """Where the poison that reaches it starts."""
+        while scalar.opcode:
+            read = (scalar.operands[0], self.passed_on(scalar)) if scalar.op == SELECT else scalar.operands
+            undefined = next((x for x in read if not self.is_defined(x)), None)
+            if undefined is None:
+                break
+            scalar = undefined
         return scalar
 
     def _is_computed_float(self, scalar: Scalar) -> bool:

@@ -45,10 +45,13 @@ Inputs = dict[Scalar, int]
 class Sweep:
     def __init__(self, graph: Graph, simulation: Simulation, before: Scalar, budget: Budget) -> None:
         self._graph, self._simulation, self._root, self._budget = graph, simulation, before, budget
+        self._in_passing = min(_SECONDS_IN_PASSING, budget.left / 8)
         self._before = cone([before])
         self._is_before = set(self._before)
         self._common: set[Scalar] = set()
         self._known: dict[Pair, Status] = {}
+        # Scalars that stand for one of the later shader only by a licence, so that their own value is not its.
+        self._licensed: set[Scalar] = set()
         self._is_last_try = False
         self.image: dict[Scalar, Scalar] = {}  # what each scalar of the later shader has become
         self.suspects: list[Inputs] = []  # inputs on which two scalars differ, though no sample showed it
@@ -190,7 +193,7 @@ class Sweep:
         for layers, most in (*_NEAR, WHOLE) if self._is_last_try else _NEAR:
             if self._budget.spent:
                 return Status.TIMED_OUT
-            part = window(before, after, self.is_common, layers, most)
+            part = window(before, after, self.is_common, layers, most, self._licensed)
             if last and (part.cuts, len(part.sides)) == (last.cuts, len(last.sides)):
                 continue
             status, last = self._within(part, as_float), part
@@ -200,7 +203,7 @@ class Sweep:
 
     def _within(self, part: Window, as_float: bool) -> Status:
         mode = self._graph.mode
-        budget = self._budget if self._is_last_try else self._budget.at_most(_SECONDS_IN_PASSING)
+        budget = self._budget if self._is_last_try else self._budget.at_most(self._in_passing)
         claim = Claim(part, mode, as_float)
         outcome = decide(claim.goal, budget)
         if outcome.refuted and all(x.opcode is None for x in part.cuts):
@@ -208,6 +211,8 @@ class Sweep:
         has_picks = any(x.opcode.carries or x.opcode.unnarrowed for x in part.only(BEFORE) if x.opcode)
         if outcome.refuted and has_picks and part.before.size != STATE:
             outcome = decide_as_rule(part, mode, _RULE_NODES, budget)
+            if outcome.proved:
+                self._licensed.add(part.before)
         if outcome.decided:
             return Status.PROVED if outcome.proved else Status.FAILED
         return Status.TIMED_OUT

@@ -178,9 +178,7 @@ class Judge:
             return False
         if plain.passed_on(after).op == UNDEFINED:
             return True
-        source = after  # follow the poison down to where it starts
-        while undefined := [x for x in self._read_by(source, plain) if not plain.is_defined(x)]:
-            source = undefined[0]
+        source = plain.source_of_poison(after)
         # Passes that lower integers to floats do not flag what they build, and mean no harm by it.
         kept = any(x.opcode and carried_by(x.opcode) & ~x.freedoms & (KEEPS_NAN | KEEPS_INF) for x in old)
         return (
@@ -188,11 +186,6 @@ class Judge:
             and source.opcode is not None
             and (kept or not source.freedoms & (KEEPS_NAN | KEEPS_INF))
         )
-
-    def _read_by(self, scalar: Scalar, replay: Replay) -> Sequence[Scalar]:
-        if scalar.opcode and scalar.opcode.selector and scalar.opcode.moves:
-            return scalar.operands[0], replay.passed_on(scalar)
-        return scalar.operands if scalar.opcode else ()
 
     def _rests_on_inputs(self, difference: Difference) -> bool:
         """Whether each unmodelled result that only one shader uses here could really have its value."""

@@ -1,6 +1,6 @@
 """The part of the graph that a local proof looks at. What lies below it may be anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
@@ -46,9 +46,17 @@ class Window:
 
 
 def window(
-    before: Scalar, after: Scalar, is_common: Callable[[Scalar], bool], layers: int, most: int
+    before: Scalar,
+    after: Scalar,
+    is_common: Callable[[Scalar], bool],
+    layers: int,
+    most: int,
+    closed: Container[Scalar] = (),
 ) -> Window:
-    """What differs between the roots, with `layers` of what does not. It opens at `most` scalars a side."""
+    """What differs between the roots, with `layers` of what does not. It opens at `most` scalars a side.
+
+    Those in `closed` are not opened where the later root depends on them.
+    """
     sides = {before: BEFORE, after: AFTER}
     slack = {before: layers, after: layers}
     room = {BEFORE: most, AFTER: most, BOTH: most}
@@ -62,7 +70,7 @@ def window(
             continue
         is_shared = side == BOTH or (scalar not in (before, after) and is_common(scalar))
         left = slack[scalar] - 1 if is_shared else slack[scalar]
-        if left < 0 or room[side] == 0:
+        if left < 0 or room[side] == 0 or (side & AFTER and scalar in closed):
             cuts.add(scalar)
             continue
         room[side] -= 1

@@ -1,13 +1,12 @@
 """Optimizing a file's bytes with a set of rules."""
 
-import gc
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..errors import InputError
+from ..garbage import without_collection
 from ..ir.formats import read_document
 from ..ir.program import Document, FloatControls, Function, Instruction
 from ..rules.pattern import Rule
@@ -38,18 +37,6 @@ class Optimized:
     firings: list[Firing]  # empty unless asked for
     notes: list[str]  # what was left alone or could only be sampled, and why
     checked: Literal["proved", "sampled"] | None = None
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The IR is one large graph of live objects, which the cycle collector would walk again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _tracer(document: Document, firings: list[Firing]) -> Observer:
@@ -108,13 +95,13 @@ class Optimizer:
     def rewrite(self, function: Function, *observers: Observer) -> Counter[Rule]:
         """Optimize one function in place, and count the rules that fired."""
         rewriter = Rewriter(function, self.rulebook(function.controls), observers)
-        with _without_collection():
+        with without_collection():
             rewriter.run()
         return rewriter.fired
 
     def run(self, data: bytes, name: str = "<input>") -> Optimized:
         """Raises InputError if the file is bad, the rules cycle on it, or the check finds a difference."""
-        with _without_collection():
+        with without_collection():
             result = self._run(data, name)
         if self.check:
             from .check import unproved
