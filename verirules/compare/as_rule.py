@@ -156,9 +156,7 @@ def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -
     new = window.only(AFTER)
     if not written or not instance or any(x.freedoms & flags.PARTIAL for x in new):
         return Outcome("refuted")
-    if any(
-        x.op == UNDEFINED and side & AFTER for x, side in window.sides.items()
-    ):  # a variable has one value
+    if any(x.op == UNDEFINED and side & AFTER for x, side in window.sides.items()):  # each use may differ
         return Outcome("refuted")
     if any(x.freedoms & flags.EXACT & ~window.licence and x.rounds for x in new):
         return Outcome("refuted")
@@ -171,7 +169,7 @@ def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -
 
 
 def wrong_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -> Rule | None:
-    """The window's rule, unless `verify` would prove it, as it does if only an instruction's flags changed."""
+    """The window's rule, unless `verify` would prove it, as where only the flags changed."""
     written = as_rule(window, most)
     instance = written and _instance(written.rule, window.before.size, mode)
     return instance.rule if instance and not check_alone(instance, budget).outcome.proved else None

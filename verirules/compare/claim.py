@@ -12,13 +12,18 @@ from ..ir.flags import EXACT, KEEPS_ZERO_SIGN
 from ..ir.program import CONSTANT, UNDEFINED
 from ..opcodes.context import FloatMode
 from ..semantics.operation import Place, Value
-from ..solve.outcome import Model
+from ..solve import sampling
+from ..solve.bits.stages import decide
+from ..solve.budget import Budget
+from ..solve.outcome import UNKNOWN, Model, Outcome
 from ..terms.evaluate import value_of
 from ..terms.floats import canonical, feq
 from ..terms.graph import FALSE, TRUE, Term, all_of, const, eq, ite, ult, var
 from .graph import SELECT, STATE, Scalar
 from .meanings import ShaderOperations, has_no_exact_value, names_of, read_as_floats
 from .windows import AFTER, BEFORE, Window
+
+_SMALL, _SAMPLES = 8, 256
 
 
 class _Lowered(NamedTuple):
@@ -65,7 +70,18 @@ class Claim(ShaderOperations[Scalar]):
             if side == BEFORE:
                 self._lowered[scalar] = self._lower(scalar)
         self.goal = refines(self._lowered[window.before], after, as_float)
+        self.is_equation = not as_float and not any(map(self._has_freedom, window.sides))
         self.roots = self._lowered[window.before].value.number, after.number
+
+    def _has_freedom(self, scalar: Scalar) -> bool:
+        value, is_undefined, _ = self._lowered[scalar]
+        is_open = any(term is not FALSE for term in (value.poison, value.computed, is_undefined))
+        return bool(self.window.sides[scalar] & BEFORE) and (is_open or bool(scalar.freedoms))
+
+    def decided(self, budget: Budget) -> Outcome:
+        """Most claims that are tried in passing are false, and samples show that soonest."""
+        outcome = sampling.test(self.goal, _SAMPLES) if len(self.window.sides) > _SMALL else UNKNOWN
+        return outcome if outcome.refuted else decide(self.goal, budget)
 
     def inputs(self, model: Model) -> dict[Scalar, int]:
         return {scalar: model.get(name.param, 0) for scalar, name in self.variables.items()}

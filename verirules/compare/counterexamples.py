@@ -28,6 +28,7 @@ from .unfolding import Unfolded
 from .windows import WHOLE, window
 
 _RULE_NODES, _RULE_SECONDS = 400, 0.2
+_MOST_TO_SOLVE = 600  # scalars
 _SHRINKING_WORK = 1500  # in scalars replayed
 
 
@@ -93,13 +94,15 @@ class Search:
     def solved(self, merged: Scalar) -> Iterator[Inputs]:
         """A solver's inputs for two runs that end in different states. `merged` stands for the later."""
         whole = window(self._roots[0], merged, lambda _: False, *WHOLE)
+        if whole.cuts or len(whole.sides) > _MOST_TO_SOLVE or self._budget.spent:
+            return
         claim = Claim(whole, self._graph.mode, False)
         stopped = [
             claim.variables[x] for side in self._sides for x in side.unfinished if x in claim.variables
         ]
         is_cut_short = any_of(eq(root, state) for root in claim.roots for state in stopped)
         budget = self._budget.at_most(self._budget.left / 4)
-        if not whole.cuts and (outcome := decide(claim.goal | is_cut_short, budget)).refuted:
+        if (outcome := decide(claim.goal | is_cut_short, budget)).refuted:
             yield claim.inputs(outcome.model)
 
     def among(self, candidates: Iterable[Inputs], most: int, may_be_undefined: bool = False) -> Found | None:

@@ -6,6 +6,7 @@ Effects are scalars too. Each takes the state before it and gives the state afte
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -196,6 +197,12 @@ class Graph:
         if yes is no or condition is self.true:
             return yes
         return no if condition is self.false else self._scalar(SELECT, yes.size, (condition, yes, no))
+
+    def twin(self, scalar: Scalar) -> Scalar:
+        """The same operation on the same operands, which may pick otherwise."""
+        twin = self._scalars[object()] = copy(scalar)
+        twin.index = len(self._scalars) - 1
+        return twin
 
     def rebuilt(self, scalar: Scalar, operands: tuple[Scalar, ...]) -> Scalar:
         if operands == scalar.operands:

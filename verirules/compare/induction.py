@@ -7,6 +7,7 @@ proved with them: on entry, and for the next iteration.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -92,14 +93,10 @@ def _same(scalar: Scalar) -> Scalar:
     return scalar
 
 
-def _conversions(graph: Graph, source: int, size: int) -> list[Conversion]:
-    """The ways in which passes turn a variable of one size into one of another."""
-
-    def by(op: str) -> Conversion:
-        return lambda scalar: graph.compute(op, size, (scalar,))
-
+def _conversions(source: int, size: int) -> list[str]:
+    """The opcodes by which passes turn a variable of one size into one of another."""
     if source == 1:
-        return [by(f"b2i{size}"), *([by(f"b2b{size}")] if size < 64 else [])]
+        return [f"b2i{size}", *([f"b2b{size}"] if size < 64 else [])]
     if size == 1:
         return []
     names = [f"u2u{size}"]
@@ -109,7 +106,7 @@ def _conversions(graph: Graph, source: int, size: int) -> list[Conversion]:
         names.append(f"f2f{size}")
     if source == 2 * size >= 32:
         names.append(f"unpack_{source}_2x{size}_split_y")
-    return list(map(by, names))
+    return names
 
 
 def _histories(graph: Graph, cuts: Sequence[CutLoop]) -> dict[Scalar, Column]:
@@ -158,6 +155,7 @@ class _Relating:
     def relate(self, old: CutLoop, new: CutLoop) -> None:
         self._cut_of = {id(self._before): old, id(self._after): new}
         self._related: set[Scalar] = set()
+        self._halved: set[tuple[Scalar, bool]] = set()  # the variables of which one half defines another
         befores, afters = self._before.varying(old), self._after.varying(new)
         self._pair_alike(befores, afters, self._signature, with_copies=True)
         for widening in (True, False):
@@ -193,9 +191,8 @@ class _Relating:
             if len(old) == len(new) or not with_copies:
                 for source, carried in zip(old, new, strict=False):
                     self._define(self._after, carried, self._before, source, _same)
-            elif old and new:  # one side has copies that the other merged
-                for carried in new:
-                    self._define(self._after, carried, self._before, old[0], _same)
+            elif old and new:  # copies may have been merged
+                self._define(self._after, new[0], self._before, old[0], _same)
                 for carried in old[1:]:
                     self._define(self._before, carried, self._after, new[0], _same)
 
@@ -204,15 +201,35 @@ class _Relating:
     ) -> None:
         """A wider variable is defined by a narrower one if it can be, as that also tells its upper bits."""
         left = [x for x in variables if x.variable not in self._related]
-        offers: dict[object, tuple[Carried, Conversion]] = {}
+        offers: dict[object, list[tuple[Carried, str]]] = defaultdict(list)
         for size in {x.variable.size for x in left}:
             for source in sources:
                 if size != source.variable.size and (size > source.variable.size) == widening:
-                    for convert in _conversions(self._graph, source.variable.size, size):
-                        offers.setdefault(self._signature(convert(source.variable)), (source, convert))
+                    for op in _conversions(source.variable.size, size):
+                        offers[self._signature(self._converted(op, size, source.variable))].append(
+                            (source, op)
+                        )
         for carried in left:
-            if offer := offers.get(self._signature(carried.variable)):
-                self._define(side, carried, other, *offer)
+            for source, op in offers[self._signature(carried.variable)]:
+                is_high = op.startswith("unpack")
+                if side is self._before or self._is_unclaimed(source.variable, is_high, widening):
+                    if not widening:
+                        self._halved.add((source.variable, is_high))
+                    self._define(
+                        side, carried, other, source, partial(self._converted, op, carried.variable.size)
+                    )
+                    break
+
+    def _converted(self, op: str, size: int, scalar: Scalar) -> Scalar:
+        return self._graph.compute(op, size, (scalar,))
+
+    def _is_unclaimed(self, source: Scalar, is_high: bool, widening: bool) -> bool:
+        """Two variables that refine the same bits may differ, so the bits define only one."""
+        if source not in self._related:
+            return True
+        return (
+            not widening and (source, not is_high) in self._halved and (source, is_high) not in self._halved
+        )
 
 
 def in_step(graph: Graph, before: Unfolded, after: Unfolded) -> tuple[Unfolded, Unfolded]:

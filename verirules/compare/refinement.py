@@ -16,10 +16,11 @@ from .sweep import Sweep
 from .unfolding import Unfolded
 from .unrolling import POSSIBLE_ITERATIONS, Unroller
 
-_FEW_ROWS, _MANY_ROWS = 64, 1024
+_FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 64, 256, 2048
+_SMALL = 5000  # in scalars
 _FEW_SUSPECTS = 4
 _REPLAY_WORK = 30_000  # in scalars
-_EXPLAINING_SECONDS = 1.0
+_EXPLAINING_SECONDS = 0.5
 _FEW_ITERATIONS, _MANY_ITERATIONS = 2, 32  # for loops that are large, and for a second try on small ones
 
 Sides = tuple[Unfolded, Unfolded]
@@ -43,14 +44,10 @@ class _Comparison:
         if len(old.loops) != len(new.loops):
             unrolled = self._by_unrolling()
             return unrolled if unrolled.verdict != "unknown" else self._partly_unrolled() or unrolled
-        cut = old.with_loops_cut(), new.with_loops_cut()
-        inductive = self._by_induction(cut, self._budget.at_most(self._budget.left / 2))
         # Unrolling is costly, and does not tell what a new intrinsic means.
         is_lowered = not _unmodelled_in(self._functions[1]) <= _unmodelled_in(self._functions[0])
-        if inductive.verdict == "proved" or (is_lowered and not self._can_afford(_MANY_ITERATIONS)):
-            return inductive
-        unrolled = self._by_unrolling()
-        return inductive if unrolled.verdict == "unknown" else unrolled
+        may_unroll = not is_lowered or self._can_afford(_MANY_ITERATIONS)
+        return self._by_induction((old.with_loops_cut(), new.with_loops_cut()), may_unroll)
 
     def _can_afford(self, iterations: int) -> bool:
         return self._old.can_afford(iterations) and self._new.can_afford(iterations)
@@ -73,9 +70,9 @@ class _Comparison:
             before = self._old.with_short_loops_unrolled(
                 frozenset(x.loop for x in before.cut if x.loop.is_dead)
             )
-        return self._by_induction((before, after), self._budget)
+        return self._by_induction((before, after), may_unroll=False)
 
-    def _by_induction(self, cut: Sides, budget: Budget) -> Conclusion:
+    def _by_induction(self, cut: Sides, may_unroll: bool) -> Conclusion:
         if len(cut[0].cut) != len(cut[1].cut):
             return Conclusion(
                 "unknown", reason="the loops differ in structure, and their counts are not known"
@@ -84,8 +81,13 @@ class _Comparison:
         before, after = (side.root for side in sides)
         if before is after:
             return PROVED
-        sweep = Sweep(self._graph, self._simulation(cone([before, after]), _FEW_ROWS), before, budget)
-        if sweep.proves(sweep.merge(after)):
+        sweep = Sweep(self._graph, self._simulation(cone([before, after]), _FEW_ROWS), before, self._budget)
+        merged = sweep.merge(after)
+        if merged is before:
+            return PROVED
+        if may_unroll and (unrolled := self._by_unrolling()).verdict != "unknown":
+            return unrolled
+        if sweep.proves(merged):
             return PROVED
         stopped = described(sweep, sides)
         if not cut[0].cut:
@@ -101,19 +103,28 @@ class _Comparison:
         if before is after:
             return PROVED
         search = Search(self._graph, self._functions, sides, self._budget)
-        simulation = self._simulation(search.scalars, _FEW_ROWS)
+        simulation = self._simulation(
+            search.scalars, _SOME_ROWS if len(search.scalars) < _SMALL else _FEW_ROWS
+        )
         found = search.among(search.sampled(simulation), 1)
-        can_prove = not found and not any(side.unfinished for side in sides)
-        budget = self._budget.at_most(self._budget.left * 0.8 if can_prove else _EXPLAINING_SECONDS)
-        sweep = Sweep(self._graph, simulation, before, budget)
-        merged = sweep.merge(after)
-        if merged is before:
-            return PROVED
-        found = found or search.among(reversed(sweep.suspects), _FEW_SUSPECTS)
+        can_prove = not any(side.unfinished for side in sides)
+        sweep, merged = (
+            Sweep(self._graph, simulation, before, self._budget.at_most(self._budget.left * 0.7)),
+            after,
+        )
+        if can_prove and not found:
+            for number, suspect in enumerate(sweep.merging(after)):
+                if number < _FEW_SUSPECTS and (found := search.among([suspect], 1)):
+                    break
+            merged = sweep.image.get(after, after)
         if not found and can_prove and sweep.proves(merged):
             return PROVED
         found = found or self._searched(search, sweep, merged)
-        return Conclusion("refuted", search.explained(found, sweep)) if found else described(sweep, sides)
+        if not found:
+            return described(sweep, sides)
+        sweep = Sweep(self._graph, simulation, before, Budget(_EXPLAINING_SECONDS))
+        sweep.merge(after)
+        return Conclusion("refuted", search.explained(found, sweep))
 
     def _searched(self, search: Search, sweep: Sweep, merged: Scalar) -> Found | None:
         """All that is left to try for a counterexample, the cheapest first."""
@@ -121,7 +132,7 @@ class _Comparison:
             return None
         size = len(search.scalars)
         tries = max(2, min(24, _REPLAY_WORK // size))
-        simulation = self._simulation(search.scalars, _MANY_ROWS if size < _REPLAY_WORK else _FEW_ROWS)
+        simulation = self._simulation(search.scalars, _MANY_ROWS if size < _SMALL else _SOME_ROWS)
         samples, suspects = list(islice(search.sampled(simulation), tries)), sweep.suspects[::-1]
         return (
             search.among(suspects, tries)

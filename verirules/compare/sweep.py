@@ -1,7 +1,8 @@
 """Proving that one graph refines another, from the inputs up.
 
 Where a scalar of the later shader refines one of the earlier, that one takes its place. All that is computed
-from it in the same way is then the same object, and needs no proof.
+from it in the same way is then the same object, and needs no proof. Two that refine the same scalar may still
+differ from each other, so only equal ones may share its place.
 """
 
 from bisect import bisect
@@ -13,7 +14,6 @@ from itertools import islice
 import numpy as np
 
 from ..ir.program import CONSTANT, UNDEFINED
-from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..terms.float_values import decode
 from ..terms.formats import FORMATS
@@ -32,9 +32,14 @@ _SECONDS_IN_PASSING = 1.5
 
 
 class Status(Enum):
-    PROVED = auto()
+    EQUAL = auto()
+    REFINED = auto()  # by a freedom of the earlier scalar
     FAILED = auto()  # it may still hold where it matters, or for reasons further away
     TIMED_OUT = auto()
+
+    @property
+    def holds(self) -> bool:
+        return self in (Status.EQUAL, Status.REFINED)
 
 
 Pair = tuple[Scalar, Scalar, bool]  # before, after, and whether they are only read as floats
@@ -49,8 +54,10 @@ class Sweep:
         self._before = cone([before])
         self._is_before = set(self._before)
         self._common: set[Scalar] = set()
+        self._refined: set[Scalar] = set()  # those that stand for a scalar which they may differ from
+        self._places: dict[Scalar, int] = {}  # where in the earlier shader to look for a scalar's partner
         self._known: dict[Pair, Status] = {}
-        # Scalars that stand for one of the later shader only by a licence, so that their own value is not its.
+        # These stand for a scalar of the later shader only by a licence, and do not have its value.
         self._licensed: set[Scalar] = set()
         self._is_last_try = False
         self.image: dict[Scalar, Scalar] = {}  # what each scalar of the later shader has become
@@ -62,26 +69,44 @@ class Sweep:
 
     def merge(self, after: Scalar) -> Scalar:
         """A scalar that allows all that `after` does, and shares most with the earlier shader."""
+        for _ in self.merging(after):
+            pass
+        return self.image[after]
+
+    def merging(self, after: Scalar) -> Iterator[Inputs]:
+        """Fills in `image`, and yields the last suspect of each scalar that has some."""
         scalars, image = cone([after]), self.image
         self._common = self._is_before.intersection(scalars)
         classes = self._classes([x for x in self._before if x.operands])
-        place: dict[Scalar, int] = {}  # where in the earlier shader to look for a scalar's partner
         for scalar in scalars:
             new = self._graph.rebuilt(scalar, tuple([image[x] for x in scalar.operands]))
-            if new not in self._is_before and new.operands and not self._budget.spent:
-                place[new] = max(place.get(x, x.index if x in self._is_before else 0) for x in new.operands)
-                partners = islice(self._partners(new, classes, place[new]), _TRIED)
-                new = next((x for x in partners if self._refines((x, new, False)) is Status.PROVED), new)
+            if new in self._refined:
+                new = self._graph.twin(new)
+            elif new not in self._is_before and new.operands and not self._budget.spent:
+                suspects = len(self.suspects)
+                partners = islice(self._partners(new, classes), _TRIED)
+                new = next((partner for partner in partners if self._takes_place(partner, new)), new)
+                yield from self.suspects[suspects:][-1:]
             if new in self._is_before:
                 self._common.add(new)
             image[scalar] = new
-        return image[after]
+
+    def _takes_place(self, partner: Scalar, new: Scalar) -> bool:
+        if partner in self._refined:
+            return False
+        status = self._refines((partner, new, False))
+        if status is not Status.REFINED or partner.size == STATE:
+            return status.holds
+        if partner in self._common:
+            return False
+        self._refined.add(partner)
+        return True
 
     def proves(self, after: Scalar) -> bool:
         """The last word on the roots: it looks as far as it can, and may take all of the time."""
-        self._known = {pair: status for pair, status in self._known.items() if status is Status.PROVED}
+        self._known = {pair: status for pair, status in self._known.items() if status.holds}
         self._is_last_try, self.obstacle = True, None
-        return self._refines((self._root, after, False)) is Status.PROVED
+        return self._refines((self._root, after, False)).holds
 
     def _keys(self, scalar: Scalar) -> list[Hashable]:
         """Scalars that share a key are worth comparing."""
@@ -102,7 +127,9 @@ class Sweep:
                 classes[key].append(scalar)
         return classes
 
-    def _partners(self, new: Scalar, classes: dict[Hashable, list[Scalar]], place: int) -> Iterator[Scalar]:
+    def _partners(self, new: Scalar, classes: dict[Hashable, list[Scalar]]) -> Iterator[Scalar]:
+        places = (self._places.get(x, x.index if x in self._is_before else 0) for x in new.operands)
+        place = self._places[new] = max(places)
         near: dict[Scalar, None] = {}
         for key in self._keys(new):
             members = classes.get(key, [])
@@ -145,22 +172,19 @@ class Sweep:
 
     def _steps(self, before: Scalar, after: Scalar, as_float: bool) -> Steps:
         """Yields the pairs that it needs decided."""
-        if before is after or before.op == UNDEFINED:
-            return Status.PROVED
+        if before is after:
+            return Status.EQUAL
+        if before.op == UNDEFINED:
+            return Status.REFINED
         status, obstacle = Status.FAILED, self.obstacle
         if before.operands and before.is_like(after) and not after.freedoms & ~before.freedoms:
             for pairs in self._operand_pairs(before, after, as_float):
-                for pair in pairs:
-                    if (status := (yield pair)) is not Status.PROVED:
-                        break
-                else:
-                    self.obstacle = obstacle
-                    return Status.PROVED
-            if before.call:
-                return status
-        if status is Status.FAILED:
+                status = yield from _all_of(pairs, before.freedoms == after.freedoms)
+                if status.holds:
+                    break
+        if status is Status.FAILED and not (before.call and before.is_like(after)):
             status = self._within_windows(before, after, as_float)
-        if status is Status.PROVED:
+        if status.holds:
             self.obstacle = obstacle
         elif self.obstacle is None:
             self.obstacle = before, after, status
@@ -205,17 +229,30 @@ class Sweep:
         mode = self._graph.mode
         budget = self._budget if self._is_last_try else self._budget.at_most(self._in_passing)
         claim = Claim(part, mode, as_float)
-        outcome = decide(claim.goal, budget)
+        outcome = claim.decided(budget)
         if outcome.refuted and all(x.opcode is None for x in part.cuts):
             self.suspects.append(claim.inputs(outcome.model))
+        if outcome.proved:
+            return Status.EQUAL if claim.is_equation else Status.REFINED
         has_picks = any(x.opcode.carries or x.opcode.unnarrowed for x in part.only(BEFORE) if x.opcode)
         if outcome.refuted and has_picks and part.before.size != STATE:
             outcome = decide_as_rule(part, mode, _RULE_NODES, budget)
-            if outcome.proved:
-                self._licensed.add(part.before)
-        if outcome.decided:
-            return Status.PROVED if outcome.proved else Status.FAILED
+        if outcome.proved:
+            self._licensed.add(part.before)
+            return Status.REFINED
+        if outcome.refuted:
+            return Status.FAILED
+        self._in_passing *= 0.75  # what is downstream of a hard change is often as hard
         return Status.TIMED_OUT
+
+
+def _all_of(pairs: list[Pair], is_equal: bool) -> Steps:
+    for pair in pairs:
+        status = yield pair
+        if not status.holds:
+            return status
+        is_equal &= status is Status.EQUAL
+    return Status.EQUAL if is_equal else Status.REFINED
 
 
 def _reads_float(scalar: Scalar, position: int, is_read_as_float: bool) -> bool:

@@ -1,7 +1,6 @@
 """Which loops of a function are unrolled, and how far."""
 
 from ..ir.program import Block, Function
-from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from .claim import Claim
 from .graph import Graph, Scalar
@@ -76,5 +75,4 @@ class Unroller:
 
     def _never_holds(self, guard: Scalar) -> bool:
         part = window(self._graph.false, guard, lambda _: False, 0, _GLANCE_SCALARS)
-        goal = Claim(part, self._graph.mode, False).goal
-        return not self._budget.spent and decide(goal, self._budget.at_most(_GLANCE_SECONDS)).proved
+        return Claim(part, self._graph.mode, False).decided(self._budget.at_most(_GLANCE_SECONDS)).proved

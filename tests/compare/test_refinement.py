@@ -1,0 +1,216 @@
+"""What the engine proves, refutes and leaves open, each on the smallest pair that shows it."""
+
+import pytest
+from support.short_nir import nir
+
+import verirules
+
+
+def finding(before, after):
+    [step] = verirules.compare(nir(before), nir(after), cache=False, timeout=2).steps
+    return step.finding
+
+
+def counting(limit, body, start="0", after="store s"):
+    """A loop with the counter `i`, whose `body` computes `t` as the next value of `s`."""
+    head = f"loop; i = phi 0, j; s = phi {start}, t; c = 1 uge i, {limit}; if c; break; end"
+    return f"{head}; {body}; j = iadd i, 1; end; {after}"
+
+
+LOAD = "@load_ssbo (0, {}) (access=none)"
+BARRIER = "@barrier () (execution_scope=WORKGROUP, memory_scope=WORKGROUP)"
+FUSED = "m = fmul a, b; x = fadd m, d; ", "x = ffma a, b, d; "
+
+PROVED = {
+    "a flattened branch": (
+        "c = 1 ult a, b; if c; x = iadd a, 1; else; y = isub b, 1; end; p = phi x, y; store p",
+        "c = 1 uge a, b; x = iadd a, 1; y = iadd b, -1; p = bcsel c, y, x; store p",
+    ),
+    "stores of both arms become one": (
+        "c = 1 ult a, b; if c; store a; else; store b; end",
+        "x = umin a, b; store x",
+    ),
+    "swapped arms": (
+        "c = 1 ult a, b; if c; store a; else; store b, 4; end",
+        "c = 1 uge a, b; if c; store b, 4; else; store a; end",
+    ),
+    "a fact that holds only in the branch": (
+        f"c = 1 ieq a, 8; if c; x = {LOAD.format('a')}; store x, a; end",
+        f"c = 1 ieq a, 8; if c; x = {LOAD.format(8)}; store x, 8; end",
+    ),
+    "a range from far above": (
+        "x = iand a, 255; y = iadd x, 1; z = ushr y, 1; store z, 4; w = umin z, 128; store w",
+        "x = iand a, 255; y = iadd x, 1; z = ushr y, 1; store z, 4; store z",
+    ),
+    "a bound that the workgroup gives": (
+        "i = @load_local_invocation_index () (); x = iand i, 7; store x",
+        "i = @load_local_invocation_index () (); store i",
+    ),
+    "an undefined arm": ("u = undefined; c = 1 ult a, b; x = bcsel c, u, d; store x", "store d"),
+    "a promise that is true": (
+        "x = iand a, 255; y = iadd x, 1; store y",
+        "x = iand a, 255; y = iadd.nuw x, 1; store y",
+    ),
+    "fusion": (FUSED[0] + "store x", FUSED[1] + "store x"),
+    "regrouping": ("x = fmul a, 3.0; y = fmul x, 0.1; store y", "y = fmul a, 0.3; store y"),
+    "a zero's sign under nsz": ("x = fadd a, 0.0; store x", "store a"),
+    "a change in a loop of any count": (
+        counting("a", "t = imul s, 4", "b"),
+        counting("a", "t = ishl s, 2", "b"),
+    ),
+    "fusion in a loop": (
+        counting("a", "m = fmul s, b; t = fadd m, d", "b"),
+        counting("a", "t = ffma s, b, d", "b"),
+    ),
+    "a load leaves a loop that does not write": (
+        counting("a", f"x = {LOAD.format(8)}; t = iadd s, x"),
+        f"x = {LOAD.format(8)};" + counting("a", "t = iadd s, x"),
+    ),
+    "unrolling": (counting(3, "t = iadd s, b"), "x = imul b, 3; store x"),
+    "unrolling by a bound": (
+        "n = iand a, 3;" + counting("n", "t = iadd s, b"),
+        "n = iand a, 3; x = imul n, b; store x",
+    ),
+    "one loop is unrolled inside another": (
+        counting(
+            "a",
+            "loop; k = phi 0, l; t = phi s, v; e = 1 uge k, 2; if e; break; end;"
+            "v = iadd t, i; l = iadd k, 1; end",
+        ),
+        counting("a", "v = iadd s, i; t = iadd v, i"),
+    ),
+    "a loop that does nothing": (counting("a", "t = iadd s, b", after="store b"), "store b"),
+    "a derivative of an equal value": (
+        "x = imul a, 2; y = @ddx (x) (); store y",
+        "x = ishl a, 1; y = @ddx (x) (); store y",
+    ),
+}
+
+REFUTED = {
+    "one input in four billion": (
+        "c = 1 ieq a, b; x = imul a, 7919; e = 1 ieq x, 0x12345677; y = bcsel e, 1, b; store y",
+        "store b",
+    ),
+    "a store is lost": ("store a; store b, 4", "store b, 4"),
+    "a store leaves its branch": ("c = 1 ult a, b; if c; store a; end", "store a"),
+    "a store goes elsewhere": ("store a, b", "store a, d"),
+    "another input is read": ("x = iadd a, b; store x", "x = iadd a, d; store x"),
+    "a promise that is false": ("y = iadd a, 1; store y", "y = iadd.nuw a, 1; store y"),
+    "exact code is fused": ("m = fmul! a, b; x = fadd! m, d; store x", "x = ffma! a, b, d; store x"),
+    "exact code loses its NaN": ("x = fadd! a, b; store x", "x = fadd a, b // exact; store x"),
+    "a zero's sign": ("x = fadd! a, 0.0; store x", "store a"),
+    "fast math is not any math": (FUSED[0] + "store x", "x = ffma a, d, b; store x"),
+    "one iteration too few": (counting(4, "t = iadd s, b"), counting(3, "t = iadd s, b")),
+    "a fault in a late iteration": (
+        counting("a", "t = iadd s, i"),
+        counting("a", "k = iand i, 15; t = iadd s, k"),
+    ),
+    "a value after the loop": (
+        counting("a", "t = iadd s, 2"),
+        counting("a", "t = iadd s, 2", after="store i"),
+    ),
+}
+
+# These are wrong, or may be, but no input can show it.
+NOT_PROVED = {
+    "a fault beyond any unrolling": (
+        counting("a", "t = iadd s, i"),
+        counting("a", "k = iand i, 0xffff; t = iadd s, k"),
+    ),
+    "a loop becomes its first iterations": (
+        counting("a", "t = iadd s, 1"),
+        "x = umin a, 100; store x",
+    ),
+    "a loop that may not end is added": (
+        "store b",
+        counting("a", "t = iadd s, b", after="store b").replace("iadd i, 1", "iadd i, 2"),
+    ),
+    "a load leaves a loop that writes": (
+        counting("a", f"x = {LOAD.format('b')}; t = iadd s, x; store t, d"),
+        f"x = {LOAD.format('b')};" + counting("a", "t = iadd s, x; store t, d"),
+    ),
+    "a load passes a store": (
+        f"store a, b; x = {LOAD.format('d')}; store x",
+        f"x = {LOAD.format('d')}; store a, b; store x",
+    ),
+    "exactness is lost": ("x = fadd! a, b; store x", "x = fadd a, b // preserve:sz,inf,nan; store x"),
+    "a zero's sign is given up": (
+        "x = fmul! a, b; store x",
+        "x = fmul a, b // exact, preserve:inf,nan; store x",
+    ),
+    "an undefined value is brought in": ("store 0", "u = undefined; x = ixor u, u; store x"),
+    "an undefined value is more than its mask allows": ("u = undefined; x = iand u, 1; store x", "store 2"),
+    "a derivative enters a branch": (
+        "y = @ddx (a) (); c = 1 ult a, b; if c; store y; end",
+        "c = 1 ult a, b; if c; y = @ddx (a) (); store y; end",
+    ),
+    "a derivative's operand is equal only where it is used": (
+        "y = @ddx (a) (); c = 1 ieq a, b; if c; store y; end",
+        "y = @ddx (b) (); c = 1 ieq a, b; if c; store y; end",
+    ),
+    "the barriers of both arms become one": (
+        f"c = 1 ult a, b; if c; {BARRIER}; else; {BARRIER}; end",
+        BARRIER,
+    ),
+    "a fused value is taken for the one that it replaced": (
+        FUSED[0] + "store x; store 0, 4",
+        FUSED[1] + "store x; m = fmul! a, b; y = fadd! m, d; c = 1 flt x, y // preserve:inf,nan;"
+        "e = 1 fisfinite! y; g = 1 iand c, e; z = b2i32 g; store z, 4",
+    ),
+}
+
+# These are right, or may be, by a fact that the model lacks.
+NOT_REFUTED = {
+    "a comparison after regrouping": (
+        "x = fadd a, b; y = fadd x, d; z = ffloor y; store z",
+        "x = fadd b, d; y = fadd x, a; z = ffloor y; store z",
+    ),
+    "cancellation": ("x = fadd a, 1000000.0; y = fadd x, -1000000.0; store y", "store a"),
+    "an approximate division": ("x = fdiv! a, b; store x", "r = frcp! b; x = fmul! a, r; store x"),
+    "a store is overwritten": ("store a; store b", "store b"),
+    "independent stores change places": ("store a; store b, 4", "store b, 4; store a"),
+    "a load sees a store": (
+        f"t = {LOAD.format(0)}; u = iadd t, 1; store u; x = {LOAD.format(0)}; store x, 4",
+        f"t = {LOAD.format(0)}; u = iadd t, 1; store u; store u, 4",
+    ),
+    "a system value is known": ("x = @load_subgroup_size () (); store x", "store 64"),
+}
+
+
+@pytest.mark.parametrize("name", PROVED)
+def test_proved(name):
+    assert finding(*PROVED[name]).verdict == "proved"
+
+
+@pytest.mark.parametrize("name", REFUTED)
+def test_refuted(name):
+    assert finding(*REFUTED[name]).verdict == "refuted"
+
+
+@pytest.mark.parametrize("name", NOT_PROVED)
+def test_not_proved(name):
+    found = finding(*NOT_PROVED[name])
+    assert found.verdict != "proved"
+    assert found.reason
+
+
+@pytest.mark.parametrize("name", NOT_REFUTED)
+def test_not_refuted(name):
+    assert finding(*NOT_REFUTED[name]).verdict != "refuted"
+
+
+def test_a_refutation_shows_where_the_difference_starts():
+    rest = "z = imul y, b; w = iadd z, d; store w"
+    found = finding(f"x = iand a, 255; y = imax x, 256; {rest}", f"y = iand a, 255; {rest}")
+    before, after = found.first_difference
+    assert "imax" in before.text
+    assert "iand" in after.text
+    assert before.value == "0x00000100"
+    assert found.rule == "(('imax', 0x100, 'a@32'), 'a@32')"
+
+
+def test_an_undefined_operand_names_the_flag():
+    found = finding(*REFUTED["a promise that is false"])
+    assert found.reason == "store_ssbo gets an undefined value from iadd, which has no_unsigned_wrap"
+    assert "0xffffffff" in [shown.value for shown in found.inputs]
+    assert found.rule is None
