@@ -46,6 +46,8 @@ class TransparentReader:
         self._definitions = {x.number: x for statement in statements for x in statement.definitions}
         if any(_width(definition) > 64 for definition in self._definitions.values()):
             raise NotUnderstoodError("a temporary has over 64 registers")
+        if any("%0:scc" in statement.rest for statement in statements):
+            raise NotUnderstoodError("it reads SCC without a temporary")
         self._writes_exec = any(map(writes_exec, statements))
         self._is_wave64 = any(map(shows_wave64, statements))
 
@@ -182,6 +184,8 @@ class TransparentReader:
         if op not in SCALAR or op in RESULT_OF:
             return False
         ops, texts = [op, SCC_OF[op]] if op in SCC_OF else [op], statement.operands
+        if (len(definitions), len(texts)) != (len(ops), len(OPCODES[op].inputs)):
+            return False
         if not all(map(is_plain_result, definitions, ops)) or texts[-1].endswith(":scc") != (op in READS_SCC):
             return False
         texts[-1] = texts[-1].removesuffix(":scc")

@@ -11,7 +11,7 @@ from ..validate import validate
 from .dialect import Dialect
 from .header import fields_in, variables_in
 from .margins import split_margins
-from .syntax import IMPL, SHADER
+from .syntax import ANY_INSTRUCTION, IMPL, SHADER
 from .transparent import Surroundings, TransparentReader
 
 _PASS = re.compile(r"([A-Za-z_][\w:]*\w)(?: \(finished\))?")
@@ -21,12 +21,16 @@ _WORKGROUP_SIZE = re.compile(r"([1-9]\d{0,3}), ([1-9]\d{0,3}), ([1-9]\d{0,3})")
 
 def _end_of_code(lines: list[str], start: int, limit: int) -> int:
     """Where the log goes on. That is after the last function, unless it is cut short."""
-    depth, end = 0, limit
+    depth, end, has_loose_code = 0, limit, False
     for number in range(start, limit):
         text = lines[number].strip()
         if depth or IMPL.match(text):
             depth += text.endswith("{") - text.startswith("}")
             end = limit if depth else number + 1
+        elif text == "}" and has_loose_code:
+            end = number + 1
+        elif ANY_INSTRUCTION.match(text):
+            has_loose_code = True
     return end
 
 
@@ -88,10 +92,13 @@ def read_dump(dump: Dump, dialect: Dialect) -> Program:
 
     functions: dict[str, Function] = {}
     callees: set[str] = set()
-    for number, name in openings:
+    for (number, name), (following, _) in pairwise([*openings, (limit, "")]):
         reader = TransparentReader(lines, dump.file, dialect, around, frozenset())
-        function, _ = reader.read(name, number + 1, limit)
+        function, end = reader.read(name, number + 1, limit)
         validate(function, locate)
+        between = range(end, following)
+        if loose := next((at for at in between if ANY_INSTRUCTION.match(texts[at - dump.start])), None):
+            raise InputError(f"{dump.file}:{loose + 1}: this instruction is outside any impl")
         if promoted := reader.promotable():
             reader = TransparentReader(lines, dump.file, dialect, around, promoted)
             function, _ = reader.read(name, number + 1, limit)

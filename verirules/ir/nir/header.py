@@ -12,10 +12,10 @@ _FIELD = re.compile(r"([a-z][\w-]*(?: queries)?):(?: (.*))?")
 _IDENTITY = frozenset({"shader", "source_blake3", "source_sha1", "name", "label"})
 # These only sum up the code, or say which passes have run.
 _SUMMARIES = re.compile(
-    r"num_\w+s|\w*(?:in|out)puts(?:_\w+)?|\w+_used(?:_by_txf)?|uses_(?!sample_)\w+|bit_sizes_\w+|\w+_lowered"
+    r"num_\w+s|\w*(?:in|out)puts_(?:read|written)\w*|\w+_used(?:_by_txf)?|uses_(?!sample_)\w+|bit_sizes_\w+|\w+_lowered"
     r"|system_values_read|\w+_varyings|image_buffers|msaa_images|writes_memory|needs_\w+_helper_invocations"
-    r"|uniforms|scratch|shared|shared[-_]size|ray queries|(?:prev|next)_stage|known_interpolation_qualifiers"
-    r"|ms_cross_invocation_output_access"
+    r"|inputs|outputs|uniforms|scratch|shared|shared[-_]size|ray queries|(?:prev|next)_stage"
+    r"|known_interpolation_qualifiers|ms_cross_invocation_output_access"
 )
 _NAMED = r"decl_var (?P<qualifiers>.*?INTERP_MODE_\w+ .*?) (?P<name>\S*)"
 _DECLARATION = re.compile(rf"{_NAMED}(?P<rest>(?: = .*)?)")

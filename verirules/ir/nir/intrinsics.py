@@ -63,7 +63,8 @@ SPACE_OF_MODE = {
 INPUT_MODES = frozenset({"shader_in", "uniform", "ubo", "push_const"})
 
 # These promise something about an access, and change no value.
-HINTS = frozenset({"align_mul", "align_offset", "range", "range_base"})
+_ALIGNMENT = frozenset({"align_mul", "align_offset"})
+_RANGE = frozenset({"range", "range_base"})  # but on an image or an atomic counter, this says which it is
 ACCESS_HINTS = frozenset(
     [
         "none",
@@ -91,6 +92,12 @@ class Intrinsic(NamedTuple):
     kind: Kind
     space: str | None
     is_input: bool
+
+
+@lru_cache(maxsize=1024)
+def hints_of(name: str) -> frozenset[str]:
+    has_range = BY_OFFSET.fullmatch(name) or BY_COMPONENT.fullmatch(name) or name == "load_uniform"
+    return _ALIGNMENT | _RANGE if has_range else _ALIGNMENT
 
 
 @lru_cache(maxsize=1024)

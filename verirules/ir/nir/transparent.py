@@ -15,11 +15,11 @@ from .intrinsics import (
     ACCESS_HINTS,
     BY_COMPONENT,
     BY_OFFSET,
-    HINTS,
     INPUT_MODES,
     NO_MEMORY,
     PLAIN_STORES,
     SPACE_OF_MODE,
+    hints_of,
     intrinsic_named,
 )
 from .reader import NirReader
@@ -245,7 +245,7 @@ class TransparentReader(NirReader):
         # What follows the operands, which are printed without an equals sign.
         listed = re.sub(r"^ \((?:%(?:, %)*)?\)", "", self._blanked(text)).strip().removeprefix("(")
         pairs = [index.partition("=") for index in listed.removesuffix(")").split(", ") if index]
-        indices = {index: value for index, _, value in pairs if index not in HINTS}
+        indices = {index: value for index, _, value in pairs if index not in hints_of(name)}
         if len({index for index, _, _ in pairs}) < len(pairs) or re.search(r"[(,] ?r\d+\b", text):
             return self._as_text(Kind.EFFECT, name, name + text, size, lanes)
         kind, space, is_input = intrinsic_named(name)

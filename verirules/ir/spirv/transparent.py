@@ -337,7 +337,7 @@ class TransparentReader:
         if is_glsl:
             shown = GLSL_NAMES.get(words[4], shown)
         computes = is_glsl or opcode in READ_CORE or shown.startswith(("OpImageSample", "OpDPd", "OpFwidth"))
-        if not (computes or "Times" in shown):
+        if not (computes or "Times" in shown) or shown == "UnpackDouble2x32":
             floats = set()  # it may pass their bits on
         if kind is Kind.EFFECT:
             self._memory.forget_stores()
