@@ -17,6 +17,7 @@ from .outcome import UNKNOWN, Outcome
 
 Columns = dict[Term, Bits]
 _BATCH = 1 << 14
+_MAX_REMEMBERED_ROWS = 512
 
 
 def read_as_floats(terms: list[Term]) -> set[Term]:
@@ -78,13 +79,20 @@ def sample_column(width: int, is_float: bool, index: int, count: int) -> tuple[B
 
 
 def samples(goal: Term, count: int) -> Columns:
-    terms = subterms(goal)
-    floats = read_as_floats(terms)
+    terms, names = subterms(goal), tuple(variables(goal))
+    floats = frozenset(read_as_floats(terms).intersection(names))
     constants = sorted({term.value for term in terms if term.value is not None and 1 < term.width <= 64})
+    make = _remembered_columns if count <= _MAX_REMEMBERED_ROWS else _columns
+    return {name: bits.copy() for name, bits in make(names, floats, tuple(constants), count).items()}
+
+
+def _columns(
+    names: tuple[Term, ...], floats: frozenset[Term], constants: tuple[int, ...], count: int
+) -> Columns:
     near = np.array([(value + step) & mask(64) for value in constants for step in (0, 0, -1, 1)], np.uint64)
     columns: Columns = {}
     previous: dict[int, Bits] = {}
-    for index, variable in enumerate(sorted((t for t in terms if t.op == "var"), key=lambda t: t.param)):
+    for index, variable in enumerate(names):
         width = variable.width
         values, dice = sample_column(width, variable in floats, index, count)
         if width > 1:
@@ -97,6 +105,9 @@ def samples(goal: Term, count: int) -> Columns:
                 values = np.where(kind > 28, np.where(kind == 31, opposite, other), values)
         columns[variable] = previous[width] = values
     return columns
+
+
+_remembered_columns = lru_cache(maxsize=256)(_columns)
 
 
 def models(goal: Term, count: int) -> Iterator[dict[str, int]]:

@@ -1,6 +1,7 @@
 """Making a counterexample small and readable."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,21 +51,25 @@ def _float_candidates(bits: int, width: int) -> Iterator[int]:
     return (size | sign for size in sizes if 0 <= size < form.sign for sign in (0, form.sign))
 
 
+@lru_cache(maxsize=4096)
+def _simpler(bits: int, width: int, is_float: bool) -> tuple[int, ...]:
+    """Simplest first."""
+    cost = _float_cost if is_float else _integer_cost
+    candidates = set((_float_candidates if is_float else _integer_candidates)(bits, width))
+    limit = cost(bits, width)
+    ranked = sorted((cost(other, width), other) for other in candidates)
+    return tuple(other for rank, other in ranked if rank < limit)
+
+
 def shrink(goal: Term, model: Model, first_failing: FirstFailing) -> Model:
-    floats = read_as_floats(subterms(goal))
-    current = {variable.param: model.get(variable.param, 0) for variable in variables(goal)}
-    for _ in range(_PASSES):
-        before = dict(current)
-        for variable in variables(goal):
-            bits, width, is_float = current[variable.param], variable.width, variable in floats
-            cost = _float_cost if is_float else _integer_cost
-            candidates = set((_float_candidates if is_float else _integer_candidates)(bits, width))
-            limit = cost(bits, width)
-            ranked = sorted((cost(other, width), other) for other in candidates)
-            simpler = [other for rank, other in ranked if rank < limit]
-            if simpler and (found := first_failing(current, variable, simpler)) is not None:
-                current[variable.param] = found
-        if current == before:
+    floats, names = read_as_floats(subterms(goal)), variables(goal)
+    current = {variable.param: model.get(variable.param, 0) for variable in names}
+    unchanged = 0
+    for variable in names * _PASSES:
+        simpler = _simpler(current[variable.param], variable.width, variable in floats)
+        if simpler and (found := first_failing(current, variable, simpler)) is not None:
+            current[variable.param], unchanged = found, 0
+        elif (unchanged := unchanged + 1) == len(names):
             break
     return current
 

@@ -50,6 +50,8 @@ def transform(root: Term, build: Callable[[Term, tuple[Term, ...]], Term]) -> Te
 
 
 def substitute(root: Term, replacements: Mapping[Term, Term]) -> Term:
+    if not replacements:
+        return root
     changed = dict(replacements)
     is_unchanged = changed.keys().isdisjoint
     for term in _subterms(root):
