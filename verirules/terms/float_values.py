@@ -89,7 +89,8 @@ def _error_of_sum(a: Doubles, b: Doubles) -> Doubles:
     """What a + b is more than its nearest double (Dekker's sum)."""
     larger_first = np.abs(a) >= np.abs(b)
     large, small = np.where(larger_first, a, b), np.where(larger_first, b, a)
-    return small - ((large + small) - large)
+    error: Doubles = small - ((large + small) - large)
+    return error
 
 
 def _halves(a: Doubles) -> tuple[Doubles, Doubles]:
