@@ -65,7 +65,7 @@ def test_spelling_comments_and_layout_stay(edit):
     (('«¦~»fadd', ('fadd', a, b), c), ('fadd', a, ('fadd', b, c))),
     (('iadd', a, ('ineg', 'b')), ('isub', «'b', a¦a, 'b'»)),
     (('fneg', ('fneg', a)), «(a)¦(('fcanonicalize', a))»),
-    (('ishl', «a¦'a@32'», -32), a),
+    (('ishl', « a,     ¦'a@32', »-32), a),
     (('f2u32', «('fadd', a, 0.)¦('ftrunc', ('fadd', a, 0.))»), ('f2u32', ('«ffloor¦ftrunc»', a))),
 ]
 """,

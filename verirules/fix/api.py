@@ -34,7 +34,7 @@ def _obstacle(rule: Rule, proposals: Sequence[Repair]) -> str | None:
     if not proposals:
         return "no repair was found"
     if not proposals[0].unattended:
-        return f"the best repair changes what the rule is for: {proposals[0].text}"
+        return f"its best repair needs review: {proposals[0].text}"
     if rule.file == COMMAND_LINE or not Path(rule.file).is_file():
         return f"it is not in a file; its repair is {proposals[0].text}"
     return None
@@ -122,7 +122,7 @@ def plan_fixes(review: Review, *, search: bool = True, **effort: Unpack[Effort])
     proposals = {result.rule: result.proposals for result in wrong}
     if search:
         # The results' rules already carry their extensions.
-        again = verify(proposals, repairs=True, **effort | Effort(extensions=()))
+        again = verify(proposals, repairs=True, context=review.context, **effort | Effort(extensions=()))
         proposals |= {result.rule: result.proposals for result in again.results}
     plan = FixPlan()
     by_file: dict[Path, dict[Rule, Repair]] = defaultdict(dict)

@@ -204,7 +204,7 @@ class Rewriter:
         if (parts := _parts(node)) and _keeps_shape(len(parts) - 1, changes):
             head, *operands = parts
             texts = [self.pattern(x, _below(changes, index)) for index, x in enumerate(operands)]
-            splices = map(self.source.replacing, (head, *operands), (self.word(head, changes), *texts))
+            splices = map(self.source.replacing_item, (head, *operands), (self.word(head, changes), *texts))
             return self.source.of(node, splices)
         active = [x for x, is_idle in zip(changes, idle, strict=True) if not is_idle]
         wraps = all(_identity(x.old) in map(_identity, nodes(x.new)) for x in active)

@@ -13,6 +13,7 @@ from ..gate.review import TextEdit
 from ..rules.pattern import Rule
 from ..rules.scripts.origins import Span, span_of
 
+_PADDING = re.compile(r",( +) (?=[^\s#])")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -77,6 +78,18 @@ class Source:
 
     def replacing(self, node: ast.expr | ast.stmt, text: str) -> Splice:
         return Splice(*self.span(node), text)
+
+    def replacing_item(self, node: ast.expr, text: str) -> Splice:
+        """A longer item of a tuple uses up the spaces that lined the columns up."""
+        start, end = self.span(node)
+        growth = len(text) - (end - start)
+        if growth <= 0 or node.lineno != node.end_lineno:
+            return Splice(start, end, text)
+        if self.text.endswith(",  ", 0, start) and text[0] in "'\"" and isinstance(node, ast.Name):
+            start, growth = start - 1, growth - 1  # the space stood for a quote
+        if padding := _PADDING.match(self.text, end):
+            return Splice(start, end + 1 + min(growth, len(padding[1])), text + ",")
+        return Splice(start, end, text)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self._parents:
