@@ -176,14 +176,21 @@ optimizations += [((«op¦f'{op}(nsz)'», a, 0.0), ('fcanonicalize', ('fneg', ('
 
 def test_one_row_of_a_table(edit):
     edit(
-        """OPPOSITES = {'ilt': 'ige', 'ult': '«ige¦uge»', 'ieq': 'ine'}
+        """import itertools
+OPPOSITES = {'ilt': 'ige', 'ult': '«ige¦uge»', 'ieq': 'ine'}
 optimizations = [(('inot', (op, a, b)), (opposite, a, b)) for op, opposite in OPPOSITES.items()]
 for op, unit in [('iadd', 0), ('imul', «0¦1»), ('ior', 0)]:
     optimizations.append(((op, a, unit), a))
+for (op, opposite), size in itertools.product([('ige', 'ilt'), ('uge', '«ilt¦ult»')], range(16, 33, 16)):
+    optimizations.append((('inot', (op, f'a@{size}', b)), (opposite, a, b)))
 for search, result in [(('isub', a, 0), a), (('isub', a, a), «a¦0»), (('umax', a, 0), a)]:
     optimizations.append((search, result, 'options->x'))
 """,
         {
+            **{
+                f"inot(uge(a@{x}, b)) -> ilt(a, b)": (("inot", ("uge", f"a@{x}", b)), ("ult", a, b))
+                for x in (16, 32)
+            },
             "isub(a, a) -> a": (("isub", a, a), 0, "options->x"),
             "inot(ult(a, b)) -> ige(a, b)": (("inot", ("ult", a, b)), ("uge", a, b)),
             "imul(a, 0) -> a": (("imul", a, 1), a),

@@ -3,11 +3,14 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice, product
 from typing import NamedTuple
 
 from .source import Source
 
 _COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp)
+_COMPUTED = ast.Constant(None)  # in place of an item that is not written out, as one of a range
+_MAX_ROWS = 1000
 
 
 class Written(NamedTuple):
@@ -17,7 +20,7 @@ class Written(NamedTuple):
 
 def _unpacked(target: ast.expr, value: ast.expr) -> dict[str, ast.expr]:
     if isinstance(target, ast.Name):
-        return {target.id: value}
+        return {} if value is _COMPUTED else {target.id: value}
     if isinstance(target, ast.Tuple | ast.List) and isinstance(value, ast.Tuple | ast.List):
         parts = map(_unpacked, target.elts, value.elts)
         return {name: part for found in parts for name, part in found.items()}
@@ -116,6 +119,9 @@ class Names:
                         else ()
                     )
                     yield from (ast.Tuple([key, value]) for key, value in pairs if key)
+            case ast.Call(func=ast.Name(id="product") | ast.Attribute(attr="product"), args=tables):
+                columns = [[*self._elements(table)] or [_COMPUTED] for table in tables]
+                yield from (ast.Tuple([*row]) for row in islice(product(*columns), _MAX_ROWS))
             case ast.Name():
                 for found in self.written(table):
                     if not isinstance(found.value, ast.Name):

@@ -179,23 +179,42 @@ class Rewriter:
         text = body and str(token._replace(body=body))
         return text and self.source.of(node, [self.source.replacing(literal, text)])
 
-    def _for_some(self, node: ast.expr, changes: Sequence[Change], idle: list[bool], text: str) -> str:
+    def _for_some(
+        self, node: ast.expr, changes: Sequence[Change], idle: list[bool], make: Callable[[list[Change]], str]
+    ) -> str:
+        """`make` gives the new text for some of the changes. The idle ones keep the old text."""
         old = self.source.of(node)
-        return self._choice([old if is_idle else text for is_idle in idle], changes, old)
+        text = make([x for x, is_idle in zip(changes, idle, strict=True) if not is_idle])
+        if len(text) > len(old) + _MAX_WRITTEN_OUT:
+            raise UneditableError("the pattern is built elsewhere, and is too long to write out here")
+        # One choice among all reads better than a choice within a choice.
+        is_nested = any(idle) and isinstance(ast.parse(f"({text})", mode="eval").body, ast.IfExp)
+        texts = [
+            old if is_idle else make([x]) if is_nested else text
+            for x, is_idle in zip(changes, idle, strict=True)
+        ]
+        return self._choice(texts, changes, old)
 
     def word(self, node: ast.expr, changes: Sequence[Change]) -> str:
         """For an opcode string."""
+
+        def make(active: list[Change]) -> str:
+            words, bindings = [_word(x.new) for x in active], [x.bindings for x in active]
+            return self._respelled(node, active) or expression_for(words, bindings, self.style.quote)
+
         idle = [_word(x.old) == _word(x.new) for x in changes]
         if all(idle) or self._edit_definitions(node, changes, is_word=True):
             return self.source.of(node)
-        active = [x for x, is_idle in zip(changes, idle, strict=True) if not is_idle]
-        text = self._respelled(node, active) or expression_for(
-            [_word(x.new) for x in active], [x.bindings for x in active], self.style.quote
-        )
-        return self._for_some(node, changes, idle, text)
+        return self._for_some(node, changes, idle, make)
 
     def pattern(self, node: ast.expr, changes: Sequence[Change]) -> str:
         """For an expression, a variable or a constant."""
+
+        def make(active: list[Change]) -> str:
+            are_variables = all(isinstance(x.old, Variable) and isinstance(x.new, Variable) for x in active)
+            text = self._reused(active) or (are_variables and self._respelled(node, active))
+            return text or self._written_out(active)
+
         idle = [x.is_idle for x in changes]
         if all(idle):
             return self.source.of(node)
@@ -206,13 +225,7 @@ class Rewriter:
             texts = [self.pattern(x, _below(changes, index)) for index, x in enumerate(operands)]
             splices = map(self.source.replacing_item, (head, *operands), (self.word(head, changes), *texts))
             return self.source.of(node, splices)
-        active = [x for x, is_idle in zip(changes, idle, strict=True) if not is_idle]
-        wraps = all(_identity(x.old) in map(_identity, nodes(x.new)) for x in active)
+        wraps = all(_identity(x.old) in map(_identity, nodes(x.new)) for x in changes)
         if not wraps and self._edit_definitions(node, changes, is_word=False):
             return self.source.of(node)
-        are_variables = all(isinstance(x.old, Variable) and isinstance(x.new, Variable) for x in active)
-        text = (are_variables and not self._reused(active) and self._respelled(node, active)) or None
-        text = text or self._written_out(active)
-        if len(text) > len(self.source.of(node)) + _MAX_WRITTEN_OUT:
-            raise UneditableError("the pattern is built elsewhere, and is too long to write out here")
-        return self._for_some(node, changes, idle, text)
+        return self._for_some(node, changes, idle, make)
