@@ -1,6 +1,6 @@
 """How many of Mesa's rules the search finds again, and how many concrete ones it generalizes back.
 
-python benchmarks/synthesis.py MESA [--seed 0] [--searches 200] [--concrete 100] [--verbose]
+python benchmarks/synthesis.py MESA [--seed N] [--searches 200] [--concrete 100] [--verbose]
 """
 
 import argparse
@@ -85,7 +85,7 @@ def generalizations(rules: list[Rule], options: argparse.Namespace) -> list[tupl
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mesa", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--searches", type=int, default=200)
     parser.add_argument("--concrete", type=int, default=100)
     parser.add_argument("--verbose", action="store_true", help="show each miss")

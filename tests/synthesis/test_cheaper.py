@@ -32,6 +32,8 @@ def found(pattern, reach=QUICK, release="26.2", **options):
         ("('ball_iequal3', ('feq', a, b), -1)", "ball_fequal3(a, b)"),
         ("('~f2f32', ('frsq', ('f2fmp', a)))", "frsq(a)"),
         ("('~f2u32', ('i2f', 'a@32'))", "a"),
+        ("('unpack_64_2x32', ('pack_64_2x32_split', a, b))", "vec2(a, b)"),
+        ("('fmul(contract)', ('fsqrt', a), ('fsqrt', a))", "fabs(a)"),
         ("('fmul(nnan,nsz)', a, 0.0)", "0.0"),
         ("('~fmul', ('fmul', a, 3.0), 5.0)", "fmul(a, 15.0)"),
     ],

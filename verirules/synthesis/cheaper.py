@@ -13,6 +13,7 @@ from .holding import Judge
 from .replacements import QUICK, ReplacementSearch, plainest_instance, search_alone
 from .safety import with_preserve_markers
 from .vocabulary import PORTABLE
+from .writing import with_nodes
 
 AS_FLOAT = "is_only_used_as_float"
 # What a rule may ask of a program: "flags" are nsz, nnan and ninf, and users that read only a float.
@@ -47,9 +48,9 @@ def _loosened(rule: Rule, licence: str) -> list[Rule]:
     return list({str(step.search): step for step in steps}.values())
 
 
-def _changed(rule: Rule, place: int, **fields: object) -> Rule:
-    old = expressions(rule.search)[place]
-    return edited(rule, lambda node: replace(node, **fields) if node is old else node)  # type: ignore[arg-type]
+def _with_flags_at(rule: Rule, place: int, flags: frozenset[str]) -> Rule:
+    node = expressions(rule.search)[place]
+    return with_nodes(rule, {node: replace(node, flags=flags)})
 
 
 def fewest_flags(rule: Rule, judge: Judge, given: Expression | None = None) -> Rule:
@@ -59,15 +60,15 @@ def fewest_flags(rule: Rule, judge: Judge, given: Expression | None = None) -> R
     def attempts() -> Iterator[Rule]:
         """Each is made from the rule as it is by then."""
         if rule.search.condition == AS_FLOAT and not (given and given.condition):
-            yield _changed(rule, 0, condition=None)
+            yield replace(rule, search=replace(rule.search, condition=None))
         for flag in (INEXACT, CONTRACT, *FLOAT_FLAGS):
             for place in range(len(expressions(rule.search))):
                 flags = expressions(rule.search)[place].flags
                 if flag in flags and not (own and flag in own[place].flags):
-                    yield _changed(rule, place, flags=flags - {flag})
+                    yield _with_flags_at(rule, place, flags - {flag})
                     flags = expressions(rule.search)[place].flags
                     if flag == INEXACT and flag in flags and rule.release.markers_are_scoped:
-                        yield _changed(rule, place, flags=flags - {flag} | {CONTRACT})
+                        yield _with_flags_at(rule, place, flags - {flag} | {CONTRACT})
 
     for attempt in attempts():
         if judge.holds(attempt):

@@ -125,8 +125,9 @@ class Enumeration:
             self.is_stale = True
 
     def _is_roundabout(self, tree: Tree) -> bool:
-        """Whether an operand would do alone. It has had its turn."""
-        return any(x.kind == tree.kind and self.objective.failing_row(x) is None for x in tree.operands)
+        """Whether one of several operands would do alone. It has had its turn."""
+        alike = (x for x in tree.operands if x.kind == tree.kind)
+        return len(tree.operands) > 1 and any(self.objective.failing_row(x) is None for x in alike)
 
     def _tested(self, trees: list[Tree]) -> Iterator[Tree]:
         misses = 0

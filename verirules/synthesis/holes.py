@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..rules.pattern import Constant, Node, Rule, Variable, edited, nodes
+from ..rules.pattern import Constant, Node, Rule, Variable, nodes
 from ..semantics.guarantees import float_nodes
 from ..semantics.instances import Instance
 from ..semantics.obligation import Obligation
@@ -22,7 +22,7 @@ from .objective import Objective, tolerance
 from .replacements import is_sized_alike, plainest_instance
 from .samples import Sampler, steered, unseen_truths
 from .vocabulary import Vocabulary, kind_of
-from .writing import constant
+from .writing import constant, with_nodes
 
 _ROWS = 256
 _ROUNDS = 12  # of guessing and learning
@@ -33,7 +33,7 @@ _SOLVER_EFFORT = 20_000
 def _with_unknowns(instance: Instance, holes: Sequence[Constant]) -> Instance:
     """Every lane of a hole reads the first lane of a variable that no rule can name."""
     unknowns: dict[Node, Node] = {x: Variable(f"?hole{n}", swizzle=(0,)) for n, x in enumerate(holes)}
-    old, new = instance.rule, edited(instance.rule, lambda node: unknowns.get(node, node))
+    old, new = instance.rule, with_nodes(instance.rule, unknowns)
     pairs = zip(*([*nodes(rule.search), *nodes(rule.replace)] for rule in (old, new)), strict=True)
     class_of = {now: instance.shape.class_of[before] for before, now in pairs}
     shape, sizing = replace(instance.shape, class_of=class_of), replace(instance.sizing, class_of=class_of)
@@ -121,7 +121,7 @@ class _Solver:
             hole: constant(bits, kind_of(hole, shape, sizing), hole in floats and sizing[hole] in FORMATS)
             for hole, bits in zip(self._holes, values, strict=True)
         }
-        return edited(rule, lambda node: new.get(node, node))
+        return with_nodes(rule, new)
 
 
 def with_solved_constants(rule: Rule, holes: Sequence[Constant], judge: Judge) -> Rule | None:

@@ -1,9 +1,9 @@
-"""Replacements whose root reads whole vectors. The bank holds single lanes, so it cannot build those."""
+"""Replacements whose root reads or makes whole vectors, which the bank of single lanes cannot build."""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from ..errors import InputError
 from ..opcodes.opcode import Opcode
@@ -24,7 +24,7 @@ def _lanes(opcode: Opcode) -> list[int]:
 
 
 def over_whole_vectors(instance: Instance, opcodes: Collection[str]) -> Iterator[Rule]:
-    """The root's opcode, or one with the same lanes, on parts of the search. Each passes some samples."""
+    """A vector of the search's parts, or an opcode with the root's lanes on them. Each passes samples."""
     rule, own = instance.rule, instance.sizing.opcode(instance.rule.search)
     if max(_lanes(own)) <= 1:
         return
@@ -32,7 +32,11 @@ def over_whole_vectors(instance: Instance, opcodes: Collection[str]) -> Iterator
     distinct = {prices.identity(node): node for node in islice(nodes(rule.search), 1, None)}
     parts = sorted(distinct.values(), key=prices.__getitem__)
     alike = [name for name in sorted(opcodes) if name in OPCODES and _lanes(OPCODES[name]) == _lanes(own)]
-    choices = product(product(parts, repeat=len(own.inputs)), dict.fromkeys([own.name, *alike]))
+    gathered = product(parts, repeat=own.output.lanes) if own.output.lanes > 1 else ()
+    choices = chain(
+        ((operands, f"vec{len(operands)}") for operands in islice(gathered, _MOST_TRIES // 2)),
+        product(product(parts, repeat=len(own.inputs)), dict.fromkeys([own.name, *alike])),
+    )
     for operands, name in islice(choices, _MOST_TRIES):
         candidate = replace(rule, replace=instruction(rule, name, *map(writer.copy, operands)))
         with suppress(InputError):

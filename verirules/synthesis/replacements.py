@@ -15,7 +15,7 @@ from .enumeration import Enumeration, Reach
 from .holding import Judge, counted_instances
 from .objective import Objective
 from .reductions import over_whole_vectors
-from .safety import holds_for_booleans, is_accurate
+from .safety import holds_safely, is_safe
 from .vocabulary import PORTABLE
 from .writing import Writer, enabling_condition, with_sizes
 
@@ -114,9 +114,9 @@ class ReplacementSearch:
                     return
                 tried.add(rule.text)
                 ruling = self._judge.rule_on(rule)
-                if ruling.holds and not holds_for_booleans(rule, self._judge.seconds):
+                if ruling.holds and not is_safe(rule, self._judge.seconds):
                     continue
-                if ruling.holds and is_accurate(rule, self._judge.seconds):
+                if ruling.holds:
                     yield ProvedReplacement(rule, price, keeps_sizes)
                     if keeps_sizes:
                         trees.limit = price.cost - 1
@@ -133,12 +133,7 @@ class ReplacementSearch:
     def _reductions(self, most: Price) -> Iterator[ProvedReplacement]:
         for rule in over_whole_vectors(self._instance, self._opcodes):
             price = price_of(rule)
-            if (
-                price
-                and price.is_within(most)
-                and self._judge.holds(rule)
-                and is_accurate(rule, self._judge.seconds)
-            ):
+            if price and price.is_within(most) and holds_safely(rule, self._judge):
                 yield ProvedReplacement(rule, price, keeps_sizes=True)
                 return
 

@@ -9,6 +9,7 @@ from ..rules.pattern import Expression, Node, Rule, edited, expressions, signatu
 from ..semantics.guarantees import shape_of
 from ..semantics.instances import Instance, instances_of
 from ..solve.budget import Budget
+from .holding import Judge, counted_instances
 
 
 def _is_boolean_program(instance: Instance) -> bool:
@@ -18,21 +19,28 @@ def _is_boolean_program(instance: Instance) -> bool:
     return all(opcode.logic or opcode.converts for opcode in on_bits)
 
 
-def holds_for_booleans(rule: Rule, seconds: float) -> bool:
+def _holds_for_booleans(rule: Rule, seconds: float) -> bool:
     """The verdict leaves out a free size of 1 bit unless the whole rule is logic. Yet the search may be."""
     advisory = (x for x in instances_of(rule, shape_of(rule)) if x.advisory and _is_boolean_program(x))
     return all(check(instance, Budget(seconds)).outcome.proved for instance in advisory)
 
 
-def _plain_instances(rule: Rule) -> list[Instance]:
-    """Of all that count, one in the first mode, at 32 bits where a size is free."""
-    counted = [x for x in instances_of(rule, shape_of(rule)) if not x.advisory]
-    return sorted(counted, key=lambda x: sum(abs(size - 32) for size in x.sizing.sizes))[:1]
+def _each_sizing(rule: Rule) -> list[Instance]:
+    """In its first mode. The one nearest to 32 bits is first."""
+    first: dict[tuple[int, ...], Instance] = {}
+    for instance in counted_instances(rule):
+        first.setdefault(instance.sizing.sizes, instance)
+    return [first[sizes] for sizes in sorted(first, key=lambda sizes: sum(abs(x - 32) for x in sizes))]
 
 
-def is_accurate(rule: Rule, seconds: float) -> bool:
-    """A rule that holds over the reals may still make noise of ordinary floats."""
-    return not any(lost_accuracy(instance, Budget(seconds)) for instance in _plain_instances(rule))
+def is_safe(rule: Rule, seconds: float) -> bool:
+    """Of a proved rule. One that holds over the reals may still make noise of ordinary floats."""
+    is_noisy = any(lost_accuracy(instance, Budget(seconds)) for instance in _each_sizing(rule))
+    return not is_noisy and _holds_for_booleans(rule, seconds)
+
+
+def holds_safely(rule: Rule, judge: Judge) -> bool:
+    return judge.holds(rule) and is_safe(rule, judge.seconds)
 
 
 def _marked(rule: Rule, marker: str, opcodes: list[str]) -> Rule:
@@ -49,7 +57,7 @@ def _marked(rule: Rule, marker: str, opcodes: list[str]) -> Rule:
 
 def with_preserve_markers(rule: Rule, seconds: float) -> Rule:
     """New instructions inherit the flags of the matched ones. Markers keep off those that would harm."""
-    for instance in _plain_instances(rule):
+    for instance in _each_sizing(rule)[:1]:
         if caveat := missing_marker(instance, Budget(seconds)):
             rule = _marked(rule, "preserve_nan_inf", caveat.opcodes)
         if missing_zero_marker(instance, Budget(seconds)):

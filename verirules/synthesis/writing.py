@@ -1,6 +1,6 @@
 """From an expression that a search found to a replacement as a rule file would have it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from ..opcodes.forms import Form, undeclared_form
@@ -45,6 +45,10 @@ def constant(bits: int, kind: SizeKind, is_float: bool) -> Constant:
         return Constant(FORMATS[kind.size].decode(bits))
     value = signed(bits, kind.size)
     return Constant(value if kind.free >= 0 or -0x100 <= value < 0 else bits)
+
+
+def with_nodes(rule: Rule, new: Mapping[Node, Node]) -> Rule:
+    return edited(rule, lambda node: new.get(node, node))
 
 
 def with_sizes(rule: Rule, shape: Shape, sizes: dict[int, int]) -> Rule:

@@ -8,7 +8,7 @@ from ...semantics.guarantees import assumed, shape_of
 from ...synthesis.cheaper import fewest_flags
 from ...synthesis.holding import Judge
 from ...synthesis.replacements import plainest_instance
-from ...synthesis.safety import holds_for_booleans, is_accurate, with_preserve_markers
+from ...synthesis.safety import is_safe, with_preserve_markers
 from ...synthesis.vocabulary import PORTABLE
 from .constants import freed
 from .parts import without_needless_hashes, without_needless_parts
@@ -40,7 +40,7 @@ def _with_symbols(
         if attempts and not any(wider.includes(symbolic) for wider in total):
             attempts -= 1
             found = freed(symbolic, Judge(seconds), opcodes, only_total)
-            if found and is_accurate(found.rule, seconds) and holds_for_booleans(found.rule, seconds):
+            if found and is_safe(found.rule, seconds):
                 yield found.rule
                 if found.is_total:
                     total.append(symbolic)

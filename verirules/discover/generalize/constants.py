@@ -24,7 +24,7 @@ from ...synthesis.cost import Price, Prices
 from ...synthesis.holding import Judge, counted_instances
 from ...synthesis.replacements import QUICK, ReplacementSearch, is_sized_alike, plainest_instance
 from ...synthesis.vocabulary import BOOLEAN, kind_of
-from ...synthesis.writing import Writer, constant, instruction
+from ...synthesis.writing import Writer, constant, instruction, with_nodes
 from ...terms.walk import variables
 from .fitting import Filling, Fitter
 from .formulas import Formulas
@@ -79,7 +79,7 @@ class _Shape:
             for own, hole, tree in zip(_holes(self._rule), self._holes, fit.trees, strict=True)
             if tree.operation or tree.node
         }
-        rule = edited(self._rule, lambda node: new.get(node, node))
+        rule = with_nodes(self._rule, new)
         if otherwise is None:
             return rule
         test, other = (
@@ -181,7 +181,7 @@ def _other_shapes(
 
 
 def _keeps_the_concrete_rule(symbolic: Symbolic, rule: Rule) -> bool:
-    """Whether the new conditions speak only of the new variables, and the literals meet them."""
+    """Whether the literals meet the new conditions, whatever the other variables are."""
     for instance in counted_instances(rule):
         for test in Obligation(instance, instance.ways[0]).search.matchable:
             origin = {x: symbolic.origin.get(x.param.partition(".")[0]) for x in variables(test)}

@@ -11,7 +11,6 @@ from ...rules.pattern import (
     Node,
     Rule,
     Variable,
-    edited,
     expressions,
     nodes,
     occurrences,
@@ -20,8 +19,8 @@ from ...semantics.guarantees import assumed, shape_of
 from ...synthesis.cost import Prices
 from ...synthesis.holding import Judge
 from ...synthesis.replacements import plainest_instance
-from ...synthesis.safety import holds_for_booleans
-from ...synthesis.writing import with_sizes
+from ...synthesis.safety import holds_safely
+from ...synthesis.writing import with_nodes, with_sizes
 from .symbols import fresh_names
 
 
@@ -66,12 +65,11 @@ def _with_a_variable(rule: Rule) -> Iterator[Rule]:
         ]
         new: dict[Node, Node] = {node: Variable(name) for node in alike}
         new[alike[0]] = Variable(name, is_constant=prices.folds(part), size=_fixed_size(rule, part))
-        yield edited(rule, lambda node, new=new: new.get(node, node))  # type: ignore[misc]
+        yield with_nodes(rule, new)
     every = occurrences(rule.search)
     for old in reversed(every):
         if sum(node.name == old.name for node in every) > 1 and not (old.is_constant or old.condition):
-            alone = Variable(name, size=_fixed_size(rule, old))
-            yield edited(rule, lambda node, old=old, alone=alone: alone if node is old else node)  # type: ignore[misc]
+            yield with_nodes(rule, {old: Variable(name, size=_fixed_size(rule, old))})
 
 
 def _without_a_condition(rule: Rule) -> Iterator[Rule]:
@@ -79,8 +77,7 @@ def _without_a_condition(rule: Rule) -> Iterator[Rule]:
         yield replace(rule, when=None)
     for part in nodes(rule.search):
         if not isinstance(part, Constant) and assumed(rule, part).assumes_something:
-            bare = replace(part, condition=None)
-            yield edited(rule, lambda node, part=part, bare=bare: bare if node is part else node)  # type: ignore[misc]
+            yield with_nodes(rule, {part: replace(part, condition=None)})
 
 
 def _still_rewrites(rule: Rule) -> bool:
@@ -97,7 +94,7 @@ def _settled(rule: Rule, judge: Judge, *steps: Callable[[Rule], Iterator[Rule]])
     """Takes steps for as long as the rule holds after one."""
     while True:
         wider = (each for step in steps for each in step(rule) if _still_rewrites(each))
-        wider = (each for each in wider if judge.holds(each) and holds_for_booleans(each, judge.seconds))
+        wider = (each for each in wider if holds_safely(each, judge))
         if (found := next(wider, None)) is None:
             return rule
         rule = found
@@ -113,7 +110,7 @@ def _with_any_operand(rule: Rule) -> Iterator[Rule]:
     for name in sorted(prices.constants) if rule.when is None else ():
         own = [node for node in occurrences(rule.search) if node.name == name]
         if not any(assumed(rule, node).needs_constant for node in own):
-            wider = edited(rule, lambda x, own=own: replace(x, is_constant=False) if x in own else x)  # type: ignore[misc]
+            wider = with_nodes(rule, {node: replace(node, is_constant=False) for node in own})
             now = prices_of(wider)
             if (
                 now[wider.replace] == prices[rule.replace]

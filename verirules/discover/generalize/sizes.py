@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from ...errors import InputError
 from ...opcodes.table import UNSIZED_CONVERSIONS
@@ -11,7 +12,7 @@ from ...rules.pattern import Constant, Expression, Node, Rule, edited, expressio
 from ...rules.sizes import Shape, Sizing
 from ...semantics.guarantees import shape_of
 from ...synthesis.holding import Judge
-from ...synthesis.safety import holds_for_booleans
+from ...synthesis.safety import holds_safely
 from ...synthesis.vocabulary import SHIFTS, stem_of
 from ...synthesis.writing import instruction, with_sizes
 from ...terms.integers import signed
@@ -63,7 +64,7 @@ def widest(rule: Rule) -> Rule:
     return rule
 
 
-def without_idle_conversions(rule: Rule) -> Rule:
+def _without_idle_conversions(rule: Rule, judge: Judge) -> Rule:
     """A formula converts between two size classes even where the rule fixes both at one size."""
     shape, built = shape_of(rule), set(expressions(rule.replace))
 
@@ -75,10 +76,8 @@ def without_idle_conversions(rule: Rule) -> Rule:
             node = node.operands[0]
         return node
 
-    with suppress(InputError):
-        shape_of(shorter := edited(rule, plain))
-        return shorter
-    return rule
+    shorter = edited(rule, plain)
+    return shorter if shorter.text != rule.text and judge.holds(shorter) else rule
 
 
 def _scaled(value: int, old: int, new: int) -> int:
@@ -110,8 +109,9 @@ def _likes(wide: Rule, place: int, old: int, new: int) -> Iterator[Rule]:
     sized = with_sizes(wide, shape, {_class_at(wide, shape, place): new})
 
     def scaled(node: Node) -> Node:
-        is_integer = isinstance(node, Constant) and type(node.value) is int
-        return Constant(_scaled(int(node.value), old, new)) if is_integer else node  # type: ignore[union-attr]
+        if isinstance(node, Constant) and type(node.value) is int:
+            return Constant(_scaled(node.value, old, new))
+        return node
 
     for rule in {x.text: x for x in (edited(sized, scaled), sized)}.values():
         with suppress(InputError):
@@ -122,11 +122,7 @@ def _likes(wide: Rule, place: int, old: int, new: int) -> Iterator[Rule]:
 def with_free_sizes(rule: Rule, judge: Judge) -> Rule:
     """The proved rule with every size free that can be."""
     for place in _fixed_places(rule):
-        if (
-            (wider := _unsized(rule, place))
-            and judge.holds(wider)
-            and holds_for_booleans(wider, judge.seconds)
-        ):
+        if (wider := _unsized(rule, place)) and holds_safely(wider, judge):
             rule = wider
     return rule
 
@@ -139,8 +135,6 @@ def at_all_sizes(rule: Rule, judge: Judge) -> list[Rule]:
         narrow, shape = shape_of(rule), shape_of(wide)
         (own,) = narrow.choices[_class_at(rule, narrow, stuck)]
         for size in shape.choices[_class_at(wide, shape, stuck)]:
-            if size not in (1, own) and (
-                like := next(filter(judge.holds, _likes(wide, stuck, own, size)), None)
-            ):
-                found.append(like)
-    return list(map(without_idle_conversions, found))
+            likes = () if size in (1, own) else _likes(wide, stuck, own, size)
+            found += islice((like for like in likes if holds_safely(like, judge)), 1)
+    return [_without_idle_conversions(each, judge) for each in found]

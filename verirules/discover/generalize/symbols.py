@@ -5,10 +5,11 @@ from itertools import chain, combinations, count, product
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from ...rules.pattern import Constant, Node, Rule, Variable, edited, expressions, nodes, occurrences
+from ...rules.pattern import Constant, Node, Rule, Variable, expressions, nodes, occurrences
 from ...semantics.guarantees import built_bits
 from ...semantics.instances import Instance
 from ...synthesis.cost import Prices
+from ...synthesis.writing import with_nodes
 
 _MOST_SYMBOLS = 6
 
@@ -57,7 +58,7 @@ def _symbolic(instance: Instance, groups: tuple[list[Constant], ...]) -> Symboli
     for name, group in zip(fresh_names(instance.rule), groups, strict=False):
         origin[name] = built_bits(group[0], instance.sizing[group[0]])
         new |= {node: Variable(name, is_constant=True) for node in group}
-    rule = edited(instance.rule, lambda node: new.get(node, node))
+    rule = with_nodes(instance.rule, new)
     return Symbolic(rule, origin, frozenset(map(frozenset, groups)))
 
 

@@ -4,8 +4,9 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from itertools import combinations, islice
 
-from ...rules.pattern import Expression, Node, Rule, edited, expressions
+from ...rules.pattern import Expression, Node, Rule, expressions
 from ...synthesis.cost import Prices, total
+from ...synthesis.writing import with_nodes
 from .parts import prices_of
 
 _MOST_TRIES = 2000
@@ -40,7 +41,4 @@ def with_use_conditions(rule: Rule) -> Rule:
     choices = (chosen for count in range(len(free) + 1) for chosen in combinations(free, count))
     safe = (x for x in islice(choices, _MOST_TRIES) if _never_hurts(rule, prices, [*once, *x]))
     marked = next(safe, tuple(free) if prices[rule.replace].cost < prices[rule.search].cost else ())
-    return edited(
-        rule,
-        lambda x: replace(x, condition="is_used_once") if isinstance(x, Expression) and x in marked else x,
-    )
+    return with_nodes(rule, {node: replace(node, condition="is_used_once") for node in marked})
