@@ -1,0 +1,134 @@
+"""Write the final NIR that lavapipe makes of each compute shader.
+
+VK_ICD_FILENAMES=lvp_icd.x86_64.json python benchmarks/lavapipe_nir.py FOLDER_OF_SPV_FILES... -o FOLDER
+
+The driver prints it under LP_DEBUG=cs, just before it generates code. Each shader gets a process, which is
+ended at that point, so no shader runs. Specialization constants keep their defaults.
+"""
+
+import argparse
+import os
+import re
+import resource
+import signal
+import subprocess
+from collections import defaultdict
+from itertools import dropwhile
+from pathlib import Path
+
+import vulkan as vk
+
+ARRAY_LENGTH = 16
+CPU_SECONDS = 1  # for one shader; the driver unrolls some into hundreds of thousands of instructions
+
+
+def descriptor_type(variable: str, definitions: dict[str, list[str]]) -> int:
+    _, pointer, storage, *_ = definitions[variable]
+    kind = definitions[definitions[pointer][2]]
+    while kind[0] in ("OpTypeArray", "OpTypeRuntimeArray"):
+        kind = definitions[kind[1]]
+    match kind:
+        case ["OpTypeSampler"]:
+            return vk.VK_DESCRIPTOR_TYPE_SAMPLER
+        case ["OpTypeSampledImage", _]:
+            return vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER
+        case ["OpTypeImage", _, _, _, _, _, "2", *_]:
+            return vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+        case ["OpTypeImage", *_]:
+            return vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE
+    if storage == "Uniform":
+        return vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+    return vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
+
+
+def bindings(assembly: str) -> dict[int, dict[int, int]]:
+    """The descriptor type of each binding of each set."""
+    definitions = {name: rest.split() for name, rest in re.findall(r"(%\d+) = (.*)", assembly)}
+    sets = dict(re.findall(r"OpDecorate (%\d+) DescriptorSet (\d+)", assembly))
+    found: dict[int, dict[int, int]] = defaultdict(dict)
+    for variable, binding in re.findall(r"OpDecorate (%\d+) Binding (\d+)", assembly):
+        found[int(sets.get(variable, 0))][int(binding)] = descriptor_type(variable, definitions)
+    return found
+
+
+def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]]) -> None:
+    application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
+    instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
+    queues = [vk.VkDeviceQueueCreateInfo(queueCount=1, pQueuePriorities=[1.0])]
+    physical = vk.vkEnumeratePhysicalDevices(instance)[0]
+    device = vk.vkCreateDevice(physical, vk.VkDeviceCreateInfo(pQueueCreateInfos=queues), None)
+
+    def create(kind: str, **fields: object) -> object:
+        return getattr(vk, f"vkCreate{kind}")(device, getattr(vk, f"Vk{kind}CreateInfo")(**fields), None)
+
+    stage, layouts = vk.VK_SHADER_STAGE_COMPUTE_BIT, []
+    for number in range(max(sets, default=0) + 1):
+        listed = [
+            vk.VkDescriptorSetLayoutBinding(binding, kind, ARRAY_LENGTH, stage)
+            for binding, kind in sets[number].items()
+        ]
+        layouts.append(create("DescriptorSetLayout", pBindings=listed))
+    pushed = [vk.VkPushConstantRange(stage, 0, 256)]
+    layout = create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=pushed)
+    module = create("ShaderModule", codeSize=len(code), pCode=code)
+    shader = vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName=entry)
+    info = vk.VkComputePipelineCreateInfo(stage=shader, layout=layout)
+    pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [info], None)[0]
+    info = vk.VkCommandBufferAllocateInfo(commandPool=create("CommandPool"), commandBufferCount=1)
+    commands = vk.vkAllocateCommandBuffers(device, info)[0]
+    vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
+    vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
+    vk.vkCmdDispatch(commands, 0, 0, 0)
+    vk.vkEndCommandBuffer(commands)
+    queue = vk.vkGetDeviceQueue(device, 0, 0)
+    vk.vkQueueSubmit(queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], vk.VK_NULL_HANDLE)
+    vk.vkQueueWaitIdle(queue)
+
+
+def final_nir(path: Path) -> str | None:
+    """None if the module is no compute shader, and empty if the driver fails or takes too long."""
+    assembly = subprocess.run(["spirv-dis", "--raw-id", path], capture_output=True, text=True).stdout
+    entry = re.search(r'OpEntryPoint GLCompute %\d+ "(\w+)"', assembly)
+    if entry is None:
+        return None
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.dup2(writing, 2)
+            resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+            dispatch(path.read_bytes(), entry[1], bindings(assembly))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading) as printed:
+        lines = dropwhile(lambda line: not line.startswith("shader: "), printed)
+        text = ""
+        for line in lines:
+            text += line
+            if line == "}\n":
+                break
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    return text if text.endswith("\n}\n") else ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("-o", "--output", required=True, type=Path)
+    arguments = parser.parse_args()
+    os.environ.update(LP_DEBUG="cs", LP_NUM_THREADS="0", MESA_SHADER_CACHE_DISABLE="true")
+    for folder in arguments.folders:
+        for path in sorted(folder.rglob("*.spv")):
+            text = final_nir(path)
+            if text:
+                target = arguments.output / path.relative_to(folder.parent).with_suffix(".nir")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_text(text)
+            elif text is not None:
+                print(f"{path}: the driver failed, or needs more than {CPU_SECONDS} s")
+
+
+if __name__ == "__main__":
+    main()
