@@ -27,7 +27,7 @@ for kind in "iu":
             (("bcsel", (test, a, b), b, a), (kind + second, a, b)),
         ]
 
-# An operation on a choice of constants folds into each of them.
+# An operation on a choice of constants folds into each of them. Folding does this for narrow scalars.
 choice = ("bcsel(is_used_once)", a, "#b", "#c")
-for op in ("iadd", "imul", "iand", "ior", "ieq", "ine", "fadd", "fmul"):
+for op in ("iadd", "imul", "iand", "ior", "fadd", "fmul"):
     optimizations.append(((op, choice, "#d"), ("bcsel", a, (op, b, d), (op, c, d))))

@@ -13,11 +13,12 @@ from ..lint.loops import loop_faults
 from ..lint.passes import Passes, PassKey, place_of
 from ..lint.patterns import Pattern
 from ..lint.protection import protections, takers
-from ..lint.relowering import is_late, relowering_faults
+from ..lint.relowering import relowering_faults
 from ..lint.shadowing import shadow_faults
 from ..lint.trial import Trial
 from ..opcodes.extensions import Extension
 from ..opcodes.table import UnmodelledError
+from ..optimizer.pass_order import is_late
 from ..prove.results import EXIT_FINDINGS, EXIT_OK, EXIT_UNDECIDED, SEVERITIES
 from ..rules.discovery import Candidate
 from ..rules.pattern import Rule

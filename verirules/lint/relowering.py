@@ -13,10 +13,6 @@ from .switches import choices_enabling, is_on, spelled
 from .trial import Trial
 
 
-def is_late(pass_name: str) -> bool:
-    return "late" in pass_name.split("_")
-
-
 def _opcodes(rule: Rule, found: Iterable[Expression]) -> set[str]:
     return {op for node in found for op in ops_of(node, rule)}
 

@@ -90,7 +90,7 @@ class Trial:
                     raise _KnownLoopError
 
         try:
-            Rewriter(seed.function, self._book, [observe]).run()
+            Rewriter(seed.function, self._book, [observe]).run(endless_rounds=True)
         except CycleError as error:
             outcome.loop = error.rules
             self._known.add((frozenset(error.rules), choice))

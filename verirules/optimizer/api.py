@@ -14,6 +14,7 @@ from ..run.ledger import Prover, find_proofs
 from .built_in import built_in_rules
 from .cost import Size, measure
 from .options import Options
+from .pass_order import PassOrder
 from .rewriter import Observer, RewriteError, Rewriter
 from .rulebook import Match, Rulebook
 
@@ -78,7 +79,8 @@ class Optimizer:
         self.fast_math = fast_math
         self.check = check
         self.trace = trace
-        self._options = Options(options or {}, (rule.condition for rule in self.rules))
+        switches = {rule.condition for rule in self.rules} | PassOrder(self.rules).optional
+        self._options = Options(options or {}, switches)
         self._prover = prover
         self._books: dict[FloatControls, Rulebook] = {}
 

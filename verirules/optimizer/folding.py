@@ -2,13 +2,15 @@
 
 from functools import cache, lru_cache
 
-from ..ir.flags import NO_CONTRACT
-from ..ir.program import COPIES, RELEASE, FloatControls, Instruction, constant, pick
+from ..ir.flags import KEEPS_SPECIAL_VALUES, NO_CONTRACT
+from ..ir.program import COPIES, IDENTITY, RELEASE, FloatControls, Function, Instruction, constant, pick
 from ..opcodes.concrete import template
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
+from .known_bits import possible_bits
 
 _LEFT_TO_HARDWARE = ("fsin", "fcos", "fexp2", "flog2", "fpow", "frsq", "fmod", "frem", "flrp", "fdot", "fdph")
+_KEPT_ABOVE_SELECTS = frozenset({"fneg", *(f"{stem}{size}" for stem in ("u2u", "i2i") for size in (8, 16, 32))})
 
 
 @cache
@@ -51,3 +53,37 @@ def fold(instruction: Instruction, controls: FloatControls, strict: bool) -> Ins
         return None
     value = _evaluate(opcode, size, controls.mode, *operands)
     return constant(instruction.size, value * (instruction.lanes // len(value))) if value else None
+
+
+def _selects_constants(value: Instruction) -> bool:
+    if value.op != "bcsel" or value.lanes != 1:
+        return False
+    condition, first, second = value.operands
+    return bool(condition.lanes == 1 and first.value and second.value)
+
+
+def fold_select(instruction: Instruction, function: Function, strict: bool) -> Instruction | None:
+    """Fold each arm, if all that is not constant selects constants by one condition. Mesa 26 does so too."""
+    if not all(x.value or _selects_constants(x) for x in instruction.operands):
+        return None
+    conditions = {x.operands[0] for x in instruction.operands if not x.value}
+    size, lanes, op = instruction.size, instruction.lanes, instruction.op
+    if len(conditions) != 1 or size > 32 or op in COPIES or op in _KEPT_ABOVE_SELECTS:
+        return None
+    arms = []
+    for arm in (1, 2):
+        chosen = [
+            x if x.value else constant(x.size, pick(x.operands[arm].value, x.swizzles[arm]))
+            for x in instruction.operands
+        ]
+        on_arm = Instruction(op, size, lanes, chosen, instruction.swizzles, instruction.flags)
+        if (folded := fold(on_arm, function.controls, strict)) is None:
+            return None
+        arms.append(folded)
+    if arms[0].value == arms[1].value:
+        return arms[0]
+    swizzles = [(0,) * lanes, IDENTITY[lanes], IDENTITY[lanes]]
+    select = Instruction("bcsel", size, lanes, [*conditions, *arms], swizzles)
+    if select.opcode and select.opcode.carries:
+        select.flags = function.least_flags | KEEPS_SPECIAL_VALUES
+    return select if function.target.admits(select, possible_bits) else None

@@ -118,6 +118,10 @@ class Options:
                 f"no rule depends on option {name!r}" + (f"; did you mean {near[0]!r}?" if near else "")
             )
 
+    def is_set(self, name: str) -> bool:
+        value = self.values.get(name)
+        return isinstance(value, _Enumerators) or (value is not None and fixed(value, "an option") != 0)
+
     def enable(self, condition: str, controls: FloatControls) -> bool | None:
         """None if the condition cannot be evaluated."""
         if condition == "true":

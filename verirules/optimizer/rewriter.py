@@ -1,7 +1,9 @@
 """Rewriting a function to a fixed point: rules, constant folding, copies, common subexpressions, dead code.
 
-Instructions are visited operands first, so one sweep does nearly all the work and takes linear time.
-`Instruction.pending` is the worklist: later sweeps look only at what a change may have affected.
+A pass runs in rounds, as a driver runs it. A round matches the last instruction first, as nir_search.c does,
+so that a large pattern wins over its parts. Then a sweep from the top tidies what changed. That order can
+take quadratic time, so what a linear amount of work leaves unsettled is finished with operands first.
+`Instruction.pending` marks what a change may have affected; nothing else is looked at twice.
 """
 
 from collections import Counter, deque
@@ -11,13 +13,15 @@ from ..errors import InputError
 from ..ir.flags import PINNED
 from ..ir.program import COPIES, FIXED, IDENTITY, PHI, Block, Function, Instruction, move, pick
 from ..rules.pattern import Rule
-from .folding import fold
+from .folding import fold, fold_select
 from .replacement import build_replacement, unattached
 from .rulebook import Match, Pass, Rulebook
 
-MAX_SWEEPS = 100  # of one pass
+MAX_ROUNDS = 24  # of one pass in Mesa's order
+MAX_SWEEPS = 100  # of one pass with operands first
 SPARE_REWRITES, REWRITES_PER_INSTRUCTION = 2000, 10  # together, the bound for one pass
-_REACH = 4  # how many levels of users a change can give a new match
+_SHARE_OF_ROUNDS = 5  # Mesa's order gets one part in so many of that bound
+_REACH = 4  # how many levels of users a change can give a new match, unless a search is deeper
 _FEW_USERS = 2
 
 # Told of each value just before another replaces it, and of the match if a rule is the reason.
@@ -65,82 +69,113 @@ class Rewriter:
         self.fired: Counter[Rule] = Counter()
         self._recent: deque[Rule] = deque(maxlen=MAX_SWEEPS // 2)
         self._available: dict[tuple[object, ...], Instruction] = {}
+        self._successors: dict[Instruction, Sequence[Instruction]] = {}  # what the next sweep puts in place
+        self._untidy: set[Block] = set(function.order)  # those with work for a sweep
         self._sweep = 0
-        self._unfinished = False  # something behind the sweep is pending again
+        self._swept: Block | None = None  # where the sweep is
+        self._reach = _REACH
         self._budget = 0
 
-    def run(self) -> None:
-        """Raises CycleError if the rules do not settle. The function is still correct then."""
+    def run(self, endless_rounds: bool = False) -> None:
+        """Raises CycleError if the rules do not settle, and the function is then of no use.
+
+        With `endless_rounds` it never leaves Mesa's order, so rules cycle here if they do there.
+        """
         remove_dead(self.function)
         size = sum(len(block.instructions) for block in self.function.order)
-        self._run_sweep(Pass([]), everything=True)
+        self._run_sweep(None)
         for rules in self.book.passes:
             self._budget = SPARE_REWRITES + REWRITES_PER_INSTRUCTION * size
             self._recent.clear()
-            self._run_sweep(rules, everything=True)
-            for _ in range(MAX_SWEEPS):
-                if not self._unfinished:
-                    break
-                self._run_sweep(rules, everything=False)
-            else:
-                self._stop_if_cycling()
+            self._run_pass(rules, endless_rounds)
         remove_dead(self.function)
 
-    def _stop_if_cycling(self) -> None:
+    def _run_pass(self, rules: Pass, endless_rounds: bool) -> None:
+        self._reach = max(_REACH, rules.depth)
+        roots = rules.by_op
+        waiting = [x for block in self.function.order for x in block.instructions if x.op in roots]
+        reserve = -1 if endless_rounds else self._budget - self._budget // _SHARE_OF_ROUNDS
+        for _ in range(self._budget if endless_rounds else MAX_ROUNDS):
+            waiting = self._run_round(waiting, rules, reserve)
+            if waiting:
+                break
+            if not self._untidy:
+                return
+            waiting = self._run_sweep(None)
+        for instruction in waiting:
+            self._revisit(instruction, 1)
+        for _ in range(MAX_SWEEPS):
+            if not self._untidy:
+                return
+            self._run_sweep(rules)
         if repeated := [rule for rule, count in Counter(self._recent).items() if count > 1]:
             raise CycleError(self.function, repeated)
 
-    def _run_sweep(self, rules: Pass, everything: bool) -> None:
+    def _run_round(self, waiting: list[Instruction], rules: Pass, reserve: int) -> list[Instruction]:
+        """Match from last to first, and then the users of what changed. Returns what it had no budget for.
+
+        New instructions wait for the next round.
+        """
+        queue, roots = deque(reversed(waiting)), rules.by_op
+        while queue:
+            root = queue.popleft()
+            if root.block and root.op in roots and (found := self._first_match(root, rules)):
+                value, match = found
+                queue += [user for user in root.users if user.block and user.block.is_reachable]
+                self._untidy.add(root.block)
+                self._successors[root] = self._replace(root, value, root.block, match)
+                if self._budget < reserve:
+                    break
+        return list(queue)
+
+    def _run_sweep(self, rules: Pass | None) -> list[Instruction]:
+        """Visit what is pending, operands first. Returns those of them that stay."""
         sweep = self._sweep = self._sweep + 1
-        self._unfinished = False
-        roots = rules.by_op if everything else ()
+        visited: list[Instruction] = []
         for block in self.function.order:
-            kept = []
-            for instruction in block.instructions:
+            if block not in self._untidy:
+                continue
+            self._untidy.remove(block)
+            self._swept = block
+            kept, stack = [], block.instructions[::-1]
+            while stack:
+                instruction = stack.pop()
                 if instruction.block is None:
+                    stack += reversed(self._successors.pop(instruction, ()))
                     continue
-                if instruction.pending or instruction.op in roots:
-                    new = self._visit(instruction, block, rules, everything)
+                if instruction.pending:
+                    new = self._visit(instruction, block, rules)
                     if new is not None:
-                        kept += self._settle(new, block, rules)
+                        stack += reversed(new)
                         continue
+                    visited.append(instruction)
                 instruction.seen = sweep
                 kept.append(instruction)
             block.instructions = kept
+        self._swept = None
+        return visited
 
-    def _settle(self, new: Sequence[Instruction], block: Block, rules: Pass) -> list[Instruction]:
-        kept, stack = [], list(reversed(new))
-        while stack:
-            instruction = stack.pop()
-            if instruction.block:
-                newer = self._visit(instruction, block, rules, everything=True)
-                if newer is None:
-                    instruction.seen = self._sweep
-                    kept.append(instruction)
-                else:
-                    stack += reversed(newer)
-        return kept
-
-    def _visit(
-        self, root: Instruction, block: Block, rules: Pass, everything: bool
-    ) -> Sequence[Instruction] | None:
+    def _visit(self, root: Instruction, block: Block, rules: Pass | None) -> Sequence[Instruction] | None:
         """None if the instruction stays; otherwise the new instructions that take its place."""
-        if reach := root.pending:
-            root.pending = 0
-            if simpler := self._simplified(root, block):
-                return self._replace(root, simpler, block, None)
-            if reach > 1 and not everything and root.opcode:
-                for user in root.users:
-                    self._revisit(user, reach - 1)
-        if root.op in rules.by_op:
-            for entry in rules.candidates(root):
-                match = entry.matcher(root, entry.accept)
-                if not match:
-                    continue
-                value = build_replacement(match, self.function, self.book.strict)
-                if value and self.function.target.upholds(match.values, value, unattached(value)):
-                    self._count(entry.rule)
-                    return self._replace(root, value, block, match)
+        reach, root.pending = root.pending, 0
+        if simpler := self._simplified(root, block):
+            return self._replace(root, simpler, block, None)
+        if reach > 1 and root.opcode:
+            for user in root.users:
+                self._revisit(user, reach - 1)
+        if rules and root.op in rules.by_op and (found := self._first_match(root, rules)):
+            return self._replace(root, found[0], block, found[1])
+        return None
+
+    def _first_match(self, root: Instruction, rules: Pass) -> tuple[Instruction, Match] | None:
+        for entry in rules.candidates(root):
+            match = entry.matcher(root, entry.accept)
+            if not match:
+                continue
+            value = build_replacement(match, self.function, self.book.strict)
+            if value and self.function.target.upholds(match.values, value, unattached(value)):
+                self._count(entry.rule)
+                return value, match
         return None
 
     def _count(self, rule: Rule) -> None:
@@ -151,9 +186,11 @@ class Rewriter:
             raise CycleError(self.function, list(dict.fromkeys(self._recent)))
 
     def _revisit(self, instruction: Instruction, reach: int) -> None:
-        if instruction.pending < reach and instruction.op not in FIXED:
+        block = instruction.block
+        if instruction.pending < reach and block and block.is_reachable and instruction.op not in FIXED:
             instruction.pending = reach
-            self._unfinished |= instruction.seen == self._sweep
+            if block is not self._swept or instruction.seen == self._sweep:
+                self._untidy.add(block)
 
     def _simplified(self, root: Instruction, block: Block) -> Instruction | None:
         opcode = root.opcode
@@ -169,6 +206,10 @@ class Rewriter:
                 operands = root.operands
                 break
         if operands[0].value and (folded := fold(root, self.function.controls, self.book.strict)):
+            return folded
+        if "bcsel" in (operands[0].op, operands[-1].op) and (
+            folded := fold_select(root, self.function, self.book.strict)
+        ):
             return folded
         swizzles = root.swizzles
         if root.op in COPIES and operands.count(operands[0]) == len(operands):
@@ -186,10 +227,10 @@ class Rewriter:
         if twin is root:
             return None
         if twin.block:
-            if twin.seen != self._sweep:
-                self._revisit(twin, 1)  # it comes later, and may find this one
-            elif twin.block.dominates(block):
+            if twin.seen == self._sweep if twin.block is block else twin.block.dominates(block):
                 return twin
+            if block.dominates(twin.block):
+                self._revisit(twin, 1)  # it comes later, and will find this one
         self._available[key] = root
         return None
 
@@ -218,7 +259,7 @@ class Rewriter:
             self.book.ranges.remembered.clear()
             self.function.changed = True
         for user in old.users:
-            self._revisit(user, _REACH)
+            self._revisit(user, self._reach)
         old.replace_uses(value)
         self._release([old])
         return new
@@ -236,4 +277,4 @@ class Rewriter:
             elif value.opcode and len(value.users) <= _FEW_USERS:
                 self._revisit(value, 1)
                 if len(value.users) == 1:
-                    self._revisit(next(iter(value.users)), _REACH - 1)
+                    self._revisit(next(iter(value.users)), self._reach - 1)

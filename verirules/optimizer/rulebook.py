@@ -16,6 +16,7 @@ from ..opcodes.table import OPCODES
 from ..rules.pattern import (
     Constant,
     Expression,
+    Node,
     Rule,
     Variable,
     expressions,
@@ -33,6 +34,7 @@ from .float_ranges import FloatRanges
 from .folding import varies_by_device
 from .matcher import Matcher, compile_search, could_match, ops_of
 from .options import Options
+from .pass_order import PassOrder
 from .sites import SiteTest, can_test, site_test
 
 
@@ -144,12 +146,17 @@ class Rewrite:
         return Match(form, values, swizzles)
 
 
+def _depth(node: Node) -> int:
+    return 1 + max(map(_depth, node.operands), default=0) if isinstance(node, Expression) else 0
+
+
 class Pass:
     def __init__(self, entries: Sequence[Rewrite]) -> None:
         self.by_op: dict[str, list[Rewrite]] = defaultdict(list)
         for entry in entries:
             for op in ops_of(entry.rule.search, entry.rule):
                 self.by_op[op].append(entry)
+        self.depth = max((_depth(entry.rule.search) for entry in entries), default=0)
         self._candidates: dict[tuple[object, ...], list[Rewrite]] = {}
 
     def candidates(self, root: Instruction) -> list[Rewrite]:
@@ -188,8 +195,6 @@ def _obstacle(rule: Rule) -> str | None:
 
 
 class Rulebook:
-    """Passes run in the order in which the rules name them, except that late ones come last."""
-
     def __init__(
         self, rules: Sequence[Rule], options: Options, controls: FloatControls, strict: bool, prover: Prover
     ) -> None:
@@ -200,8 +205,11 @@ class Rulebook:
         switches: Mapping[str, bool | None] = {
             condition: options.enable(condition, controls) for condition in {rule.condition for rule in rules}
         }
+        order = PassOrder(rules)
         usable = []
         for rule in rules:
+            if rule.pass_name in order.optional and not options.is_set(rule.pass_name):
+                continue
             if switches[rule.condition] is None:
                 self.skipped[rule] = "its condition string cannot be evaluated"
             elif switches[rule.condition] and (obstacle := _obstacle(rule)):
@@ -217,7 +225,5 @@ class Rulebook:
             if verdict != "proved":
                 self.skipped[rule] = f"{verdict} at some sizes or modes" if proofs else verdict
             if proofs:
-                passes[rule.pass_name].append(Rewrite(rule, proofs, self))
-        self.passes = [
-            Pass(passes[name]) for name in sorted(passes, key=lambda name: "late" in name.split("_"))
-        ]
+                passes[order.name_of(rule)].append(Rewrite(rule, proofs, self))
+        self.passes = [Pass(passes[name]) for name in sorted(passes, key=order.rank)]
