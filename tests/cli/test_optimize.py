@@ -35,10 +35,10 @@ def test_report_and_trace(run_cli, tmp_path):
     assert (finished.returncode, finished.stderr) == (0, "")
     trace, *report = finished.stdout.split("\n\n")
     assert [line.partition(": ")[2] or line for line in trace.splitlines()] == [
-        "imul(a, #b(is_pos_power_of_two)) -> ishl(a, find_lsb(b))",
-        "    my shader.nir:11",
         "iand(a, a) -> a",
         "    my shader.nir:12",
+        "imul(a, #b(is_pos_power_of_two)) -> ishl(a, find_lsb(b))",
+        "    my shader.nir:11",
     ]
     assert report == [
         "programs: 2",

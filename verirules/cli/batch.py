@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..ir.formats import MAX_FILE_BYTES
-from ..optimizer.api import Optimizer, ShaderResult
+from ..optimizer.api import Optimizer, RuleKey, ShaderResult
 from ..optimizer.rewriter import RewriteError
 from ..prove.results import EXIT_BAD_INPUT, EXIT_FINDINGS
 from ..run.pool import CAN_FORK, run_jobs
@@ -23,13 +23,13 @@ _THE_FILE = 0  # a job's only step
 
 
 class Done(NamedTuple):
-    """Rules are given by their position in the optimizer, since a copy of a rule is another rule."""
+    """Rules are given by their keys in the optimizer, since a copy of a rule is another rule."""
 
     data: bytes
     shaders: list[ShaderResult]
-    firings: list[tuple[str, int]]
+    firings: list[tuple[str, RuleKey]]
     notes: list[str]
-    skipped: dict[int, str]
+    skipped: dict[RuleKey, str]
     checked: str | None
 
 
@@ -44,7 +44,6 @@ Outcome = Done | Failed
 class _Work:
     def __init__(self, optimizer: Optimizer) -> None:
         self._optimizer = optimizer
-        self._positions = {rule: position for position, rule in enumerate(optimizer.rules)}
 
     def __call__(self, source: Path) -> Outcome:
         try:
@@ -54,8 +53,8 @@ class _Work:
             return Failed(f"{source}: {error.strerror}", EXIT_BAD_INPUT)
         except InputError as error:
             return Failed(str(error), EXIT_FINDINGS if isinstance(error, RewriteError) else EXIT_BAD_INPUT)
-        firings = [(place, self._positions[rule]) for place, rule in result.firings]
-        skipped = {self._positions[rule]: reason for rule, reason in self._optimizer.skipped.items()}
+        firings = [(place, self._optimizer.key_of(rule)) for place, rule in result.firings]
+        skipped = {self._optimizer.key_of(rule): reason for rule, reason in self._optimizer.skipped.items()}
         return Done(result.data, result.shaders, firings, result.notes, skipped, result.checked)
 
 

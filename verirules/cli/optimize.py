@@ -12,7 +12,7 @@ import click
 
 from ..errors import InputError, labelled
 from ..files import write_atomically
-from ..optimizer.api import Firing, Optimizer, ShaderResult
+from ..optimizer.api import Firing, Optimizer, RuleKey, ShaderResult
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
 from ..report.statistics import firing_lines, skipped_lines, skipped_summary, summary
 from ..rules.loading import load
@@ -79,12 +79,12 @@ def _prover(timeout: float, jobs: int | None) -> Prover:
     return prove
 
 
-def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule], trace: bool) -> int:
+def _report(outcomes: Sequence[Outcome], optimizer: Optimizer, trace: bool) -> int:
     """Returns the exit status."""
     complain = partial(click.echo, err=True)
     shaders: list[ShaderResult] = []
     firings: list[Firing] = []
-    skipped: set[tuple[int, str]] = set()
+    skipped: dict[RuleKey, str] = {}
     status = EXIT_OK
     for outcome in outcomes:
         if isinstance(outcome, Failed):
@@ -94,9 +94,9 @@ def _report(outcomes: Sequence[Outcome], rules: Sequence[Rule], trace: bool) -> 
         for note in outcome.notes:
             complain(labelled("note", note))
         shaders += outcome.shaders
-        firings += [Firing(place, rules[position]) for place, position in outcome.firings]
-        skipped.update(outcome.skipped.items())
-    if reasons := {rules[position]: reason for position, reason in sorted(skipped)}:
+        firings += [Firing(place, optimizer.rule_of(key)) for place, key in outcome.firings]
+        skipped |= outcome.skipped
+    if reasons := {optimizer.rule_of(key): reason for key, reason in skipped.items()}:
         complain("\n".join(skipped_lines(reasons)) if trace else skipped_summary(reasons))
     if firings:
         click.echo("\n".join(firing_lines(firings)) + "\n")
@@ -157,4 +157,4 @@ def command(
     )
     with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as finished:
         outcomes = {source: _store(outcome, destinations[source]) for source, outcome in finished}
-    raise SystemExit(_report([outcomes[source] for source in destinations], optimizer.rules, trace))
+    raise SystemExit(_report([outcomes[source] for source in destinations], optimizer, trace))

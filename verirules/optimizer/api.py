@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ..errors import InputError
@@ -10,13 +11,18 @@ from ..garbage import without_collection
 from ..ir.formats import read_document
 from ..ir.program import Document, FloatControls, Function, Instruction
 from ..rules.pattern import Rule
-from ..run.ledger import Prover, find_proofs
+from ..run.ledger import Prover, find_proofs, is_built_in
 from .built_in import built_in_rules
 from .cost import Size, measure
+from .division_rules import division_of, division_rule
+from .divisions import KEEP_DIVISIONS, DivisionPass
 from .options import Options
 from .pass_order import PassOrder
 from .rewriter import Observer, RewriteError, Rewriter
 from .rulebook import Match, Rulebook
+
+# Names a rule to another process: its position, or the operands of `division_rule`.
+RuleKey = int | tuple[str, int, int]
 
 
 class Firing(NamedTuple):
@@ -80,7 +86,9 @@ class Optimizer:
         self.check = check
         self.trace = trace
         switches = {rule.condition for rule in self.rules} | PassOrder(self.rules).optional
-        self._options = Options(options or {}, switches)
+        has_built_in = any(map(is_built_in, self.rules))
+        self._options = Options(options or {}, switches | {KEEP_DIVISIONS} if has_built_in else switches)
+        self._replaces_divisions = has_built_in and not self._options.is_set(KEEP_DIVISIONS)
         self._prover = prover
         self._books: dict[FloatControls, Rulebook] = {}
 
@@ -89,9 +97,22 @@ class Optimizer:
         """The enabled rules that were held back, wholly or in part, from the files so far; and why."""
         return {rule: reason for book in self._books.values() for rule, reason in book.skipped.items()}
 
+    @cached_property
+    def _positions(self) -> dict[Rule, int]:
+        return {rule: position for position, rule in enumerate(self.rules)}
+
+    def key_of(self, rule: Rule) -> RuleKey:
+        return self._positions[rule] if rule in self._positions else division_of(rule)
+
+    def rule_of(self, key: RuleKey) -> Rule:
+        return self.rules[key] if isinstance(key, int) else division_rule(*key)
+
     def rulebook(self, controls: FloatControls) -> Rulebook:
         if controls not in self._books:
-            self._books[controls] = Rulebook(self.rules, self._options, controls, self.strict, self._prover)
+            book = Rulebook(self.rules, self._options, controls, self.strict, self._prover)
+            if self._replaces_divisions:
+                book.passes.insert(book.first_late, DivisionPass(book))
+            self._books[controls] = book
         return self._books[controls]
 
     def rewrite(self, function: Function, *observers: Observer) -> Counter[Rule]:

@@ -10,7 +10,9 @@ from ..opcodes.opcode import Opcode
 from .known_bits import possible_bits
 
 _LEFT_TO_HARDWARE = ("fsin", "fcos", "fexp2", "flog2", "fpow", "frsq", "fmod", "frem", "flrp", "fdot", "fdph")
-_KEPT_ABOVE_SELECTS = frozenset({"fneg", *(f"{stem}{size}" for stem in ("u2u", "i2i") for size in (8, 16, 32))})
+_KEPT_ABOVE_SELECTS = frozenset(
+    {"fneg", *(f"{stem}{size}" for stem in ("u2u", "i2i") for size in (8, 16, 32))}
+)
 
 
 @cache

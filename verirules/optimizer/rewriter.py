@@ -14,6 +14,7 @@ from ..ir.flags import PINNED
 from ..ir.program import COPIES, FIXED, IDENTITY, PHI, Block, Function, Instruction, move, pick
 from ..rules.pattern import Rule
 from .folding import fold, fold_select
+from .lanes import split_lanes
 from .replacement import build_replacement, unattached
 from .rulebook import Match, Pass, Rulebook
 
@@ -167,7 +168,7 @@ class Rewriter:
             return self._replace(root, found[0], block, found[1])
         return None
 
-    def _first_match(self, root: Instruction, rules: Pass) -> tuple[Instruction, Match] | None:
+    def _first_match(self, root: Instruction, rules: Pass) -> tuple[Instruction, Match | None] | None:
         for entry in rules.candidates(root):
             match = entry.matcher(root, entry.accept)
             if not match:
@@ -176,6 +177,8 @@ class Rewriter:
             if value and self.function.target.upholds(match.values, value, unattached(value)):
                 self._count(entry.rule)
                 return value, match
+        if rules.splits and rules.splits(root) and (value := split_lanes(root)):
+            return value, None
         return None
 
     def _count(self, rule: Rule) -> None:

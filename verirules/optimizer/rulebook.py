@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -34,7 +34,7 @@ from .float_ranges import FloatRanges
 from .folding import varies_by_device
 from .matcher import Matcher, compile_search, could_match, ops_of
 from .options import Options
-from .pass_order import PassOrder
+from .pass_order import PassOrder, is_late
 from .sites import SiteTest, can_test, site_test
 
 
@@ -157,6 +157,7 @@ class Pass:
             for op in ops_of(entry.rule.search, entry.rule):
                 self.by_op[op].append(entry)
         self.depth = max((_depth(entry.rule.search) for entry in entries), default=0)
+        self.splits: Callable[[Instruction], bool] | None = None  # which vectors it takes lane by lane
         self._candidates: dict[tuple[object, ...], list[Rewrite]] = {}
 
     def candidates(self, root: Instruction) -> list[Rewrite]:
@@ -226,4 +227,6 @@ class Rulebook:
                 self.skipped[rule] = f"{verdict} at some sizes or modes" if proofs else verdict
             if proofs:
                 passes[order.name_of(rule)].append(Rewrite(rule, proofs, self))
-        self.passes = [Pass(passes[name]) for name in sorted(passes, key=order.rank)]
+        names = sorted(passes, key=order.rank)
+        self.passes = [Pass(passes[name]) for name in names]
+        self.first_late = next((at for at, name in enumerate(names) if is_late(name)), len(names))

@@ -24,7 +24,18 @@ from ..solve.smt.solvers import installed
 _FLUSH_SECONDS = 1.0
 _KEPT_VERSIONS = 3
 # The import contract keeps the prover from these packages. A wheel also holds the last two folders.
-USERS_OF_VERDICTS = ("cli", "report", "gate", "lint", "optimizer", "compare", "ir", "rulesets", "proofs")
+USERS_OF_VERDICTS = (
+    "cli",
+    "report",
+    "gate",
+    "discover",
+    "lint",
+    "optimizer",
+    "compare",
+    "ir",
+    "rulesets",
+    "proofs",
+)
 
 
 def rule_key(rule: Rule) -> str:

@@ -139,12 +139,16 @@ def read_ledger(folder: Path) -> dict[str, Proofs]:
     return entries
 
 
+def is_built_in(rule: Rule) -> bool:
+    return rule.file.startswith("rulesets/")
+
+
 def find_proofs(
     rules: Sequence[Rule], modes: Sequence[str], folder: Path | None = None, **settings: Unpack[Effort]
 ) -> list[tuple[Proofs, str]]:
     """Each rule's proofs and its verdict, from the ledger, the cache or `verify` with these settings."""
     recorded = read_ledger(folder or shipped("proofs"))
-    built_in = [rule for rule in rules if rule.file.startswith("rulesets/")]
+    built_in = [rule for rule in rules if is_built_in(rule)]
     hashes = _fingerprints(built_in, settings.get("cache", True))
     found = {
         rule: (proofs, "proved")

@@ -17,6 +17,7 @@ class Declarations:
         self.bound = module.bound
         self.removed: set[int] = set()
         self._types = {kind: name for name, kind in module.types.items()}
+        self._pairs: dict[ValueType, int] = {}
         # An undefined value is a constant with no lanes.
         self._constants = {
             (module.types[module.type_of[name]], value): name
@@ -53,6 +54,14 @@ class Declarations:
             self._types[kind] = self.new_id()
             self._values.append(instruction(opcode, self._types[kind], *operands))
         return self._types[kind]
+
+    def pair(self, kind: ValueType) -> int:
+        """A structure with two members of this type."""
+        if kind not in self._pairs:
+            member = self.type(kind)
+            self._pairs[kind] = self.new_id()
+            self._values.append(instruction(Op.TypeStruct, self._pairs[kind], member, member))
+        return self._pairs[kind]
 
     def constant(self, kind: ValueType, value: tuple[int, ...]) -> int:
         if (kind, value) not in self._constants:

@@ -51,10 +51,13 @@ LOOSE = frozenset(GLSL[name] for name in _LOOSE)
 
 WRITE_CORE = {op: getattr(Op, name) for name, op in _CORE.items()}
 WRITE_CORE |= dict.fromkeys(_REPACKINGS, Op.Bitcast) | {"b2i": Op.Select, "b2f": Op.Select, "frcp": Op.FDiv}
+# These give both halves of the product, as a structure.
+HIGH_PRODUCTS = {"umul_high": Op.UMulExtended, "imul_high": Op.SMulExtended}
+WRITE_CORE |= HIGH_PRODUCTS
 WRITE_LOGICAL = {op: getattr(Op, name) for name, op in _LOGICAL.items()} | {"ixor": Op.LogicalNotEqual}
 WRITE_EXTENDED = {op: GLSL[name] for name, op in (_EXTENDED | _pairs("FSign=fsign Ldexp=ldexp")).items()}
 
-UNSIGNED_RESULT = frozenset({"udiv", "umod", "u2u", "f2u"})
+UNSIGNED_RESULT = frozenset({"udiv", "umod", "u2u", "f2u", "umul_high"})
 # These take integer operands of either signedness, whatever their result has.
 EITHER_SIGN = frozenset(
     opcode

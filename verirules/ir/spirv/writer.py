@@ -91,6 +91,10 @@ class SpirvWriter:
         kind = ValueType(base, value.size, value.lanes)
         build = self._phi if value.op == PHI else self._vector if value.op in COPIES else self._arithmetic
         opcode, *operands = build(value, kind)
+        if value.op in operations.HIGH_PRODUCTS:
+            both = self.declarations.new_id()
+            product = instruction(opcode, self.declarations.pair(kind), both, *operands)
+            return product + instruction(Op.CompositeExtract, self.declarations.type(kind), name, both, 1)
         return instruction(opcode, self.declarations.type(kind), name, *operands)
 
     def _patched(self, value: Instruction, words: Words, places: Words) -> Words:
