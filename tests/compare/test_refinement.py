@@ -46,6 +46,14 @@ PROVED = {
         "i = @load_local_invocation_index () (); x = iand i, 7; store x",
         "i = @load_local_invocation_index () (); store i",
     ),
+    "a branch that is always taken": (
+        "c = 1 feq a, a; if c; store b; else; store d, 4; end",
+        "store b",
+    ),
+    "a loop in a branch that is never taken": (
+        "e = 1 ult a, 0; if e;" + counting("a", "t = iadd s, b") + "; end; store b",
+        "store b",
+    ),
     "an undefined arm": ("u = undefined; c = 1 ult a, b; x = bcsel c, u, d; store x", "store d"),
     "a promise that is true": (
         "x = iand a, 255; y = iadd x, 1; store y",
@@ -165,6 +173,15 @@ NOT_REFUTED = {
         "x = fadd a, b; y = fadd x, d; z = ffloor y; store z",
         "x = fadd b, d; y = fadd x, a; z = ffloor y; store z",
     ),
+    "equal over the real numbers": (
+        "x = fadd a, b; y = fsub x, b; c = 1 fneu y, a; z = fmul d, d; w = bcsel c, z, d; store w",
+        "store d",
+    ),
+    "the sign of what cancels": (
+        "x = fadd a, b; y = fsub x, b; z = fsub y, a; w = fabs z; v = fsign w; store v",
+        "store 0",
+    ),
+    "equal bits": ("x = fmul a, b; y = fdiv x, b; c = 1 ieq y, a; w = bcsel c, b, d; store w", "store b"),
     "cancellation": ("x = fadd a, 1000000.0; y = fadd x, -1000000.0; store y", "store a"),
     "an approximate division": ("x = fdiv! a, b; store x", "r = frcp! b; x = fmul! a, r; store x"),
     "a store is overwritten": ("store a; store b", "store b"),

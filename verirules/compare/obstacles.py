@@ -32,8 +32,9 @@ def _reason(part: Window, status: Status) -> str:
             return f"{scalar.call.behaviour.name} may run for other invocations, or see other values in them"
     if part.before.size == STATE:
         return "the effects differ in kind, order or condition, and no input showed that to matter"
+    was_exact = part.withheld & EXACT or not part.before.freedoms & EXACT
     for scalar in part.only(AFTER):
-        if takes_liberties(scalar, part):
+        if was_exact and takes_liberties(scalar, part):
             return f"a new {scalar.op} is not exact, and what it replaces had to be"
         if lost := names_of(scalar.freedoms & part.withheld & GUARANTEES):
             return f"a new {scalar.op} has {' and '.join(sorted(lost))}, which what it replaces had not"

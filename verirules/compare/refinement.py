@@ -39,15 +39,16 @@ class _Comparison:
 
     def conclusion(self) -> Conclusion:
         old, new = self._old, self._new
-        if not old.loops and not new.loops:
-            return self._decided((old.with_loops_cut(), new.with_loops_cut()))
-        if len(old.loops) != len(new.loops):
+        cut = old.with_loops_cut(), new.with_loops_cut()
+        if not cut[0].cut and not cut[1].cut:
+            return self._decided(cut)
+        if len(cut[0].cut) != len(cut[1].cut):
             unrolled = self._by_unrolling()
             return unrolled if unrolled.verdict != "unknown" else self._partly_unrolled() or unrolled
         # Unrolling is costly, and does not tell what a new intrinsic means.
         is_lowered = not _unmodelled_in(self._functions[1]) <= _unmodelled_in(self._functions[0])
         may_unroll = not is_lowered or self._can_afford(_MANY_ITERATIONS)
-        return self._by_induction((old.with_loops_cut(), new.with_loops_cut()), may_unroll)
+        return self._by_induction(cut, may_unroll)
 
     def _can_afford(self, iterations: int) -> bool:
         return self._old.can_afford(iterations) and self._new.can_afford(iterations)
@@ -82,12 +83,11 @@ class _Comparison:
         if before is after:
             return PROVED
         sweep = Sweep(self._graph, self._simulation(cone([before, after]), _FEW_ROWS), before, self._budget)
-        merged = sweep.merge(after)
-        if merged is before:
+        if sweep.merge(after) is before:
             return PROVED
         if may_unroll and (unrolled := self._by_unrolling()).verdict != "unknown":
             return unrolled
-        if sweep.proves(merged):
+        if sweep.proves(after):
             return PROVED
         stopped = described(sweep, sides)
         if not cut[0].cut:
@@ -117,7 +117,7 @@ class _Comparison:
                 if number < _FEW_SUSPECTS and (found := search.among([suspect], 1)):
                     break
             merged = sweep.image.get(after, after)
-        if not found and can_prove and sweep.proves(merged):
+        if not found and can_prove and sweep.proves(after):
             return PROVED
         found = found or self._searched(search, sweep, merged)
         if not found:

@@ -1,13 +1,14 @@
 """Running both shaders on one input, in many of the ways that their flags allow."""
 
 from collections.abc import Hashable, Mapping
+from itertools import combinations
 
 import numpy as np
 
 from ..ir.flags import EXACT
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
-from ..terms.float_values import Bits, decode, encode
+from ..terms.float_values import Bits, Doubles, decode, encode
 from ..terms.formats import FORMATS
 from .graph import SELECT, STATE, Scalar
 from .meanings import has_no_exact_value, operations_in, read_as_floats
@@ -52,6 +53,12 @@ class Replay(Simulation):
     ) -> Column:
         if self.count == 1:
             return super().computed(scalar, opcode, operands)
+        result = self._varied(scalar, opcode, operands)
+        if _is_on_an_edge(scalar, opcode, operands, result):
+            return Column(result.bits, self._zeros == 0)
+        return result
+
+    def _varied(self, scalar: Scalar, opcode: Opcode, operands: list[Column]) -> Column:
         is_function = has_no_exact_value(opcode, scalar.sizes)
         is_close = is_function or opcode.unnarrowed or _ONLY_CLOSE & operations_in(opcode, scalar.sizes)
         if not (scalar.freedoms & EXACT or is_close):
@@ -115,8 +122,7 @@ class Replay(Simulation):
                 )
             if self.is_steady(before) and self.is_steady(after):
                 return bool(old[0] != new[0])
-            margin = np.nan_to_num(np.ptp(x)) + np.nan_to_num(np.ptp(y))
-            return bool(x.max() + margin < y.min() or y.max() + margin < x.min())
+        return not _overlap(x, y)
 
     def passed_on(self, scalar: Scalar) -> Scalar:
         """What a select gives on row 0."""
@@ -153,6 +159,33 @@ class Replay(Simulation):
                 effects.append(state)
                 state = state.operands[0]
         return (effects[::-1], conditions) if state is start else None
+
+
+def _varies(values: Bits | Doubles) -> bool:
+    return bool((values != values[0]).any())
+
+
+def _overlap(x: Doubles, y: Doubles) -> bool:
+    """Whether the real numbers that they scatter around may be the same."""
+    with np.errstate(all="ignore"):
+        margin = np.nan_to_num(np.ptp(x)) + np.nan_to_num(np.ptp(y))
+        return not (x.max() + margin < y.min() or y.max() + margin < x.min())
+
+
+def _is_on_an_edge(scalar: Scalar, opcode: Opcode, operands: list[Column], result: Column) -> bool:
+    """Whether the errors may hide what the real numbers give: they make all equal values unequal."""
+    if not (_varies(result.bits) or any(_varies(x.bits) for x in operands)):
+        return False
+    read = list(zip(scalar.operands, operands, read_as_floats(opcode), strict=True))
+    if any(_varies(column.bits) for _, column, is_float in read if not is_float):
+        return True
+    with np.errstate(all="ignore"):
+        numbers = [decode(column.bits, x.size) for x, column, is_float in read if is_float]
+        pairs = [] if scalar.rounds else list(combinations(numbers, 2))
+        if opcode.output.is_float:
+            pairs.append((decode(result.bits, scalar.size), np.zeros(1)))
+        pairs = [(x, y) for x, y in pairs if not (np.isnan(x).all() or np.isnan(y).all())]
+    return any((_varies(x) or _varies(y)) and _overlap(x, y) for x, y in pairs)
 
 
 def _is_extreme(size: int, bits: Bits) -> Rows:

@@ -28,7 +28,7 @@ from .windows import BEFORE, WHOLE, Window, window
 _NEAR = ((0, 24), (1, 100), (3, 200), (8, 400))
 _RULE_NODES = 60
 _CANDIDATES, _TRIED = 24, 3
-_SECONDS_IN_PASSING = 1.5
+_SECONDS_IN_PASSING, _SECONDS_BEFORE_RULE = 1.5, 0.05
 
 
 class Status(Enum):
@@ -103,10 +103,19 @@ class Sweep:
         return True
 
     def proves(self, after: Scalar) -> bool:
-        """The last word on the roots: it looks as far as it can, and may take all of the time."""
+        """The last word, after merging: it looks as far as it can, and may take all of the time."""
         self._known = {pair: status for pair, status in self._known.items() if status.holds}
         self._is_last_try, self.obstacle = True, None
-        return self._refines((self._root, after, False)).holds
+        if self._refines((self._root, self.image.get(after, after), False)).holds:
+            return True
+        if not self._refined or self._budget.spent:
+            return False
+        # A merge by a freedom may have given away what a later proof needs.
+        unmerged = Sweep(
+            self._graph, self._simulation, self._root, self._budget.at_most(self._budget.left / 2)
+        )
+        unmerged._common = self._is_before.intersection(cone([after]))
+        return unmerged.proves(after)
 
     def _keys(self, scalar: Scalar) -> list[Hashable]:
         """Scalars that share a key are worth comparing."""
@@ -177,11 +186,10 @@ class Sweep:
         if before.op == UNDEFINED:
             return Status.REFINED
         status, obstacle = Status.FAILED, self.obstacle
-        if before.operands and before.is_like(after) and not after.freedoms & ~before.freedoms:
-            for pairs in self._operand_pairs(before, after, as_float):
-                status = yield from _all_of(pairs, before.freedoms == after.freedoms)
-                if status.holds:
-                    break
+        for pairs, is_equal in self._reductions(before, after, as_float):
+            status = yield from _all_of(pairs, is_equal)
+            if status.holds:
+                break
         if status is Status.FAILED and not (before.call and before.is_like(after)):
             status = self._within_windows(before, after, as_float)
         if status.holds:
@@ -189,6 +197,19 @@ class Sweep:
         elif self.obstacle is None:
             self.obstacle = before, after, status
         return status
+
+    def _reductions(self, before: Scalar, after: Scalar, as_float: bool) -> Iterator[tuple[list[Pair], bool]]:
+        """Sets of smaller pairs that would do, each with whether their equality would give an equality."""
+        if before.operands and before.is_like(after) and not after.freedoms & ~before.freedoms:
+            for pairs in self._operand_pairs(before, after, as_float):
+                yield pairs, before.freedoms == after.freedoms
+        if before.op == SELECT:  # its condition may have been folded
+            condition, yes, no = before.operands
+            for truth, arm in ((self._graph.true, yes), (self._graph.false, no)):
+                if self._simulation.may_refine(condition, truth, loosely=False) and self._is_plausible(
+                    arm, after
+                ):
+                    yield [(condition, truth, False), (arm, after, as_float)], True
 
     def _operand_pairs(self, before: Scalar, after: Scalar, as_float: bool) -> Iterator[list[Pair]]:
         """Each way for the operands to correspond that the samples allow."""
@@ -229,21 +250,27 @@ class Sweep:
         mode = self._graph.mode
         budget = self._budget if self._is_last_try else self._budget.at_most(self._in_passing)
         claim = Claim(part, mode, as_float)
-        outcome = claim.decided(budget)
-        if outcome.refuted and all(x.opcode is None for x in part.cuts):
-            self.suspects.append(claim.inputs(outcome.model))
+        has_picks = part.before.size != STATE and any(map(_may_have_picks, part.only(BEFORE)))
+        # A change of rounding can be hard to tell bit for bit, and plain over the real numbers.
+        outcome = claim.decided(budget.at_most(_SECONDS_BEFORE_RULE) if has_picks else budget)
+        if has_picks and not outcome.proved:
+            as_rule = decide_as_rule(part, mode, _RULE_NODES, budget.at_most(budget.left / 2))
+            if as_rule.proved:
+                self._licensed.add(part.before)
+                return Status.REFINED
+            outcome = outcome if outcome.decided else claim.decided(budget)
         if outcome.proved:
             return Status.EQUAL if claim.is_equation else Status.REFINED
-        has_picks = any(x.opcode.carries or x.opcode.unnarrowed for x in part.only(BEFORE) if x.opcode)
-        if outcome.refuted and has_picks and part.before.size != STATE:
-            outcome = decide_as_rule(part, mode, _RULE_NODES, budget)
-        if outcome.proved:
-            self._licensed.add(part.before)
-            return Status.REFINED
-        if outcome.refuted:
-            return Status.FAILED
-        self._in_passing *= 0.75  # what is downstream of a hard change is often as hard
-        return Status.TIMED_OUT
+        if not outcome.refuted:
+            self._in_passing *= 0.75  # what is downstream of a hard change is often as hard
+            return Status.TIMED_OUT
+        if all(x.opcode is None for x in part.cuts):
+            self.suspects.append(claim.inputs(outcome.model))
+        return Status.FAILED
+
+
+def _may_have_picks(scalar: Scalar) -> bool:
+    return scalar.opcode is not None and bool(scalar.opcode.carries or scalar.opcode.unnarrowed)
 
 
 def _all_of(pairs: list[Pair], is_equal: bool) -> Steps:
