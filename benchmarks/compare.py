@@ -15,6 +15,7 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from time import process_time
@@ -27,7 +28,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from support import spirv_machine
 
 VERDICTS = ("proved", "refuted", "unknown")
-RUNS = 12  # of the interpreter, to tell a mutant from its original
+RUNS = 6  # of the interpreter, to tell a mutant from its original
+TRIES = 4  # mutants of one module
 
 
 class Tally:
@@ -102,37 +104,31 @@ def optimized(
     tally.show(title)
 
 
+def told_apart(module: bytes, pick: random.Random) -> Iterator[tuple[str, object, bytes]]:
+    """A few valid mutants on which the interpreter sees something else, with the kind and place of each."""
+    text = tool("spirv-dis", "--raw-id", data=module)
+    lines = spirv_machine.parse(text.decode()) if text else []
+    expected = {run: seen for run in range(RUNS) if lines and (seen := spirv_machine.observed(lines, run))}
+    assemble = "spirv-as", "--preserve-numeric-ids", "--target-env", f"spv1.{module[5]}", "-o", "-"
+    for _ in range(TRIES if expected else 0):
+        changed, kind = spirv_machine.mutant(lines, pick)
+        mutant = tool(*assemble, data=spirv_machine.unparse(changed).encode())
+        if not mutant or tool("spirv-val", "--scalar-block-layout", data=mutant) is None:
+            continue
+        if any(spirv_machine.observed(changed, run) not in (None, seen) for run, seen in expected.items()):
+            yield kind, next(old for old, new in zip(lines, changed, strict=False) if old != new), mutant
+
+
 def mutants(files: list[tuple[str, Path]], count: int, seed: int, tally: Tally) -> None:
-    """Valid mutants of the optimizer's output that the interpreter tells from its input."""
+    """The optimizer's input is compared with mutants of its output."""
     pick, optimizer = random.Random(seed), verirules.Optimizer(strict=True)
-    tries = 0
-    while sum(map(len, tally.times.values())) < count and (tries := tries + 1) <= 20 * count:
-        corpus = pick.choice(sorted({corpus for corpus, _ in files}))
-        file = pick.choice([file for name, file in files if name == corpus])
-        before = file.read_bytes()
-        text = tool("spirv-dis", "--raw-id", data=optimizer.run(before).data)
-        lines = spirv_machine.parse(text.decode()) if text else []
-        expected = {
-            run: seen for run in range(RUNS) if lines and (seen := spirv_machine.observed(lines, run))
-        }
-        for _ in range(4 if expected else 0):
-            changed, kind = spirv_machine.mutant(lines, pick)
-            version = f"spv1.{before[5]}"
-            source = spirv_machine.unparse(changed).encode()
-            after = tool(
-                "spirv-as", "--preserve-numeric-ids", "--target-env", version, "-o", "-", data=source
-            )
-            is_valid = after and tool("spirv-val", "--scalar-block-layout", data=after) is not None
-            if (
-                after
-                and is_valid
-                and any(
-                    spirv_machine.observed(changed, run) not in (None, seen) for run, seen in expected.items()
-                )
-            ):
-                at = next(old for old, new in zip(lines, changed, strict=False) if old != new)
-                tally.compare(kind, f"{file} at {at}", before, after, "refuted", "unknown")
-                break
+    found = (
+        (file, *mutant)
+        for _, file in pick.sample(files, len(files))
+        for mutant in told_apart(optimizer.run(file.read_bytes()).data, pick)
+    )
+    for file, kind, place, mutant in islice(found, count):
+        tally.compare(kind, f"{file} at {place}", file.read_bytes(), mutant, "refuted", "unknown")
     tally.show("Mutants")
 
 

@@ -95,6 +95,27 @@ def test_what_spirv_leaves_undefined_may_be_taken_away_but_not_added(before, aft
     assert verdict(main(after), main(before)) != "refuted"
 
 
+@pytest.mark.parametrize(
+    ("product", "by_hand"),
+    [
+        ("(turn * v).y", "dot(vec2(turn[0].y, turn[1].y), v)"),
+        ("(v * turn).y", "dot(v, turn[1])"),
+        ("(turn * mat3x2(v, v.yx, v.xx))[1].x", "dot(vec2(turn[0].x, turn[1].x), v.yx)"),
+        ("(transpose(turn) * f)[0].y", "turn[1].x * f"),
+    ],
+)
+def test_matrices_mean_what_glsl_says(product, by_hand):
+    before, after, wrong = (
+        main(f"vec2 v = vec2(f, 3.0); f = {x};") for x in (product, by_hand, f"-{by_hand}")
+    )
+    assert (verdict(before, after), verdict(before, wrong)) == ("proved", "refuted")
+
+
+@pytest.mark.parametrize("after", ["a = pair.y; b = pair.x;", "a = pair.x; b = SCALE;", "a = pair.x;"])
+def test_another_input_or_a_lost_store_is_refuted(after):
+    assert verdict(main("a = pair.x; b = pair.y; f = tan(turn[0].x);"), main(after)) == "refuted"
+
+
 def test_a_difference_that_vulkan_allows_is_no_alarm():
     before, after = main("a = f == f ? 1u : 0u;"), main("a = 1u;")
     (step,) = verirules.compare(before, after).steps

@@ -14,6 +14,8 @@ from ..ir.program import UNDEFINED, Function
 from .graph import ADDED, STATE, Graph, Scalar
 from .replay import Replay
 
+_FROM_MEMORY = (Kind.READ, Kind.EFFECT)
+
 
 class Difference(NamedTuple):
     before: Scalar | None  # the effect; None on the side where it does not happen
@@ -31,7 +33,7 @@ class Difference(NamedTuple):
     def causes(self) -> tuple[list[Scalar], list[Scalar]]:
         """For each shader, the values that the difference depends on."""
         old, new = (
-            [*conditions, *(effect.operands[1:] if effect else ())]
+            [*conditions, *(_that_matter(effect, self.position is None) if effect else ())]
             for effect, conditions in zip((self.before, self.after), self.conditions, strict=True)
         )
         return old, new
@@ -40,6 +42,16 @@ class Difference(NamedTuple):
 def _behaviour(effect: Scalar) -> Behaviour:
     assert effect.call
     return effect.call.behaviour
+
+
+def _that_matter(effect: Scalar, is_one_sided: bool) -> list[Scalar]:
+    """Its operands. A store that only one shader makes is wrong with any data but what is there already."""
+    assert effect.call
+    read = list(zip(effect.operands, effect.call.sources, strict=True))[1:]
+    data = [x for x, source in read if source == effect.call.behaviour.stored]
+    if is_one_sided and not any(x.call and _behaviour(x).kind in _FROM_MEMORY for x in values_under(data)):
+        return [x for x, source in read if source != effect.call.behaviour.stored]
+    return [x for x, _ in read]
 
 
 def _effects_in(function: Function) -> tuple[set[Hashable], Counter[Hashable]]:
@@ -69,6 +81,7 @@ class Judge:
         (old_stores, old_others), (new_stores, new_others) = map(_effects_in, functions)
         # One kind of effect may have been lowered to another, or a needless barrier removed.
         self._same_stores = new_stores <= old_stores and new_others.keys() <= old_others.keys()
+        self._distinct = {x.key for x in functions[0].behaviours.values() if x.is_distinct}
         self._kept = {key for key, count in old_others.items() if new_others[key] == count}
 
     def difference(self, replay: Replay, plain: Replay | None = None) -> Difference | None:
@@ -196,7 +209,9 @@ class Judge:
         one_sided = [
             [x for key, x in own.items() if key not in other] for own, other in ((old, new), (new, old))
         ]
-        if all(one_sided) and len({(x.call, x.size) for side in one_sided for x in side}) > 1:
+        kinds = {(x.call, x.size) for side in one_sided for x in side}
+        are_distinct = all(_behaviour(x).key in self._distinct for side in one_sided for x in side)
+        if all(one_sided) and len(kinds) > 1 and not are_distinct:
             return False  # they may overlap
         return all(self._is_free(x) for side in one_sided for x in side)
 

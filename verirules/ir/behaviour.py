@@ -23,6 +23,7 @@ class Behaviour(NamedTuple):
     space: Hashable | None = None  # the memory that it reads or writes; None is any, and others do not alias
     # Whether the result can really be any bits. If not, it has a meaning, which a compiler may know and use.
     is_input: bool = False
+    is_distinct: bool = False  # an input that no other such key of its file reads
     greatest: tuple[int, ...] = ()  # for each lane of the result, a bound that the format guarantees
     # Of a plain store, the operand that is the data; the others are its place. Any other effect may be
     # convergent, so its key, like that of a CONVERGENT instruction, tells how many loops are around it.

@@ -23,6 +23,7 @@ _TWO_RESULTS = {
     Op.UMulExtended: ("imul", "umul_high"),
     Op.SMulExtended: ("imul", "imul_high"),
 }
+_PRODUCTS = (Op.MatrixTimesScalar, Op.VectorTimesMatrix, Op.MatrixTimesVector, Op.MatrixTimesMatrix)
 _UNDEFINED_LANE = 0xFFFFFFFF
 
 
@@ -53,10 +54,12 @@ class Computations:
         else:
             stem = operations.READ_CORE.get(opcode)
             names = (words[4], words[3]) if opcode in operations.SWAPPED else words[3:]
-        if stem is None or opcode == Op.Select:
+        if (stem is None and opcode not in _PRODUCTS) or opcode == Op.Select:
             return None
         if words[2] in shapes.notes and not self._rules.understands(words[2], True):
             return None
+        if stem is None:
+            return self._product(words)
         if stem in operations.PACKED_HALVES and self._rules.controls.flush:
             return None
         if not all(map(shapes.is_numeric, [words[1], *[self._type_of[name] for name in names]])):
@@ -96,6 +99,26 @@ class Computations:
             builder.apply(op, result.size, *[row[swizzle[lane]] for row, swizzle in read], flags=flags)
             for lane in IDENTITY[result.lanes]
         ]
+
+    def _product(self, words: Words) -> Row | None:
+        """Vulkan gives these the precision of their dot products. A matrix is a row of its columns."""
+        opcode, _, name, left_id, right_id = words[0] & 0xFFFF, *words[1:]
+        shapes = self._shapes
+        if not self.is_all_numbers(words[1]):
+            return None
+        left, right = self._row_of(left_id), self._row_of(right_id)
+        scalar = ValueType("", left[0].size)
+        if opcode == Op.MatrixTimesScalar:
+            parts = [self._applied("fmul", name, scalar, [[x], right], False) for x in left]
+        else:
+            inner = len(shapes.members(self._type_of[left_id]) or ())
+            height = len(left) // inner
+            parts = [
+                self._applied("fdot", name, scalar, [left[row::height], right[at : at + inner]], False)
+                for at in range(0, len(right), inner)
+                for row in range(height)
+            ]
+        return [part[0] for part in parts if part] if all(parts) else None
 
     def _clamp(self, name: int, result: ValueType, rows: list[Row], is_loose: bool) -> Row | None:
         values, lows, highs = rows

@@ -19,6 +19,7 @@ _SPACES = {
     WORKGROUP: "shared",
     OUTPUT: "output",
 }
+_GO_TO_THE_CALLER = (5329, 5342)  # IncomingCallableDataKHR and IncomingRayPayloadKHR
 _CHANGING_BUILT_INS = (("BuiltIn", None, 23), ("BuiltIn", None, 5326))  # HelperInvocation and RayTmaxKHR
 _LEAVE_A_LOCAL_PLAIN = frozenset({"RelaxedPrecision", "AliasedPointer", "RestrictPointer", "NonWritable"})
 _MOST_SELECTED = 64  # scalars in a local that is indexed by a variable
@@ -179,6 +180,7 @@ class Memory:
                 gives_float=is_float,
                 space=space,
                 is_input=is_input,
+                is_distinct=is_input and isinstance(root, Variable),
             )
             held = self._last_stored and self._last_stored[0] is self._builder.block and self._last_stored[1]
             row.append((held or {}).get(scalar_pointer) or self._access(behaviour, scalar_pointer, [], size))
@@ -190,13 +192,14 @@ class Memory:
         if isinstance(root, Variable) and root.is_promoted:
             self._store_promoted(root, pointer, row)
             return
+        is_visible = space in ("buffer", "output") or pointer.storage in _GO_TO_THE_CALLER
         stored: dict[Hashable, Instruction] = {}
         for (scalar_pointer, scalar), value in zip(self._scalars_at(pointer), row, strict=True):
             # A buffer keeps the bits of a NaN, and an output need not.
             floats = frozenset({0} if scalar.is_float and pointer.storage == OUTPUT else ())
             behaviour = Behaviour(Kind.EFFECT, "store", "the store to ", floats=floats, space=space)
             if not self.is_volatile:
-                behaviour = behaviour._replace(stored=0, is_visible=space in ("buffer", "output"))
+                behaviour = behaviour._replace(stored=0, is_visible=is_visible)
             self._access(behaviour, scalar_pointer, [value], 0)
             stored[scalar_pointer] = value
         is_local = pointer.storage in (PRIVATE, FUNCTION) and not self.is_volatile

@@ -34,7 +34,7 @@ _PER_SAMPLE = frozenset({("Sample", None), ("BuiltIn", None, 18), ("BuiltIn", No
 def _refusing_damage(name: str) -> Iterator[None]:
     try:
         yield
-    except (IndexError, KeyError, ValueError, TypeError, AssertionError):
+    except (IndexError, KeyError, ValueError, TypeError, ArithmeticError, AssertionError):
         # Every look-up and unpacking in the reader is of what a valid module has.
         raise InputError(f"{name}: damaged SPIR-V: an operand is missing or names the wrong id") from None
     except RecursionError:
