@@ -19,6 +19,7 @@ COMMANDS = {
     "verify": "verify",
     "optimize": "optimize",
     "compare": "compare",
+    "discover": "discover",
     "export": "export",
     "ledger": "ledger",
     "explain": "explain",

@@ -13,6 +13,7 @@ import click
 from ..errors import InputError, labelled
 from ..files import write_atomically
 from ..optimizer.api import Firing, Optimizer, RuleKey, ShaderResult
+from ..optimizer.inputs import shader_files
 from ..prove.results import EXIT_BAD_INPUT, EXIT_OK
 from ..report.statistics import firing_lines, skipped_lines, skipped_summary, summary
 from ..rules.loading import load
@@ -21,18 +22,7 @@ from ..run.ledger import Proofs, Prover, find_proofs
 from ..run.pool import default_jobs
 from .batch import Done, Failed, Outcome, optimize_files
 from .clashes import Input, Output, identity, refuse_clashes, rule_inputs
-from .options import jobs_option, progress_bar, timeout_option
-
-SUFFIXES = (".spv", ".nir", ".aco")  # of the files that are taken from a folder
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES and file.is_file())
-    if not found:
-        raise InputError(f"{path}: no {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} files in this folder")
-    return found
+from .options import compiler_options, jobs_option, progress_bar, timeout_option
 
 
 def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
@@ -43,7 +33,7 @@ def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
     if output.exists() and not output.is_dir():
         raise InputError(f"{output}: with several inputs, the output must be a folder")
     common = os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in inputs])
-    return {file: output / os.path.relpath(file, common) for path in inputs for file in _files(path)}
+    return {file: output / os.path.relpath(file, common) for path in inputs for file in shader_files(path)}
 
 
 def _planned(destinations: dict[Path, Path], rule_paths: Sequence[str]) -> dict[Path, Path]:
@@ -116,7 +106,7 @@ def _report(outcomes: Sequence[Outcome], optimizer: Optimizer, trace: bool) -> i
     "--rules", "paths", multiple=True, metavar="PATH", help="Use these instead of the built-in rules."
 )
 @click.option("--release", metavar="X.Y", help="Read the rules as this Mesa release does.")
-@click.option("--option", "options", multiple=True, metavar="NAME[=VALUE]", help="Set a compiler option.")
+@compiler_options
 @click.option("--strict", is_flag=True, help="Apply only bit-exact rules.")
 @click.option("--fast-math", is_flag=True, help="Allow every float licence that the input does not forbid.")
 @click.option("--check", is_flag=True, help="Prove the output against the input, or else sample it.")
@@ -128,7 +118,7 @@ def command(
     output: str,
     paths: list[str],
     release: str | None,
-    options: list[str],
+    options: dict[str, str | int],
     timeout: float,
     jobs: int | None,
     strict: bool,
@@ -144,7 +134,6 @@ def command(
     Exit status: 0 all written, 1 the rules cycled or --check found a difference, 2 bad input.
     """
     destinations = _planned(_destinations(inputs, output), paths)
-    values = {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in options)}
     rules = load(*paths, release=release) if paths or release else None
     optimizer = Optimizer(
         rules,
@@ -152,7 +141,7 @@ def command(
         fast_math=fast_math,
         check=check,
         trace=trace,
-        options=values,
+        options=options,
         prover=_prover(timeout, jobs),
     )
     with closing(optimize_files(optimizer, list(destinations), jobs or default_jobs())) as finished:

@@ -25,6 +25,10 @@ def _numbers(context: click.Context, parameter: click.Parameter, text: str | Non
     return None if words is None else list(map(int, words))
 
 
+def _settings(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> dict[str, str | int]:
+    return {name: value if equals else 1 for name, equals, value in (x.partition("=") for x in texts)}
+
+
 def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
@@ -50,6 +54,14 @@ timeout_option = click.option(
     show_default=True,
     metavar="SECONDS",
     help="CPU time for one instance.",
+)
+compiler_options = click.option(
+    "--option",
+    "options",
+    multiple=True,
+    callback=_settings,
+    metavar="NAME[=VALUE]",
+    help="Set a compiler option.",
 )
 cache_option = click.option("--cache/--no-cache", default=True, help="Reuse and keep verdicts between runs.")
 effort_options = _all(
@@ -83,7 +95,7 @@ def chosen_rules(paths: Sequence[str], texts: Sequence[str], release: str | None
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(title: str = "Proving") -> Iterator[Callable[[int, int], None] | None]:
     """A callback that draws a bar on standard error, if that is a terminal and the work is long enough."""
     if not sys.stderr.isatty():
         yield None
@@ -97,7 +109,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
                 from rich.progress import Progress
 
                 bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
-                bars[0].add_task("Proving")
+                bars[0].add_task(title)
             for bar in bars:
                 bar.update(bar.task_ids[0], completed=done, total=total)
 

@@ -17,13 +17,18 @@ def _opcodes(rule: Rule, found: Iterable[Expression]) -> set[str]:
     return {op for node in found for op in ops_of(node, rule)}
 
 
-def _removes_opcode(rule: Rule) -> bool:
-    """Whether the rule lowers every use of an opcode, because an option asks for it."""
+def takes_every_use(rule: Rule) -> bool:
+    """Whether the rule replaces an opcode by others, whatever its operands are."""
     operands = rule.search.operands
     names = {x.name for x in operands if isinstance(x, Variable) and not (x.is_constant or x.condition)}
     plain = len(names) == len(operands) and not (rule.search.flags or rule.search.condition or rule.when)
     gone = _opcodes(rule, [rule.search]).isdisjoint(_opcodes(rule, expressions(rule.replace)))
-    return plain and gone and enabling(rule.condition).is_lowering
+    return plain and gone
+
+
+def _removes_opcode(rule: Rule) -> bool:
+    """Whether the rule lowers every use of an opcode, because an option asks for it."""
+    return takes_every_use(rule) and enabling(rule.condition).is_lowering
 
 
 def _survivals(trial: Trial, pattern: Pattern, lowering: Pattern) -> Iterator[Fault]:

@@ -46,15 +46,19 @@ class Optimized:
     checked: Literal["proved", "sampled"] | None = None
 
 
-def _tracer(document: Document, firings: list[Firing]) -> Observer:
-    place = ""
+def tracer(document: Document, firings: list[Firing]) -> Observer:
+    """A new instruction has the place of the one that it came from."""
+    sources: dict[Instruction, Instruction] = {}
 
     def trace(old: Instruction, new: Instruction, match: Match | None) -> None:
-        nonlocal place
-        if old.origin or not place:
-            place = document.locate(old)
+        source, stack = sources.get(old, old), [new]
+        while stack:
+            value = stack.pop()
+            if value.opcode and value.origin is None and value not in sources:
+                sources[value] = source
+                stack += value.operands
         if match:
-            firings.append(Firing(place, match.form.rule))
+            firings.append(Firing(document.locate(source), match.form.rule))
 
     return trace
 
@@ -87,8 +91,8 @@ class Optimizer:
         self.trace = trace
         switches = {rule.condition for rule in self.rules} | PassOrder(self.rules).optional
         has_built_in = any(map(is_built_in, self.rules))
-        self._options = Options(options or {}, switches | {KEEP_DIVISIONS} if has_built_in else switches)
-        self._replaces_divisions = has_built_in and not self._options.is_set(KEEP_DIVISIONS)
+        self.options = Options(options or {}, switches | {KEEP_DIVISIONS} if has_built_in else switches)
+        self._replaces_divisions = has_built_in and not self.options.is_set(KEEP_DIVISIONS)
         self._prover = prover
         self._books: dict[FloatControls, Rulebook] = {}
 
@@ -109,7 +113,7 @@ class Optimizer:
 
     def rulebook(self, controls: FloatControls) -> Rulebook:
         if controls not in self._books:
-            book = Rulebook(self.rules, self._options, controls, self.strict, self._prover)
+            book = Rulebook(self.rules, self.options, controls, self.strict, self._prover)
             if self._replaces_divisions:
                 book.passes.insert(book.first_late, DivisionPass(book))
             self._books[controls] = book
@@ -141,7 +145,7 @@ class Optimizer:
     def _run(self, data: bytes, name: str, *watchers: Callable[[Function], Observer]) -> Optimized:
         document = read_document(data, name, self.fast_math)
         result = Optimized(data, [], Counter(), [], document.notes)
-        observers = [_tracer(document, result.firings)] if self.trace else []
+        observers = [tracer(document, result.firings)] if self.trace else []
         for shader in document.shaders:
             before = measure(shader.functions)
             try:

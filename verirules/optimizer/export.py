@@ -105,6 +105,11 @@ def exported_rules(result: RuleResult) -> list[str]:
     return lines
 
 
+def imports_for(text: str) -> str:
+    """The lines that import the helpers which the rules in this text call."""
+    return "".join(f"from nir_algebraic import {name}\n" for call, name in _HELPERS.items() if call in text)
+
+
 def export(results: Iterable[RuleResult]) -> str:
     """A rule file with one `AlgebraicPass` for each pass. It prints C, as a driver's file does."""
     passes: dict[str, list[str]] = defaultdict(list)
@@ -113,8 +118,7 @@ def export(results: Iterable[RuleResult]) -> str:
         passes[result.rule.pass_name] += exported_rules(result)
         releases.add(result.rule.release.name)
     every = "".join(line for lines in passes.values() for line in lines)
-    imports = [f"from nir_algebraic import {name}\n" for call, name in _HELPERS.items() if call in every]
-    text = _HEADER.format(release=" or ".join(sorted(releases)), imports="".join(imports))
+    text = _HEADER.format(release=" or ".join(sorted(releases)), imports=imports_for(every))
     for name, lines in passes.items():
         if lines:
             listed = "".join(f"    {line},\n" for line in lines)

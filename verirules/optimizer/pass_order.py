@@ -35,5 +35,10 @@ class PassOrder:
         joined = _LISTS.get(rule.pass_name)
         return joined if joined and joined in self._names else rule.pass_name
 
+    def main(self, names: Iterable[str]) -> str | None:
+        """Of these passes, the one that new rules would join."""
+        ordinary = [name for name in names if self.rank(name) == _MAIN_RANK]
+        return next((name for name in (MAIN, "optimizations", *ordinary) if name in ordinary), None)
+
     def rank(self, name: str) -> int:
         return _OPTIONAL_RANKS.get(name, _LATE_RANK if is_late(name) else _MAIN_RANK)

@@ -229,4 +229,6 @@ class Rulebook:
                 passes[order.name_of(rule)].append(Rewrite(rule, proofs, self))
         names = sorted(passes, key=order.rank)
         self.passes = [Pass(passes[name]) for name in names]
+        main = order.main(names)
+        self.main = None if main is None else names.index(main)
         self.first_late = next((at for at, name in enumerate(names) if is_late(name)), len(names))

@@ -1,0 +1,102 @@
+"""How new rules get on with the given ones: what those lower, what they derive, and loops."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ..ir.program import FloatControls
+from ..lint.loops import loop_faults
+from ..lint.passes import Passes
+from ..lint.patterns import Pattern
+from ..lint.relowering import takes_every_use
+from ..lint.seeds import Seed, variants
+from ..lint.trial import Trial
+from ..optimizer.api import Optimizer
+from ..optimizer.cost import measure
+from ..optimizer.pass_order import PassOrder
+from ..rules.pattern import Rule
+from ..synthesis.cost import Prices
+from ..synthesis.vocabulary import PORTABLE, stem_of
+
+_FUSED = frozenset({"ffma", "fmad", "flrp"})  # whether to fuse is a back end's choice
+_MOST_GUARDS = 3
+
+
+def _negated(condition: str) -> str:
+    if re.fullmatch(r"!?[\w>.-]+", condition):
+        return condition[1:] if condition.startswith("!") else f"!{condition}"
+    return f"!({condition})"
+
+
+def _guarded(rule: Rule, against: str) -> Rule:
+    own = [] if rule.condition == "true" else [rule.condition]
+    return replace(rule, condition=" && ".join([*own, _negated(against)]))
+
+
+class GivenRules:
+    """The main pass, with those rules too that the optimizer skips: Mesa applies them, proved or not."""
+
+    def __init__(self, optimizer: Optimizer, options: Mapping[str, str | int]) -> None:
+        self._optimizer = optimizer
+        self._choice = frozenset(
+            (name, part.strip()) for name, value in options.items() for part in str(value).split("|")
+        )
+        order = PassOrder(optimizer.rules)
+        main = order.main(map(order.name_of, optimizer.rules))
+        self._rules = [replace(x, pass_name="") for x in optimizer.rules if order.name_of(x) == main]
+
+    def _is_on(self, rule: Rule) -> bool:
+        return bool(self._optimizer.options.enable(rule.condition, FloatControls()))
+
+    @cached_property
+    def _patterns(self) -> list[Pattern]:
+        passes = Passes(self._rules)
+        return [pattern for key in passes.rules for pattern in passes.patterns(key)]
+
+    @cached_property
+    def _trial(self) -> Trial:
+        return Trial(self._patterns)
+
+    @property
+    def usable_opcodes(self) -> frozenset[str]:
+        """Those that a replacement may bring in."""
+        lowerings = (x for x in self._rules if takes_every_use(x) and self._is_on(x))
+        unsized = (x.search for x in lowerings if "@" not in str(x.search))
+        return PORTABLE - _FUSED - {x.opcode for x in unsized if stem_of(x.opcode) == x.opcode}
+
+    def derive(self, rule: Rule, by_any_rule: bool = False) -> bool:
+        """Whether they make the search as cheap, by way of a skipped rule. Measuring shows the others."""
+        pattern = Pattern(rule)
+        for sizing, lanes, flags in list(variants(pattern))[:1]:
+            seed = Seed(pattern, sizing, lanes, flags)
+            skipped = {x.content for x in self._optimizer.skipped}
+            fired = self._trial.run(seed, self._choice).fired
+            if any(by_any_rule or x.content in skipped for x in fired):
+                return measure([seed.function]).cost <= Prices(rule, sizing)[rule.replace].cost
+        return False
+
+    def without_loops(self, rules: Sequence[Rule]) -> dict[Rule, Rule]:
+        """For each rule that can stay, itself, or a form that is off under the options that make it loop."""
+        kept = {rule: replace(rule, pass_name="", line=line) for line, rule in enumerate(rules, 1)}
+        guards = dict.fromkeys(rules, 0)
+        while kept:
+            patterns = [Pattern(rule) for rule in kept.values()]
+            faults = loop_faults(Trial([*self._patterns, *patterns]), patterns, repeats=True)
+            original = {now: rule for rule, now in kept.items()}
+            changed = False
+            for fault in (fault for fault in faults if fault.severity != "note"):
+                loop = (fault.rule, *fault.others)
+                new = [x for x in loop if x in original]
+                if not new or any(kept.get(original[x]) is not x for x in new):
+                    continue
+                changed, last = True, max(new, key=lambda x: x.line)
+                off = [x.condition for x in loop if not self._is_on(x)]
+                guards[original[last]] += 1
+                if off and guards[original[last]] <= _MOST_GUARDS:
+                    kept[original[last]] = _guarded(last, min(off, key=len))
+                else:
+                    del kept[original[last]]
+            if not changed:
+                break
+        return kept

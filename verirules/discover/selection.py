@@ -1,0 +1,88 @@
+"""Adopting the rules that make some shaders smaller and none larger."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..opcodes.context import MODES
+from ..optimizer.cost import Size
+from ..optimizer.rewriter import CycleError
+from ..rules.pattern import Expression, Rule, edited, expressions
+from ..semantics.guarantees import shape_of
+from .corpus import Additions, Corpus, Lineup, Sample
+from .generalize.uses import with_use_conditions
+
+
+class Gain(NamedTuple):
+    instructions: int
+    cost: int
+
+
+def is_hurt(before: Size, after: Size) -> bool:
+    return after.instructions > before.instructions or after.cost > before.cost
+
+
+def _on_trial(rule: Rule) -> Additions:
+    """The search has proved it at every size. What is delivered goes through `verify` once more."""
+    return {rule: frozenset((mode, x.sizes) for x in shape_of(rule).sizings() for mode in MODES)}
+
+
+def _use_variants(rule: Rule) -> Iterator[Rule]:
+    """With the use conditions that its own cost needs, and then with one on each inner instruction."""
+    yield (least := with_use_conditions(rule))
+    inner = expressions(least.search)[1:]
+    texts = list(map(str, inner))
+    free = [x for x in inner if x.condition is None and texts.count(str(x)) == 1]
+    if free:
+        yield edited(
+            least,
+            lambda x: replace(x, condition="is_used_once") if isinstance(x, Expression) and x in free else x,
+        )
+
+
+class Selection:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._additions: Additions = {}
+        self._tried: set[object] = set()
+        self.gains: dict[Rule, Gain] = {}  # each on top of those before it
+        self.changed: set[Sample] = set(corpus.samples)  # the caller clears it
+
+    def _adopt(self, rule: Rule) -> bool | None:
+        """None if it hurts a shader, or never settles."""
+        if rule.content in self._tried:
+            return False
+        self._tried.add(rule.content)
+        optimizer, added = self._corpus.optimizer, _on_trial(rule)
+        lineup, sizes = Lineup(optimizer, self._additions | added), {}
+        for sample in filter(Lineup(optimizer, added).matches, self._corpus.samples):
+            try:
+                sizes[sample] = lineup.size_after(sample.settled)
+            except CycleError:
+                return None
+            if is_hurt(sample.size, sizes[sample]):
+                return None
+        gain = Gain(
+            sum(sample.size.instructions - size.instructions for sample, size in sizes.items()),
+            sum(sample.size.cost - size.cost for sample, size in sizes.items()),
+        )
+        if not any(gain):
+            return False
+        for sample, size in sizes.items():
+            for function in sample.settled:
+                lineup.rewrite(function, late=False)
+            sample.size = size
+            sample.index()
+        self.changed.update(sizes)
+        self._additions |= added
+        self.gains[rule] = gain
+        return True
+
+    def offer(self, general: Sequence[Rule], concrete: Rule) -> None:
+        """The concrete rule is taken only if none of its general forms is."""
+        adopted = False
+        for form in (*general, concrete):
+            if form is concrete and adopted:
+                break
+            outcomes = map(self._adopt, _use_variants(form))
+            adopted |= next((outcome for outcome in outcomes if outcome is not None), False)
