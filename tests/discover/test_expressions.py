@@ -25,6 +25,12 @@ def test_a_portable_rule_follows_one_that_needs_an_option():
     ]
 
 
+def test_an_option_that_gains_nothing_is_not_asked_for():
+    assert texts("('ior', ('iand', a, b), ('iand', a, c))") == [
+        ("ior(iand(is_used_once)(a, b), iand(a, c)) -> iand(a, ior(b, c))", "true")
+    ]
+
+
 def test_a_rule_is_generalized():
     assert texts("(('umod', 'a@32', 16), ('iand', a, 15))") == [
         ("umod(a, #b(is_pos_power_of_two)) -> iand(a, isub(b, 1))", "true")

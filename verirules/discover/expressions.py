@@ -11,7 +11,7 @@ from ..rules.pattern import Rule
 from ..semantics.guarantees import shape_of
 from ..synthesis.cheaper import cheaper
 from ..synthesis.holding import Judge
-from ..synthesis.replacements import THOROUGH
+from ..synthesis.replacements import THOROUGH, price_of
 from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE
 from .generalize import generalize
 from .generalize.uses import with_use_conditions
@@ -45,7 +45,9 @@ def _for_pattern(pattern: Rule, seconds: float, opcodes: Collection[str]) -> lis
     if found is None or found.condition == pattern.condition:
         return [found] if found else []
     portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes) - {"ffma", "fmad"})
-    return [found, portable] if portable else [found]
+    if portable is None:
+        return [found]
+    return [portable] if price_of(portable) == price_of(found) else [found, portable]
 
 
 def _for_rule(rule: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:

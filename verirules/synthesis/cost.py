@@ -17,7 +17,7 @@ SLOW = 4
 _DOUBLE = 16
 _DIVISION = 34  # the sum over the sequence in nir_lower_idiv.c
 _WEIGHTS = {
-    **dict.fromkeys(("imul", "amul", "imul_high", "umul_high"), SLOW),
+    **dict.fromkeys(("imul", "amul", "imad", "imul_high", "umul_high"), SLOW),
     **dict.fromkeys(("frcp", "frsq", "fsqrt", "fexp2", "flog2", "fsin", "fcos"), SLOW),
     "fdiv": SLOW + 1,
     "fpow": 2 * SLOW + 1,
