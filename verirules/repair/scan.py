@@ -20,7 +20,7 @@ from ..solve.outcome import Model
 from ..synthesis.arrays import compiled, evaluated, spread
 from ..synthesis.conditions.covering import Truths
 from ..synthesis.conditions.evidence import Columns, owner
-from ..synthesis.holes import Claim
+from ..synthesis.holes import OpenClaim
 from ..terms.float_values import Bits
 from ..terms.formats import FORMATS
 from ..terms.graph import Term
@@ -133,7 +133,7 @@ class Scan:
                 shape=replace(instance.shape, class_of=class_of),
                 sizing=replace(instance.sizing, class_of=class_of),
             )
-            self._claims[places] = Claim(replace(instance, guarantees=guarantees), ()).goal
+            self._claims[places] = OpenClaim(replace(instance, guarantees=guarantees), ()).goal
         return self._claims[places]
 
     def right(self, places: tuple[Node, ...], changes: Sequence[Change]) -> Mapping[Change, Truths]:

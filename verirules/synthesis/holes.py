@@ -45,7 +45,7 @@ def _is_close(wanted: Term, got: Term, error: float) -> Term:
     return flt(fabs(fadd(wanted, fneg(got), NEAREST)), room) | is_nan(wanted)
 
 
-class Claim:
+class OpenClaim:
     """That an instance holds, as a term over its inputs and holes. An inexact rule has only to come close."""
 
     def __init__(self, instance: Instance, holes: Sequence[Constant]) -> None:
@@ -66,7 +66,7 @@ class Claim:
 class _Solver:
     def __init__(self, instance: Instance, holes: Sequence[Constant], judge: Judge) -> None:
         self._instance, self._holes, self._judge = instance, holes, judge
-        self._claim = claim = Claim(instance, holes)
+        self._claim = claim = OpenClaim(instance, holes)
         self._rows: Columns = steered(Sampler(instance).draw(claim.inputs, _ROWS), claim.is_defined, _ROWS)
         self._hard: list[int] = []  # rows that have refuted a guess
         for model in list(unseen_truths(claim.tests, claim.is_defined, self._rows, _ROWS)):

@@ -10,7 +10,7 @@ from ...semantics.instances import Instance
 from ...solve.outcome import Model
 from ...synthesis.arrays import Columns, evaluated
 from ...synthesis.bank import fingerprints
-from ...synthesis.holes import Claim
+from ...synthesis.holes import OpenClaim
 from ...synthesis.samples import Sampler, steered, tame
 from ...terms.float_values import Bits
 from ...terms.graph import Term, var
@@ -50,7 +50,7 @@ class CaseTable:
         origin: Mapping[str, int],
         counterexamples: Sequence[Model],
     ) -> None:
-        self._claim = claim = Claim(instance, holes)
+        self._claim = claim = OpenClaim(instance, holes)
         sampler, names = Sampler(instance), sorted(instance.guarantees.constants)
         widths = {x.param.partition(".")[0]: x.width for x in claim.inputs}
         first = {name: var(f"{name}.0", widths[name]) for name in names if name in widths}
