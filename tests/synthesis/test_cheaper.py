@@ -8,8 +8,8 @@ from verirules.synthesis.replacements import QUICK, THOROUGH
 from verirules.synthesis.vocabulary import EVERY_OPCODE, PORTABLE
 
 
-def found(pattern, reach=QUICK, release="26.2", **options):
-    rule = cheaper(rule_from(f"({pattern}, 0)", release), Judge(10), reach, **options)
+def found(pattern, effort=QUICK, release="26.2", **options):
+    rule = cheaper(rule_from(f"({pattern}, 0)", release), Judge(10), effort, **options)
     assert rule is None or decide(rule).verdict == "proved"
     return rule
 

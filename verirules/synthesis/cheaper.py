@@ -8,7 +8,7 @@ from ..rules.pattern import Expression, Node, Rule, edited, expressions, signatu
 from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import float_nodes
 from .cost import Price
-from .enumeration import Reach
+from .enumeration import Thoroughness
 from .holding import Judge
 from .replacements import QUICK, ReplacementSearch, plainest_instance, search_alone
 from .safety import with_preserve_markers
@@ -79,7 +79,7 @@ def fewest_flags(rule: Rule, judge: Judge, given: Expression | None = None) -> R
 def cheaper(
     pattern: Rule,
     judge: Judge,
-    reach: Reach = QUICK,
+    effort: Thoroughness = QUICK,
     *,
     opcodes: Collection[str] = PORTABLE,
     licence: str = "flags",
@@ -92,17 +92,17 @@ def cheaper(
     instructions. It uses `opcodes` and the search's own. Raises InputError for an ill-formed search.
     """
     *stricter, loosest = _loosened(pattern, licence)
-    last = ReplacementSearch(loosest, judge, reach, opcodes)
+    last = ReplacementSearch(loosest, judge, effort, opcodes)
     most = Price((below or last.price.cost) - 1, _ANY_NUMBER if may_grow else last.price.instructions)
     # Most patterns have no replacement under any licence, and one look at the loosest shows that.
-    if stricter and reach == QUICK and not last.has_candidate(most):
+    if stricter and effort == QUICK and not last.has_candidate(most):
         return None
     for rule in (*stricter, loosest):
-        search = last if rule is loosest else ReplacementSearch(rule, judge, reach, opcodes)
+        search = last if rule is loosest else ReplacementSearch(rule, judge, effort, opcodes)
         found = search.best(most)
         # An opcode of one size, or a mix of two free sizes, is open only to a rule of one size.
         if found is None and (narrow := search.at_one_size()):
-            found = ReplacementSearch(narrow, judge, reach, opcodes).best(most)
+            found = ReplacementSearch(narrow, judge, effort, opcodes).best(most)
         if found:
             return with_preserve_markers(fewest_flags(found.rule, judge, pattern.search), judge.seconds)
     return None

@@ -15,7 +15,7 @@ from .objective import Objective, Wanted
 from .vocabulary import RELATED, SizedOpcode, SizeKind, Vocabulary, kind_of
 
 
-class Reach(NamedTuple):
+class Thoroughness(NamedTuple):
     """All are counts, so that a search ends alike on every machine."""
 
     depth: int  # of operations over the search's own parts
@@ -40,12 +40,14 @@ def _operations_in(tree: Tree) -> Iterator[SizedOpcode]:
 class Enumeration:
     """Trees that are right on all samples. `limit` may be lowered, and the objective taught, between them."""
 
-    def __init__(self, objective: Objective, opcodes: Collection[str], reach: Reach, limit: int) -> None:
+    def __init__(
+        self, objective: Objective, opcodes: Collection[str], effort: Thoroughness, limit: int
+    ) -> None:
         instance = objective.instance
-        self.objective, self.reach, self.limit = objective, reach, limit
+        self.objective, self.effort, self.limit = objective, effort, limit
         self._vocabulary = Vocabulary(instance.rule, instance.shape, instance.sizing, instance.ways[0])
         self._operations = self._vocabulary.operations(opcodes)
-        self._literals = literals(objective, self._vocabulary, self._operations, reach.growth // 6)
+        self._literals = literals(objective, self._vocabulary, self._operations, effort.growth // 6)
         self.is_stale = False  # the chosen rows have changed
 
     def _kind(self, node: Node) -> SizeKind:
@@ -99,11 +101,11 @@ class Enumeration:
 
     def _round(self, bank: Bank, rows: Indices, depth: int) -> list[Tree]:
         matcher = Matcher(
-            bank, self.objective.kind, self.objective.wanted.at(rows), self.limit, self.reach.breadth
+            bank, self.objective.kind, self.objective.wanted.at(rows), self.limit, self.effort.breadth
         )
         if depth == 0:
             return matcher.entries()
-        work = self.reach.matching // (1 if self.objective.kind.size > 1 else 2)
+        work = self.effort.matching // (1 if self.objective.kind.size > 1 else 2)
         found = [*matcher.forward(self._operations, work), *matcher.backward(self._operations)]
         if depth > _PARTS_DEPTH:
             found.append(self._by_parts(self.objective.instance.rule.search, bank, rows))
@@ -142,20 +144,20 @@ class Enumeration:
                 misses, self.is_stale = misses + 1, True
 
     def __iter__(self) -> Iterator[Tree]:
-        reach, depth, restarts = self.reach, 0, 0
+        effort, depth, restarts = self.effort, 0, 0
         last_cost = 0 if self.objective.prices.constants else 1  # logic with a constant folds away
         if not self.objective.chosen:  # no sample meets the conditions, so the prover has to supply one
             yield Tree(self.objective.kind)
-        while depth <= reach.depth and self.limit >= 0 and self.objective.chosen:
+        while depth <= effort.depth and self.limit >= 0 and self.objective.chosen:
             (bank, rows), self.is_stale = self._start(), False
             grown = 1
-            while depth <= reach.depth and self.limit >= 0:
+            while depth <= effort.depth and self.limit >= 0:
                 for _ in range(grown, depth):
-                    if not bank.grow(self._operations, max(self.limit - last_cost, 0), reach.growth):
+                    if not bank.grow(self._operations, max(self.limit - last_cost, 0), effort.growth):
                         return
                 grown = max(grown, depth)
                 yield from self._tested(self._round(bank, rows, depth))
-                if self.is_stale and restarts < 4 * reach.restarts:
+                if self.is_stale and restarts < 4 * effort.restarts:
                     restarts += 4 if depth > 1 else 1
                     break
                 depth += 1

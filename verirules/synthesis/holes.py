@@ -20,7 +20,7 @@ from .holding import Judge
 from .literals import literals
 from .objective import Objective, tolerance
 from .replacements import is_sized_alike, plainest_instance
-from .samples import Sampler, steered, unseen_truths
+from .samples import InputSampler, steered, unseen_truths
 from .vocabulary import Vocabulary, kind_of
 from .writing import constant, with_nodes
 
@@ -67,7 +67,9 @@ class _Solver:
     def __init__(self, instance: Instance, holes: Sequence[Constant], judge: Judge) -> None:
         self._instance, self._holes, self._judge = instance, holes, judge
         self._claim = claim = OpenClaim(instance, holes)
-        self._rows: Columns = steered(Sampler(instance).draw(claim.inputs, _ROWS), claim.is_defined, _ROWS)
+        self._rows: Columns = steered(
+            InputSampler(instance).draw(claim.inputs, _ROWS), claim.is_defined, _ROWS
+        )
         self._hard: list[int] = []  # rows that have refuted a guess
         for model in list(unseen_truths(claim.tests, claim.is_defined, self._rows, _ROWS)):
             self.learn(model)

@@ -21,7 +21,7 @@ from ..terms.walk import variables
 from .arrays import Columns, evaluated, spread
 from .bank import Indices, Tree, fingerprints
 from .cost import Prices
-from .samples import Sampler, steered
+from .samples import InputSampler, steered
 from .vocabulary import kind_of
 
 POOL = 1024
@@ -86,7 +86,7 @@ class Objective:
         picks = {choice.pick for choice in side.choices.values()}
         self._flips = {x: 1 for x in every if x in picks and x.width == 1}
         self._names = [x for x in every if x not in picks]
-        self._sampler = Sampler(instance)
+        self._sampler = InputSampler(instance)
         self._inputs: Columns = {x: np.empty(0, np.uint64) for x in self._names}
         self.values: dict[Node, Bits] = {x: np.empty(0, np.uint64) for x in self._terms}
         self.wanted = Wanted.exactly(np.empty(0, np.uint64), 1)

@@ -11,7 +11,7 @@ from ..semantics.guarantees import shape_of
 from ..semantics.instances import Instance
 from .bank import Tree
 from .cost import Price, Prices
-from .enumeration import Enumeration, Reach
+from .enumeration import Enumeration, Thoroughness
 from .holding import Judge, counted_instances
 from .objective import Objective
 from .reductions import over_whole_vectors
@@ -19,8 +19,8 @@ from .safety import holds_safely, is_safe
 from .vocabulary import PORTABLE
 from .writing import Writer, enabling_condition, with_sizes
 
-QUICK = Reach(depth=2, growth=30_000, matching=700_000, breadth=100, restarts=3, proofs=6)
-THOROUGH = Reach(depth=4, growth=400_000, matching=25_000_000, breadth=500, restarts=8, proofs=30)
+QUICK = Thoroughness(depth=2, growth=30_000, matching=700_000, breadth=100, restarts=3, proofs=6)
+THOROUGH = Thoroughness(depth=4, growth=400_000, matching=25_000_000, breadth=500, restarts=8, proofs=30)
 
 
 def plainest_instance(rule: Rule) -> Instance | None:
@@ -59,9 +59,11 @@ class ProvedReplacement(NamedTuple):
 class ReplacementSearch:
     """For the search, conditions and flags of a rule as they are. Its replacement is not read."""
 
-    def __init__(self, rule: Rule, judge: Judge, reach: Reach, opcodes: Collection[str] = PORTABLE) -> None:
+    def __init__(
+        self, rule: Rule, judge: Judge, effort: Thoroughness, opcodes: Collection[str] = PORTABLE
+    ) -> None:
         """Raises InputError if the search is ill-formed or can never match."""
-        self.rule, self._judge, self._reach, self._opcodes = search_alone(rule), judge, reach, opcodes
+        self.rule, self._judge, self._effort, self._opcodes = search_alone(rule), judge, effort, opcodes
         if (instance := plainest_instance(self.rule)) is None:
             raise InputError("the pattern can match in no float mode")
         self._instance, self._objective = instance, Objective(instance)
@@ -96,12 +98,12 @@ class ReplacementSearch:
 
     def has_candidate(self, most: Price) -> bool:
         """Whether anything is right on the samples. Nothing is proved."""
-        trees = Enumeration(self._objective, self._opcodes, self._reach, most.cost)
+        trees = Enumeration(self._objective, self._opcodes, self._effort, most.cost)
         return any(_instructions(tree) <= most.instructions for tree in trees)
 
     def _improving(self, most: Price) -> Iterator[ProvedReplacement]:
         """Proved rules, each cheaper than the last or at more sizes."""
-        trees = Enumeration(self._objective, self._opcodes, self._reach, most.cost)
+        trees = Enumeration(self._objective, self._opcodes, self._effort, most.cost)
         tried: set[str] = set()
         narrow: Price | None = None
         for tree in trees:
@@ -110,7 +112,7 @@ class ReplacementSearch:
                     break
                 if not price.is_within(most) or (not keeps_sizes and narrow and narrow <= price):
                     break
-                if len(tried) == self._reach.proofs or self._judge.is_spent:
+                if len(tried) == self._effort.proofs or self._judge.is_spent:
                     return
                 tried.add(rule.text)
                 ruling = self._judge.rule_on(rule)

@@ -51,7 +51,7 @@ def tame(width: int, dice: Bits) -> Bits:
     return np.where((dice >> 22) % 12 == 0, special[(dice >> 14) % len(special)], ordinary)
 
 
-class Sampler:
+class InputSampler:
     def __init__(self, instance: Instance) -> None:
         floats = float_nodes(instance.rule, instance.sizing)
         self._float_names = {node.name for node in floats if isinstance(node, Variable)}

@@ -11,7 +11,7 @@ from ...solve.outcome import Model
 from ...synthesis.arrays import Columns, evaluated
 from ...synthesis.bank import fingerprints
 from ...synthesis.holes import OpenClaim
-from ...synthesis.samples import Sampler, steered, tame
+from ...synthesis.samples import InputSampler, steered, tame
 from ...terms.float_values import Bits
 from ...terms.graph import Term, var
 from ...terms.integers import mask
@@ -51,7 +51,7 @@ class CaseTable:
         counterexamples: Sequence[Model],
     ) -> None:
         self._claim = claim = OpenClaim(instance, holes)
-        sampler, names = Sampler(instance), sorted(instance.guarantees.constants)
+        sampler, names = InputSampler(instance), sorted(instance.guarantees.constants)
         widths = {x.param.partition(".")[0]: x.width for x in claim.inputs}
         first = {name: var(f"{name}.0", widths[name]) for name in names if name in widths}
         drawn = self._drawn(sampler, list(first.values()), origin, claim.is_defined)
@@ -98,7 +98,9 @@ class CaseTable:
         self.counts = self._defined.any(axis=1)  # the cases in which the search has a value at all
 
     @staticmethod
-    def _drawn(sampler: Sampler, terms: list[Term], origin: Mapping[str, int], required: Term) -> Columns:
+    def _drawn(
+        sampler: InputSampler, terms: list[Term], origin: Mapping[str, int], required: Term
+    ) -> Columns:
         drawn, random = sampler.draw(terms, CASES), np.random.default_rng(CASES)
         alone = np.where(np.arange(CASES) % 4 == 3, random.integers(0, max(len(terms), 1), CASES), -1)
         for place, term in enumerate(terms):

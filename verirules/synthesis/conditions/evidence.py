@@ -26,7 +26,7 @@ from ...terms.walk import variables
 from ..arrays import evaluated
 from ..holding import counted_instances
 from ..roles import counts_in
-from ..samples import Sampler, steered
+from ..samples import InputSampler, steered
 from .covering import Truths, any_in_rows
 
 Columns = dict[str, Bits]  # by the names that a model has, such as "a.0"
@@ -99,7 +99,7 @@ class Probe:
 
     @cached_property
     def _samples(self) -> Columns:
-        edges, columns = Sampler(self.instance).draw(self._variables, ROWS), {}
+        edges, columns = InputSampler(self.instance).draw(self._variables, ROWS), {}
         for index, term in enumerate(self._variables):
             name = owner(term.param)
             plain = _plain_column(term.width, name in self.floats, index)
