@@ -22,7 +22,8 @@ def _reason(part: Window, status: Status) -> str:
     for own, other, verb in ((new, old, "new"), (old, new, "gone")):
         for scalar in own:
             assert scalar.call
-            if all(x.call is not scalar.call for x in other) and scalar.size != STATE:
+            is_plain_input = own is old and scalar.call.behaviour.is_input
+            if all(x.call is not scalar.call for x in other) and scalar.size != STATE and not is_plain_input:
                 return f"a use of {scalar.call.behaviour.name} is {verb}, and what that computes has no model"
     if status is Status.TIMED_OUT:
         return "the solvers ran out of time on these values"
