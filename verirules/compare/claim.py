@@ -42,6 +42,10 @@ def refines(before: _Lowered, after: Value, as_float: bool) -> Term:
     return before.is_undefined | wanted.poison | (~after.poison & agrees)
 
 
+def _has_free_sign(scalar: Scalar) -> bool:
+    return bool(scalar.opcode and scalar.opcode.output.is_float and scalar.freedoms & KEEPS_ZERO_SIGN)
+
+
 def takes_liberties(scalar: Scalar, window: Window) -> bool:
     """Whether a new instruction may round or narrow in ways that those it replaces could not."""
     assert scalar.opcode
@@ -93,8 +97,8 @@ class Claim(ShaderOperations[Scalar]):
     def _signs_seen(self) -> set[Scalar]:
         """The scalars whose zero has a sign that a user neither ignores nor picks again."""
         window = self.window
-        ignores = window.before.freedoms & KEEPS_ZERO_SIGN and window.before.opcode.output.is_float  # type: ignore[union-attr]
-        seen = set() if ignores and window.before not in window.cuts else {window.after}
+        is_ignored = _has_free_sign(window.before) and window.before not in window.cuts
+        seen = set() if is_ignored else {window.after}
         for scalar in reversed(window.sides):
             opcode = scalar.opcode
             if scalar in window.cuts:
@@ -172,8 +176,7 @@ class Claim(ShaderOperations[Scalar]):
         value = self.result(scalar, scalar.opcode, scalar.param, scalar.freedoms, operands)
         if side == BEFORE and is_constant and has_no_exact_value(scalar.opcode, scalar.sizes):
             value = self._evaluated(scalar, value)
-        has_free_sign = scalar.opcode.output.is_float and scalar.freedoms & KEEPS_ZERO_SIGN
-        return _Lowered(value, FALSE, TRUE if has_free_sign else FALSE)
+        return _Lowered(value, FALSE, TRUE if _has_free_sign(scalar) else FALSE)
 
     def _evaluated(self, scalar: Scalar, value: Value) -> Value:
         """A function of constants may have the correctly rounded value, which a constant folder gives it."""

@@ -23,7 +23,7 @@ from .replay import Replay
 from .results import Counterexample, Observed, Spot
 from .simulation import Rows, Simulation, mixed
 from .sweep import Inputs, Sweep
-from .traces import Difference, Judge, values_under
+from .traces import Difference, Differences, values_under
 from .unfolding import Unfolded
 from .windows import WHOLE, window
 
@@ -47,7 +47,7 @@ class Search:
     ) -> None:
         self._graph, self._sides, self._budget = graph, sides, budget
         self._roots = sides[0].root, sides[1].root
-        self._judge = Judge(graph, functions, self._roots)
+        self._differences = Differences(graph, functions, self._roots)
         self.scalars = cone(self._roots)
         self._unmodelled = [x for x in self.scalars if x.call and x.size != STATE]
         old, new = ({x.call for x in cone([root])} for root in self._roots)
@@ -122,7 +122,7 @@ class Search:
         if len(inputs) != len(self._unmodelled):  # calls that they leave open must not get in first
             replay.evaluate([x for x in inputs if x.call and x.size != STATE])
         plain = replay.first_run()
-        difference = self._judge.difference(replay, plain if may_be_undefined else None)
+        difference = self._differences.first(replay, plain if may_be_undefined else None)
         return difference and Found(plain, difference)
 
     def _shrunk(self, found: Found, may_be_undefined: bool) -> Found:

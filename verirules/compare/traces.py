@@ -44,22 +44,30 @@ def _behaviour(effect: Scalar) -> Behaviour:
     return effect.call.behaviour
 
 
-def _that_matter(effect: Scalar, is_one_sided: bool) -> list[Scalar]:
-    """Its operands. A store that only one shader makes is wrong with any data but what is there already."""
+def _data(effect: Scalar) -> list[Scalar]:
     assert effect.call
-    read = list(zip(effect.operands, effect.call.sources, strict=True))[1:]
-    data = [x for x, source in read if source == effect.call.behaviour.stored]
-    if is_one_sided and not any(x.call and _behaviour(x).kind in _FROM_MEMORY for x in values_under(data)):
-        return [x for x, source in read if source != effect.call.behaviour.stored]
-    return [x for x, _ in read]
+    read = zip(effect.operands, effect.call.sources, strict=True)
+    return [x for x, source in read if source == effect.call.behaviour.stored]
+
+
+def _address(store: Scalar) -> list[Scalar]:
+    assert store.call
+    read = zip(store.operands, store.call.sources, strict=True)
+    return [x for x, source in read if source not in (ADDED, store.call.behaviour.stored)]
+
+
+def _that_matter(effect: Scalar, is_one_sided: bool) -> Sequence[Scalar]:
+    """Its operands. A store that only one shader makes is wrong with any data but what is there already."""
+    data = _data(effect)
+    is_from_memory = any(x.call and _behaviour(x).kind in _FROM_MEMORY for x in values_under(data))
+    return _address(effect) if data and is_one_sided and not is_from_memory else effect.operands[1:]
 
 
 def _effects_in(function: Function) -> tuple[set[Hashable], Counter[Hashable]]:
     """The kinds of store that it has, and how many of each other effect."""
     effects = [x for x in function.behaviours.values() if x.kind is Kind.EFFECT]
-    return {x.key for x in effects if x.stored is not None}, Counter(
-        x.key for x in effects if x.stored is None
-    )
+    stores = {x.key for x in effects if x.stored is not None}
+    return stores, Counter(x.key for x in effects if x.stored is None)
 
 
 def values_under(roots: Sequence[Scalar]) -> set[Scalar]:
@@ -73,7 +81,7 @@ def values_under(roots: Sequence[Scalar]) -> set[Scalar]:
     return found
 
 
-class Judge:
+class Differences:
     def __init__(
         self, graph: Graph, functions: tuple[Function, Function], roots: tuple[Scalar, Scalar]
     ) -> None:
@@ -84,16 +92,16 @@ class Judge:
         self._distinct = {x.key for x in functions[0].behaviours.values() if x.is_distinct}
         self._kept = {key for key, count in old_others.items() if new_others[key] == count}
 
-    def difference(self, replay: Replay, plain: Replay | None = None) -> Difference | None:
+    def first(self, replay: Replay, plain: Replay | None = None) -> Difference | None:
         """With `plain`, a replay of one run, it also looks for an operand that has become undefined."""
         old, new = (replay.trace(root, self._start) for root in self._roots)
         if old is None or new is None:
             return None
         self._replay, self._plain = replay, plain
-        found = (Difference(*parts, (old[1], new[1])) for parts in self._differences(old[0], new[0]))
+        found = (Difference(*parts, (old[1], new[1])) for parts in self._candidates(old[0], new[0]))
         return next(filter(self._rests_on_inputs, found), None)
 
-    def _differences(
+    def _candidates(
         self, old: list[Scalar], new: list[Scalar]
     ) -> Iterator[tuple[Scalar | None, Scalar | None, int | None]]:
         if [x.call for x in old] == [x.call for x in new]:
@@ -118,16 +126,10 @@ class Judge:
                     yield from self._operands(*pair)
 
     def _place(self, store: Scalar) -> Hashable:
-        assert store.call
-        where = zip(store.operands, store.call.sources, strict=True)
-        data = (ADDED, store.call.behaviour.stored)
-        return store.call, *(int(self._replay[x].bits[0]) for x, source in where if source not in data)
+        return store.call, *(int(self._replay[x].bits[0]) for x in _address(store))
 
     def _is_placed(self, store: Scalar) -> bool:
-        assert store.call
-        where = zip(store.operands, store.call.sources, strict=True)
-        data = (ADDED, store.call.behaviour.stored)
-        return all(self._replay.is_steady(x) for x, source in where if source not in data)
+        return all(map(self._replay.is_steady, _address(store)))
 
     def _is_lost(self, store: Scalar, own: list[Scalar], other: list[Scalar]) -> bool:
         """Whether only its own shader writes the place, and nothing there could have overwritten it."""
@@ -136,7 +138,7 @@ class Judge:
         return (
             behaviour.is_visible
             and self._same_stores
-            and self._replay.is_defined(store.operands[store.call.sources.index(behaviour.stored)])  # type: ignore[union-attr]
+            and all(map(self._replay.is_defined, _data(store)))
             and all(self._place(x) != place for x in other + later if x.call is store.call)
             and all(self._is_placed(x) for x in own + other if x.call is store.call)
             and not any(self._may_cover(x, store) for x in later)
