@@ -117,6 +117,7 @@ def instances(form):
     yield axioms.spacing, (form, column, x)
     yield axioms.whole_numbers, (form, wholes, column)
     yield axioms.rounding_direction, (form, x)
+    yield axioms.nearest_overflows, (form, x)
     for way in axioms.WAYS:
         yield axioms.rounding_gives_a_float, (form, way, x)
         yield axioms.rounding_passes_no_float, (form, way, column, x)

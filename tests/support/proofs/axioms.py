@@ -64,6 +64,13 @@ def rounding_direction(form, x):
     return goes_in & goes_out & implies(2 * x <= form.tiny, nearest == 0)
 
 
+def nearest_overflows(form, x):
+    """From half a unit above the largest float. Only the extended reals need this."""
+    return (form.round(NEAREST, x) == form.infinity) == (
+        2 * x * (1 - form.epsilon) >= form.largest * (2 - form.epsilon)
+    )
+
+
 # The rest is only needed for rounding twice, and for exact results.
 
 

@@ -10,7 +10,7 @@ from verirules.terms.floats import FLOAT_RESULT, FUNCTIONS, ROUNDING
 from verirules.terms.formats import DOWN, FORMATS, NEAREST, REAL, TOWARD_ZERO, UP
 
 from .claims import COMPARISONS, SAME_WIDTH, Claim, Node, all_hold, width_rules
-from .formulas import Formula, Script
+from .formulas import Formula, Script, call
 
 DIRECTIONS = (NEAREST, TOWARD_ZERO, UP, DOWN)
 _COUNTS = {"not": 1, "neg": 1, "fadd": 2, "fmul": 2, "fdiv": 2, "fmin": 2, "fmax": 2, "pow": 2, "ffma": 3}
@@ -108,6 +108,11 @@ class Number:
 
     def __bool__(self):
         return self != 0
+
+    def __mod__(self, divisor):
+        if not (isinstance(divisor, int) and divisor > 0):
+            return NotImplemented
+        return Number(call("mod", self.formula, divisor))
 
     def __rlshift__(self, value):
         Path.current.required.append(self.formula >= 0)

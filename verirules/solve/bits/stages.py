@@ -106,10 +106,8 @@ def _by_order(half: Term, budget: Budget) -> Outcome:
 
 def _over_reals(goal: Term, budget: Budget) -> Outcome:
     """Where nothing is computed but whole numbers, which a solver finds far harder in bits."""
-    operations = {term.op for term in subterms(goal)}
-    if operations.isdisjoint(_WHOLE_NUMBERS) or not operations.isdisjoint(orders.BY_LEMMAS | {"fscale"}):
-        return UNKNOWN
-    return extended.prove_briefly(goal, budget)
+    has_wholes = any(term.op in _WHOLE_NUMBERS for term in subterms(goal))
+    return extended.prove_briefly(goal, budget) if has_wholes else UNKNOWN
 
 
 def _exhaust(reduced: Reduced, bits: int, budget: Budget) -> Outcome:

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...terms.floats import is_inf, is_nan
+from ...terms.floats import FLOAT_OPERATIONS, FUNCTIONS, is_inf, is_nan
 from ...terms.formats import FORMATS
 from ...terms.graph import FALSE, TRUE, Term, sign_bit, var
 from ...terms.specials import Specials
@@ -14,6 +14,8 @@ from ..outcome import UNKNOWN, Model, Outcome
 from .stages import decide_over_reals, is_plainly_true
 from .values import real_values
 
+# What `prove_briefly` takes. The tests prove that the reals read each of these as IEEE 754 does.
+EXACTLY_READ = FLOAT_OPERATIONS - FUNCTIONS - {"fadd", "fmul", "fdiv", "ffma", "fsqrt", "fscale"}
 _CLASSES = {"nan": is_nan, "inf": is_inf, "sign": sign_bit}
 
 
@@ -95,6 +97,8 @@ def _decide(case: Case, budget: Budget) -> Outcome:
 
 def prove_briefly(goal: Term, budget: Budget) -> Outcome:
     """Every float is an extended real, so a proof holds for the bits too. A model would say nothing."""
+    if any(term.op in FLOAT_OPERATIONS and term.op not in EXACTLY_READ for term in subterms(goal)):
+        return UNKNOWN
     holds = all(is_plainly_true(_classes_apart(case).goal, budget) for case in cases(goal))
     return Outcome("proved", "real arithmetic") if holds else UNKNOWN
 
