@@ -123,12 +123,15 @@ def test_a_word_that_is_rounded_may_be_a_nan(width):
     assert prove_briefly(is_a_number | f.is_nan(floor), Budget(60)).proved
 
 
-def test_a_rule_that_fails_only_on_a_rare_nan_is_refuted():
-    floor = ("ffloor", ("iadd", "a", "b"))
+@pytest.mark.parametrize(
+    ("opcode", "verdicts"), [("ffloor", {"refuted"}), ("ffloor(contract)", {"refuted", "unknown"})]
+)
+def test_a_rule_that_fails_only_on_a_rare_nan_is_not_proved(opcode, verdicts):
+    floor = (opcode, ("iadd", "a", "b"))
     is_rare = ("ieq", ("ixor", ("imul", "a@32", 3), "b"), 0x12345)
     rule = (("iand", is_rare, ("inot", ("ior", ("flt", floor, 1.0), ("flt", 0.5, floor)))), False)
     (result,) = verirules.verify(verirules.parse(repr(rule)), modes=["ieee"], jobs=1, cache=False).results
-    assert result.verdict == "refuted"
+    assert result.verdict in verdicts
 
 
 def test_what_holds_over_the_reals_holds_for_every_half():

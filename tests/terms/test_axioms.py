@@ -170,7 +170,8 @@ def test_the_check_notices_a_format_that_rounds_badly():
     form = Mpfr(3, 3)
     form._rounders[axioms.NEAREST] = form._rounders[axioms.OUTWARD]
     failed = {axiom.__name__ for axiom, arguments in instances(form) if not np.all(axiom(*arguments))}
-    assert failed == {"rounding_direction", "nearest_is_close", "nearest_changes_at_midpoints"}
+    about_nearest = {"nearest_is_close", "nearest_changes_at_midpoints", "nearest_overflows"}
+    assert failed == {"rounding_direction", *about_nearest}
 
 
 @pytest.mark.parametrize("width", FORMATS)

@@ -31,6 +31,7 @@ def encode(obligation: Obligation, with_identities: bool = False) -> Direct:
     """`with_identities` lets a real goal assume the equations that SymPy has shown."""
     if obligation.over_reals:
         goal = real_lemmas.without_scaling(all_of(case.goal for case in cases(obligation.goal)))
+        goal = real_lemmas.without_classes(goal)
         facts = real_lemmas.facts(goal)
         facts = facts & identities(goal) if with_identities else facts
         return Direct(real_query_for(implies(facts, goal)), obligation)

@@ -3,6 +3,7 @@
 from itertools import combinations, product
 
 from ...terms.floats import (
+    FLOAT_RESULT,
     FUNCTIONS,
     fabs,
     fadd,
@@ -17,9 +18,9 @@ from ...terms.floats import (
     number,
 )
 from ...terms.formats import FORMATS, REAL
-from ...terms.graph import Term, all_of, implies, node
+from ...terms.graph import Term, all_of, implies, node, var
 from ...terms.real_domain import undefined_at
-from ...terms.walk import rebuild, subterms, transform
+from ...terms.walk import rebuild, substitute, subterms, transform
 from .cases import DIRECTIONS, conversions, float_operation, float_operations, one_of, two_of
 from .schema import Claims, Fact, Facts, Operation, lemma
 
@@ -48,6 +49,15 @@ def without_scaling(goal: Term) -> Term:
         return fmul(args[0], function("exp2", exponent, rounding=REAL), REAL)
 
     return transform(goal, build)
+
+
+def without_classes(goal: Term) -> Term:
+    """Whether a word is a NaN or infinite becomes an unknown, of which no fact can speak.
+
+    Facts over the reals take nothing for a NaN, and may say so: `feq(x, x)` simplifies to "x is no NaN".
+    """
+    tests = [x for x in subterms(goal) if x.op in ("is_nan", "is_inf") and x.args[0].op not in FLOAT_RESULT]
+    return substitute(goal, {test: var(f"?class{index}", 1) for index, test in enumerate(tests)})
 
 
 def _unrounded(term: Term) -> Term:
@@ -164,6 +174,7 @@ def _about_rounding(rounded: list[Term]) -> Facts:
 
 
 def facts(goal: Term) -> Term:
+    """For a goal `without_classes`."""
     rounded = list(filter(is_rounded, subterms(goal)))
     terms = subterms(goal, *map(_unrounded, rounded))
     found: list[Fact] = [*_about_functions(terms), *_about_wholes(terms), *_about_rounding(rounded)]

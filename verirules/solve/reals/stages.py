@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ...terms.floats import FLOAT_RESULT, FUNCTIONS
+from ...terms.floats import FUNCTIONS
 from ...terms.formats import FORMATS
-from ...terms.graph import TRUE, Term, implies, var
-from ...terms.walk import substitute, subterms
+from ...terms.graph import TRUE, Term, implies
+from ...terms.walk import subterms
 from .. import sampling
 from ..budget import Budget
 from ..lemmas import reals as real_lemmas
@@ -40,23 +40,14 @@ def _test(goal: Term, finite: frozenset[Term], count: int, budget: Budget) -> Ou
     return UNKNOWN
 
 
-def _without_classes(goal: Term) -> Term:
-    """Whether a word is a NaN or infinite becomes an unknown, of which no fact can speak.
-
-    Facts over the reals take nothing for a NaN, and may say so: `feq(x, x)` simplifies to "x is no NaN".
-    """
-    tests = [x for x in subterms(goal) if x.op in ("is_nan", "is_inf") and x.args[0].op not in FLOAT_RESULT]
-    return substitute(goal, {test: var(f"?class{index}", 1) for index, test in enumerate(tests)})
-
-
 def is_plainly_true(goal: Term, budget: Budget) -> bool:
     """A brief try at a proof."""
-    goal = _without_classes(goal)
+    goal = real_lemmas.without_classes(goal)
     return goal is TRUE or is_plainly_valid(real_query_for(implies(real_lemmas.facts(goal), goal)), budget)
 
 
 def _attempts(goal: Term, finite: frozenset[Term], budget: Budget) -> Iterator[Outcome]:
-    merged = _without_classes(merge_equal_reals(real_lemmas.without_scaling(goal)))
+    merged = real_lemmas.without_classes(merge_equal_reals(real_lemmas.without_scaling(goal)))
     if merged is TRUE or is_tautology(merged):
         yield Outcome("proved", "polynomial")
     has_functions = any(term.op in FUNCTIONS for term in subterms(merged))
