@@ -39,11 +39,12 @@ class Contraction:
         self._lanes = [
             lane for top in searched for lane in zip(values.terms(top), values.terms(built), strict=False)
         ]
-        self._widest = max(
+        sizes = (
             size
             for node in self._searched
             for size in self._sizing.opcode(node).float_sizes(self._sizing.instruction_size(node))
         )
+        self._widest = max(sizes, default=64)  # bfloat16 opcodes have no float size
 
     def _steps(self, node: Expression) -> list[Term]:
         return [step for step in self._values.steps(node) if step.op != _UNROUNDED_STEP.get(node.opcode)]
