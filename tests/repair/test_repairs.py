@@ -141,12 +141,25 @@ def test_repair_that_keeps_most_comes_first(release, mode, wrong, best):
         "(('idiv', a, 4), ('ishr', a, 2))",
         "(('fsqrt', 'a@16'), ('fsin', a))",
         "(('i2imp', ('f2u32', 'a@32')), ('f2ump', a))",  # is_zero_to_one would miss the point
+        "(('fsin', 'a@32'), ('fsin', ('fmod', a, 6.25)))",  # fmin for fmod would be the search in disguise
+        # No wrapping of -c would leave only c = 0.
+        "(('bcsel', ('ieq', c, 0), 'a@32', ('ior', ('ishl', b, ('ineg', c)), ('ushr', a, c))), "
+        "('shfr', b, a, c))",
         # Flags would leave instructions that the back end cannot compile.
         "(('ffloor@16', a), ('fsub', a, ('ffract', a)), 'options->lower_ffloor')",
     ],
 )
 def test_no_repair_where_none_is_honest(hopeless):
     assert [repair.text for repair in repairs_of(hopeless)] == []
+
+
+def test_repairs_are_the_same_in_every_process(run_cli, monkeypatch):
+    rule, seen = "(('ushr', ('iand', 'a@16', '#b'), '#c'), ('ushr', a, c))", []
+    for seed in "12":
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        finished = run_cli("verify", "-e", rule, "--no-cache", "-j1", "--format", "json")
+        seen.append(json.loads(finished.stdout)["rules"][0]["repairs"])
+    assert seen[0] == seen[1] != []
 
 
 def test_opcode_that_needs_an_option_is_left_to_a_person():

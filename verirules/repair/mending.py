@@ -21,9 +21,9 @@ from ..synthesis.holes import with_solved_constants
 from ..synthesis.replacements import QUICK, ReplacementSearch, is_sized_alike, plainest_instance
 from ..synthesis.vocabulary import OPTIONAL, PORTABLE, stem_of
 from ..synthesis.writing import instruction, with_sizes
-from .changes import GUARD, ONE_STEP, OTHER_TOKEN, Change, Changes, are_similar
+from .corrections import GUARD, ONE_STEP, OTHER_TOKEN, Correction, Corrections, are_similar
 from .draft import Draft
-from .purpose import is_needed_lowering, price, rebuilds_search
+from .purpose import idle_steps, is_needed_lowering, price, rebuilds_search
 from .scan import Scan
 
 _BAD_ROWS, _GOOD_ROWS = 24, 32
@@ -54,7 +54,7 @@ def _copy(node: Node, new: Mapping[Node, Node], constants: Mapping[Node, int]) -
     return Constant(constants[node]) if node in constants else replace(node)
 
 
-def _changed(rule: Rule, change: Change, constants: Mapping[Node, int] | None = None) -> Rule:
+def _changed(rule: Rule, change: Correction, constants: Mapping[Node, int] | None = None) -> Rule:
     return replace(
         rule, replace=_copy(rule.replace, dict.fromkeys(change.places, change.new), constants or {})
     )
@@ -102,19 +102,19 @@ class _Attempt:
         self.rule, self.scan, shape = instance.rule, Scan(instance, rows), instance.shape
         free = [group for group, sizes in enumerate(shape.choices) if len(sizes) > 1]
         self._free = free[0] if len(free) == 1 else None
-        self.changes = Changes(
+        self.changes = Corrections(
             self.rule, instance.sizing, instance.sizing.sizes[free[0]] if len(free) == 1 else None
         )
         self.places = _places(instance)[: _SCAN_WORK // _node_count(self.rule)]
 
-    def wrong_rows(self, nearest: float, farthest: float) -> dict[Change, int]:
-        found: dict[Change, int] = {}
+    def wrong_rows(self, nearest: float, farthest: float) -> dict[Correction, int]:
+        found: dict[Correction, int] = {}
         for places in self.places:
             changes = [x for x in self.changes.of(places, farthest) if x.distance > nearest]
             found |= {x: int((~right).sum()) for x, right in self.scan.right(places, changes).items()}
         return found
 
-    def forms(self, change: Change) -> tuple[Rule, ...]:
+    def forms(self, change: Correction) -> tuple[Rule, ...]:
         """One rule, or one for each size if the change speaks of the size."""
         offsets = {
             node: self.changes.per_size[node] for node in nodes(change.new) if node in self.changes.per_size
@@ -155,7 +155,9 @@ class Mending:
             before, after = plainest_instance(rule), plainest_instance(form)
         except InputError:
             return None
-        if not (before and after) or (rebuilds_search(form) and form.text != rule.text):
+        if not (before and after) or rebuilds_search(form):
+            return None
+        if idle_steps(form.replace) > idle_steps(rule.replace):
             return None
         searched, old = (price(rule, side, before.sizing) for side in (rule.search, rule.replace))
         new = price(form, form.replace, after.sizing)
@@ -172,19 +174,21 @@ class Mending:
         is_exotic = any(_is_exotic(name, rule) for name in added)
         return Draft(forms, ("replacement",), _DEARER if is_dearer else 1.0, is_exotic)
 
-    def _tidied(self, draft: Draft, change: Change) -> Draft:
+    def _tidied(self, draft: Draft, change: Correction) -> Draft:
         """Without the steps that the change has made idle."""
         if len(draft.rules) > 1 or not isinstance(change.new, Expression):
             return draft
         (rule,) = draft.rules
         alike = [x for x in expressions(rule.replace) if x.opcode in (change.new.opcode, "fcanonicalize")]
         for node in alike[::-1] if 1 < len(alike) <= _MAX_TIDIED else ():
-            shorter = _changed(rule, Change(0, (node,), node.operands[0]))
+            shorter = _changed(rule, Correction(0, (node,), node.operands[0]))
             if shorter.text != self._rule.text and self._draft((shorter,)) and self._judge.holds(shorter):
                 return draft._replace(rules=(shorter,))
         return draft
 
-    def _first_proved(self, attempt: _Attempt, changes: Iterable[Change], fits: bool = True) -> Draft | None:
+    def _first_proved(
+        self, attempt: _Attempt, changes: Iterable[Correction], fits: bool = True
+    ) -> Draft | None:
         """`fits`: the changes keep the sizes, so that each counterexample can sort out the later ones."""
         proofs = learned = 0
         for change in changes:
@@ -208,10 +212,10 @@ class Mending:
                 break
         return None
 
-    def _is_right(self, attempt: _Attempt, change: Change) -> bool:
+    def _is_right(self, attempt: _Attempt, change: Correction) -> bool:
         return all(right.all() for right in attempt.scan.right(change.places, [change]).values())
 
-    def _promising(self, wrong_rows: Mapping[Change, int]) -> list[Change]:
+    def _promising(self, wrong_rows: Mapping[Correction, int]) -> list[Correction]:
         """Rounding may spoil a few rows of a rule that is free to round otherwise."""
         allowed = min(3, self._failing // 4) if self._is_relaxed else 0
         found = (change for change, wrong in wrong_rows.items() if wrong <= allowed)
@@ -242,7 +246,7 @@ class Mending:
         if sizing[rule.search] > 1 and not isinstance(rule.replace, Constant):
             is_float = rule.search in float_nodes(rule, sizing)
             for name in ("fmul", "fadd") if is_float else ("iand", "iadd"):
-                hole = Constant(0.0 if is_float else 0)
+                hole = Constant(2.0 if is_float else 2)  # any value that does something
                 yield replace(rule, replace=instruction(rule, name, rule.replace, hole)), [hole]
 
     def by_solving_a_constant(self) -> Draft | None:
@@ -261,14 +265,14 @@ class Mending:
                         return draft
         return None
 
-    def _first_changes(self) -> list[Change]:
+    def _first_changes(self) -> list[Correction]:
         slips = [change for change in self._near if change.distance <= OTHER_TOKEN]
         best = sorted(self._near, key=lambda change: (self._near[change], change.distance))[
             : _MAX_FIRST_CHANGES // 3
         ]
         return list(dict.fromkeys(best + sorted(slips, key=lambda x: (x.distance, self._near[x]))))
 
-    def _attempt_after(self, change: Change) -> _Attempt | None:
+    def _attempt_after(self, change: Correction) -> _Attempt | None:
         with suppress(InputError):
             for instance in counted_instances(_changed(self._rule, change), [self._instance.mode]):
                 if is_sized_alike(self._instance, instance):

@@ -11,6 +11,11 @@ from ..semantics.guarantees import shape_of
 from ..synthesis.cost import Prices
 
 Sizes = tuple[int, ...]  # of a search's root, and of its operands
+_NEUTRAL = {
+    **dict.fromkeys(("ishl", "ishr", "ushr", "iadd", "isub", "ior", "ixor"), 0),
+    "imul": 1,
+    "iand": -1,
+}
 _MODIFIERS = ("fcanonicalize", "fneg", "fabs")  # most hardware has them for nothing
 
 
@@ -82,40 +87,56 @@ def _shape(node: Node) -> Hashable:
     return _stem(node), node.component, tuple(min(map(list, signature_of(node).orders(operands))))
 
 
-def _always_matches(pattern: Node, built: Node, constants: set[str], bound: dict[str, Hashable]) -> bool:
-    if isinstance(pattern, Constant):
-        return _shape(pattern) == _shape(built)
-    if pattern.condition or pattern.size:
-        return False
-    if isinstance(pattern, Variable):
-        if pattern.is_constant and any(node.name not in constants for node in occurrences(built)):
+class _Rematch:
+    """Whether the search is sure to match a part of its own replacement."""
+
+    def __init__(self, rule: Rule, sizing: Sizing) -> None:
+        self._prices, self._sizing = Prices(rule, sizing), sizing
+
+    def __call__(self, pattern: Node, built: Node, bound: dict[str, Hashable]) -> bool:
+        if isinstance(pattern, Constant):
+            return _shape(pattern) == _shape(built)
+        folds = self._prices.folds(built)
+        if pattern.size not in (None, self._sizing[built]):
             return False
-        return bound.setdefault(pattern.name, _shape(built)) == _shape(built)
-    if not isinstance(built, Expression) or (pattern.opcode, pattern.component) != (
-        built.opcode,
-        built.component,
-    ):
+        if pattern.condition and (folds or pattern.condition != "is_not_const"):
+            return False
+        if isinstance(pattern, Variable):
+            is_same = bound.setdefault(pattern.name, _shape(built)) == _shape(built)
+            return is_same and (folds or not pattern.is_constant)
+        if folds or not isinstance(built, Expression):
+            return False
+        if (pattern.opcode, pattern.component) != (built.opcode, built.component):
+            return False
+        for order in signature_of(pattern).orders(built.operands):
+            trial = dict(bound)
+            if all(self(part, operand, trial) for part, operand in zip(pattern.operands, order, strict=True)):
+                bound.update(trial)
+                return True
         return False
-    if all(node.name in constants for node in occurrences(built)):  # it is folded
-        return False
-    for order in signature_of(pattern).orders(built.operands):
-        trial = dict(bound)
-        if all(
-            _always_matches(*pair, constants, trial) for pair in zip(pattern.operands, order, strict=True)
-        ):
-            bound.update(trial)
-            return True
-    return False
 
 
 def rebuilds_search(rule: Rule) -> bool:
     """Whether the replacement holds the search, or something else that the rule would rewrite for ever."""
-    constants = {node.name for node in occurrences(rule.search) if node.is_constant}
-    searched = _shape(rule.search)
+    searched, matches = _shape(rule.search), _Rematch(rule, shape_of(rule).widest)
     return any(
-        _shape(part) == searched or (not rule.when and _always_matches(rule.search, part, constants, {}))
+        _shape(part) == searched or (not rule.when and matches(rule.search, part, {}))
         for part in expressions(rule.replace)
     )
+
+
+def idle_steps(side: Node) -> int:
+    """How many instructions only pass an operand on."""
+
+    def is_idle(node: Expression) -> bool:
+        if len(node.operands) != 2:
+            return False
+        first, second = node.operands
+        if isinstance(second, Constant) and type(second.value) is int:
+            return _NEUTRAL.get(node.opcode) == second.value
+        return node.opcode[1:] in ("min", "max", "and", "or") and _shape(first) == _shape(second)
+
+    return sum(map(is_idle, expressions(side)))
 
 
 def price(rule: Rule, side: Node, sizing: Sizing) -> float:

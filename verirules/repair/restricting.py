@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from ..opcodes.context import MODES
 from ..prove.caveats import lost_accuracy
-from ..rules.pattern import Rule
+from ..rules.pattern import Rule, occurrences
 from ..semantics.guarantees import shape_of
 from ..solve.budget import Budget
 from ..synthesis.conditions.weakest import weakest_conditions
@@ -85,6 +85,8 @@ class Restricting:
 
     def _in_own_mode(self) -> list[Draft]:
         rule = self._rule
+        if rebuilds_search(rule) and not any(node.is_constant for node in occurrences(rule.search)):
+            return []  # it keeps the instruction, so it is there to change the result
         found = [
             *self._for_mode(rule, self._mode),
             *filter(None, [self._with_flags(Draft((rule,), (), 1.0))]),
@@ -99,6 +101,8 @@ class Restricting:
     def drafts(self) -> list[Draft]:
         """A lowering that a back end needs may not match less, except at sizes that another rule takes."""
         rule = self._rule
+        if rebuilds_search(rule) and not any(node.is_constant for node in occurrences(rule.search)):
+            return []  # it keeps the instruction, so it is there to change the result
         found = [
             at_right_sizes(rule, self._new_judge(), self._elsewhere),
             for_narrow_booleans(rule, self._judge),

@@ -26,7 +26,7 @@ from ..terms.formats import FORMATS
 from ..terms.graph import Term
 from ..terms.integers import mask
 from ..terms.walk import variables
-from .changes import Change
+from .corrections import Correction
 
 _HOLE = "?part"
 _POISON = 0x5A3C96E1B4D2785B  # unlikely to be the value that is wanted
@@ -136,7 +136,7 @@ class Scan:
             self._claims[places] = OpenClaim(replace(instance, guarantees=guarantees), ()).goal
         return self._claims[places]
 
-    def right(self, places: tuple[Node, ...], changes: Sequence[Change]) -> Mapping[Change, Truths]:
+    def right(self, places: tuple[Node, ...], changes: Sequence[Correction]) -> Mapping[Correction, Truths]:
         """For each change of these places that fits and changes a value: the rows on which it is right."""
         goal, size = self._claim(places), self.instance.sizing[places[0]]
         names = variables(goal)

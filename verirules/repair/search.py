@@ -49,7 +49,8 @@ def _drafts(
     for closer, is_nearly_right in mending.closer():
         if (is_nearly_right or not found) and (failure := _first_failure(closer, new_judge())):
             first = Draft((closer,), ("replacement",), 0.9, needs_review=not is_nearly_right)
-            if rest := Restricting(closer, failure.obligation.instance.mode, new_judge, elsewhere).drafts():
+            drafts = Restricting(closer, failure.obligation.instance.mode, new_judge, elsewhere).drafts()
+            if rest := [draft for draft in drafts if not draft.needs_review]:
                 return found + [first.then(draft) for draft in rest]
     return found
 

@@ -18,7 +18,7 @@ from ..solve.budget import Budget
 MAX_CANDIDATES, MAX_UNDECIDED = 1000, 3
 
 
-class Ruling(NamedTuple):
+class Judgment(NamedTuple):
     # "useless": it is proved, but no input matches it and has a defined result.
     status: Literal["holds", "refuted", "useless", "ill-formed", "undecided"]
     failure: Answer | None = None  # if refuted: `outcome.model` breaks `obligation.instance`
@@ -55,20 +55,20 @@ class Judge:
     def holds(self, rule: Rule, modes: Collection[str] = MODES) -> bool:
         return self.rule_on(rule, modes).holds
 
-    def _refuted(self, failure: Answer) -> Ruling:
+    def _refuted(self, failure: Answer) -> Judgment:
         instance = failure.obligation.instance
         self._last_failure = instance.sizing.sizes, instance.mode
-        return Ruling("refuted", failure)
+        return Judgment("refuted", failure)
 
-    def rule_on(self, rule: Rule, modes: Collection[str] = MODES) -> Ruling:
+    def rule_on(self, rule: Rule, modes: Collection[str] = MODES) -> Judgment:
         if self.is_spent:
-            return Ruling("undecided")
+            return Judgment("undecided")
         self._tried += 1
         self.on_step()
         try:
             instances = counted_instances(rule, modes)
         except InputError:
-            return Ruling("ill-formed")
+            return Judgment("ill-formed")
         # The candidates of one search tend to fail alike.
         instances.sort(key=lambda instance: (instance.sizing.sizes, instance.mode) != self._last_failure)
         # A glance at every instance finds most counterexamples before any time goes into a proof.
@@ -82,8 +82,8 @@ class Judge:
                 return self._refuted(answer)
             if not answer.outcome.proved:
                 self._undecided += 1
-                return Ruling("undecided")
+                return Judgment("undecided")
         if not instances:  # the rule is switched off in these modes
-            return Ruling("useless" if modes == MODES else "holds")
+            return Judgment("useless" if modes == MODES else "holds")
         is_useful = any(_is_useful(instance, Budget(self.seconds)) for instance in instances)
-        return Ruling("holds" if is_useful else "useless")
+        return Judgment("holds" if is_useful else "useless")

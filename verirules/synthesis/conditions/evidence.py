@@ -70,6 +70,14 @@ def _plain_column(width: int, is_float: bool, index: int) -> Bits:
     return np.where(random.random(ROWS) < 0.2, ~shaped, shaped) & np.uint64(mask(width))
 
 
+def _near_values(columns: list[Bits]) -> Bits:
+    """For each point, a row of values at which a comparison with it tips over."""
+    near = [x for bits in columns[:2] for x in (bits, bits - np.uint64(1), -bits, bits >> np.uint64(32))]
+    if len(columns) > 1:
+        near += [columns[0] - columns[1], columns[1] - columns[0]]
+    return np.stack(near, axis=1)
+
+
 class Probe:
     """One instance of the rule, in one way of being in its mode."""
 
@@ -171,8 +179,12 @@ class Probe:
 
         With `shifts`, a variable's draws get as many trailing zeros as the point says.
         """
-        count, drawn = max(map(len, points.values())), max(map(len, draws.values()))
-        crossed = {name: np.tile(bits, count) for name, bits in draws.items()}
+        count, near = max(map(len, points.values())), _near_values(list(points.values()))
+        drawn = max(map(len, draws.values())) + near.shape[1]
+        crossed = {
+            name: np.hstack([np.tile(bits, (count, 1)), near & np.uint64(mask(self.widths[name]))]).ravel()
+            for name, bits in draws.items()
+        }
         crossed |= {name: np.repeat(bits, drawn) for name, bits in points.items()}
         for name, zeros in (shifts or {}).items():
             crossed[name] = np.asarray(

@@ -212,7 +212,7 @@ def _admits(atom: _Atom, probe: Probe, around: Mapping[str, int]) -> bool:
 def named_offers(
     evidence: Evidence, refused: Container[object], around: Mapping[str, int] | None = None
 ) -> Iterator[Conditioned]:
-    """Sets of conditions that turn away every known failure, the most valuable first.
+    """Sets of conditions that turn away every known failure: single ones, then the most valuable.
 
     None admits only what an earlier one does. `refused` holds the `content` of those not to offer again.
     With `around`, only those variables get conditions, and any will do that admit those values.
@@ -233,7 +233,7 @@ def named_offers(
     free = probes[0].size_of.keys() - probes[0].instance.guarantees.constants
     earlier: list[tuple[float, Truths]] = []
     looks: set[str] = set()
-    for chosen in conjunctions(tests, good, bad, _MAX_CONDITIONS):
+    for chosen in sorted(conjunctions(tests, good, bad, _MAX_CONDITIONS), key=lambda x: len(x) > 1):
         used = [atoms[index] for index in chosen]
         # With no variable left that is not a constant, the constant folder would take every match.
         if free and free <= {atom.place.node.name for atom in used if atom.is_constant}:

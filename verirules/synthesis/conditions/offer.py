@@ -21,7 +21,7 @@ def fit_of(passes: Truths, good: Truths, bad: Truths, ordinary: Truths, is_odd: 
     return Fit(
         share=kept / max(every, 1),
         recall=kept / right if right else 1.0,
-        waste=(right - kept) / max(every - kept, 1),
+        waste=(right - kept) / max(right - kept + int((bad & ~passes).sum()), 1),
         admitted=int((good & passes & ~is_odd).sum()),
     )
 

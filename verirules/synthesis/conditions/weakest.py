@@ -26,6 +26,7 @@ _FLOAT_USES = {"is_only_used_as_float": 0.7, "is_only_used_as_float_nsz": 0.62}
 _LOW_BIT_USES = {"only_lower_16_bits_used": 0.1, "only_lower_8_bits_used": 0.08}
 _NO_WRAP = 0.3
 _COMMON_FAULT = 0.1  # of the samples
+_LEAST_KEPT = 0.15  # of those on which the rule is right
 
 
 def _evidence(rule: Rule, modes: Collection[str]) -> Evidence | None:
@@ -40,9 +41,14 @@ def _share_wrong(evidence: Evidence) -> float:
     return max(float(np.mean(probe.labels_of_rows().bad[:ROWS])) for probe in evidence.probes)
 
 
+def _right_samples(evidence: Evidence) -> int:
+    probe = evidence.probes[0]
+    return int((probe.labels_of_rows().good & probe.ordinary(probe.rows)).sum())
+
+
 class _Weakening:
-    def __init__(self, judge: Judge, modes: Collection[str]) -> None:
-        self._judge, self._modes = judge, modes
+    def __init__(self, evidence: Evidence, judge: Judge, modes: Collection[str]) -> None:
+        self._judge, self._modes, self._right = judge, modes, _right_samples(evidence)
 
     def _proved(self, evidence: Evidence, offers: Offers, limit: int) -> list[Conditioned]:
         """Each counterexample changes what the samples say, so the offers start again after it."""
@@ -94,7 +100,8 @@ class _Weakening:
         """The first form that holds. Else those that are wrong less than `wrong`, with value conditions."""
         helpful = []
         for form in forms:
-            if evidence := _evidence(form.rule, self._modes):
+            evidence = _evidence(form.rule, self._modes)
+            if evidence and _right_samples(evidence) >= self._right * _LEAST_KEPT:
                 if self._has_fault(evidence) is False:
                     return [form]
                 if _share_wrong(evidence) < wrong:
@@ -137,13 +144,14 @@ def weakest_conditions(rule: Rule, judge: Judge, modes: Collection[str] = MODES)
     The conditions are named ones, on values, uses or wrapping, and a `when` clause if the release has those.
     None is given that turns away much more than the fault, or that leaves only inputs that make NaN.
     """
-    search = _Weakening(judge, modes)
     if (evidence := _evidence(rule, modes)) is None:
         return []
+    search, widest = _Weakening(evidence, judge, modes), shape_of(rule).widest
     found, wrong = search.on_values(evidence), _share_wrong(evidence)
-    if rule.search in float_nodes(rule, shape_of(rule).widest):
+    if rule.search in float_nodes(rule, widest):
         found += search.on_instructions(_uses(rule, _FLOAT_USES), wrong)
-    elif wrong >= _COMMON_FAULT:  # that only low bits are read would excuse almost any rare fault
+    elif wrong >= _COMMON_FAULT and evidence.probes[0].instance.sizing[rule.search] <= 32:
+        # That only low bits are read would excuse almost any rare fault, and any in the upper half.
         found += search.on_instructions(_uses(rule, _LOW_BIT_USES))
     found += search.on_instructions(_without_wrapping(rule))
     if rule.release.when_clauses:
@@ -158,8 +166,10 @@ def conditions_around(rule: Rule, values: Mapping[str, int], judge: Judge) -> li
 
     Named conditions are on those variables, and admit the values. A clause may do neither.
     """
-    search, evidence = _Weakening(judge, MODES), _evidence(rule, MODES)
-    found = search.on_values(evidence, values) if evidence else []
+    if (evidence := _evidence(rule, MODES)) is None:
+        return []
+    search = _Weakening(evidence, judge, MODES)
+    found = search.on_values(evidence, values)
     if rule.release.has_reached((26, 3)):  # with no release named, a clause can be read but not used
         found += search.clauses(rule)
     return sorted(found, key=lambda each: -each.survives)

@@ -34,7 +34,6 @@ SLIP, OTHER_TOKEN, ONE_STEP, RARE_TOKEN, ANOTHER_OPERAND, GUARD = 1.0, 1.5, 2.0,
 _PER_SIZE = 0.4  # for a constant that makes the rule one for each size
 _FLOAT_STEPS = ("fcanonicalize", "fneg", "fabs", "fsat")
 _INTEGER_STEPS = ("inot", "ineg", "iabs")
-_RARER_STEPS = ("ffloor", "ftrunc", "fround_even", "frcp", "fsqrt", "flog2", "fexp2", "find_lsb", "bit_count")
 # Without their first letter.
 _CONFUSED = [
     ("and", "or", "xor"),
@@ -47,7 +46,7 @@ _CONFUSED = [
 _MASKS = (1, 3, 7, 15, 31, 63, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF)
 
 
-class Change(NamedTuple):
+class Correction(NamedTuple):
     distance: float
     places: tuple[Node, ...]  # one node of the replacement, or all that are written alike
     new: Node
@@ -75,7 +74,7 @@ def _with_opcode(rule: Rule, node: Expression, name: str) -> Expression:
     return replace(node, opcode=name, form=next(own, instruction(rule, name).form))
 
 
-class Changes:
+class Corrections:
     """For one rule at one sizing."""
 
     def __init__(self, rule: Rule, sizing: Sizing, bits: int | None) -> None:
@@ -117,11 +116,18 @@ class Changes:
     def _other_opcodes(self, node: Expression) -> Iterator[tuple[float, Node]]:
         is_scalar = not self._written.isdisjoint(SCALAR)
         names = _opcodes_with(len(node.operands), self._rule.release)
+        swizzled = [len(x.swizzle) for x in node.operands if isinstance(x, Variable) and x.swizzle]
         if len(node.operands) == 1:  # a conversion keeps its way of giving a size
             is_sized = node.opcode not in UNSIZED_CONVERSIONS and signature_of(node).output.size
             names = names if is_sized else [*UNSIZED_CONVERSIONS, *names]
         for name in names:
-            if name != node.opcode and (name in SCALAR) == is_scalar:
+            # Mesa fills up a short swizzle with x, which nobody means.
+            lanes = 0 if name in UNSIZED_CONVERSIONS else OPCODES[name].inputs[0].lanes
+            if (
+                name != node.opcode
+                and (name in SCALAR) == is_scalar
+                and lanes <= min(swizzled, default=lanes)
+            ):
                 distance, other = self._opcode_distance(node, name), _with_opcode(self._rule, node, name)
                 yield distance, replace(other, size=None) if name in UNSIZED_CONVERSIONS else other
                 if distance < OTHER_TOKEN and len(node.operands) == 2 and not OPCODES[name].commutative:
@@ -183,7 +189,12 @@ class Changes:
     def _with_step(self, node: Node) -> Iterator[tuple[float, Node]]:
         for name in _FLOAT_STEPS if node in self._floats else _INTEGER_STEPS:
             yield ONE_STEP, self._op(name, node)
-        yield from ((ANOTHER_OPERAND, self._op(name, node)) for name in _RARER_STEPS)
+
+    def _with_rarer_step(self, node: Node) -> Iterator[tuple[float, Node]]:
+        for name in _opcodes_with(1, self._rule.release):
+            if name not in (*_FLOAT_STEPS, *_INTEGER_STEPS, *SCALAR):
+                is_likely = name in self._written or name in PORTABLE
+                yield ANOTHER_OPERAND + (0.1 if is_likely else 0.8), self._op(name, node)
 
     def _with_operand(self, node: Node) -> Iterator[tuple[float, Node]]:
         """A mask, a clamp or a term that was left out."""
@@ -257,7 +268,7 @@ class Changes:
         for guard, other in product(self._guards, others):
             yield GUARD + len(expressions(guard)) / 10, self._op("bcsel", guard, node, other)
 
-    def of(self, places: tuple[Node, ...], farthest: float) -> list[Change]:
+    def of(self, places: tuple[Node, ...], farthest: float) -> list[Correction]:
         node = places[0]
         found: list[Iterable[tuple[float, Node]]] = [self._constants_for(node)]
         if isinstance(node, Expression):
@@ -270,20 +281,23 @@ class Changes:
         if not isinstance(node, Constant):
             found.append(self._with_step(node))
             if farthest >= ANOTHER_OPERAND:
-                found += [self._with_operand(node), self._guarded(node)]
+                found += [self._with_rarer_step(node), self._with_operand(node), self._guarded(node)]
         return [
-            Change(distance, places, new) for part in found for distance, new in part if distance <= farthest
+            Correction(distance, places, new)
+            for part in found
+            for distance, new in part
+            if distance <= farthest
         ]
 
-    def resized(self, places: tuple[Node, ...]) -> Iterator[Change]:
+    def resized(self, places: tuple[Node, ...]) -> Iterator[Correction]:
         """Changes that give other nodes another size too."""
         node = places[0]
         if isinstance(node, Expression) and (stem := stem_of(node.opcode)) in UNSIZED_CONVERSIONS:
             for name in (stem, *(f"{stem}{size}" for size in UNSIZED_CONVERSIONS[stem])):
                 if name != node.opcode:
-                    yield Change(OTHER_TOKEN, places, _with_opcode(self._rule, node, name))
+                    yield Correction(OTHER_TOKEN, places, _with_opcode(self._rule, node, name))
         elif isinstance(node, Expression) and node.size:
-            yield from (Change(OTHER_TOKEN, places, replace(node, size=x)) for x in (None, 32, 16, 64, 8))
+            yield from (Correction(OTHER_TOKEN, places, replace(node, size=x)) for x in (None, 32, 16, 64, 8))
         if isinstance(node, Variable) and self._sizing[node] > 1:
             for stem, size in product(("f2f",) if node in self._floats else ("u2u", "i2i"), (32, 16, 64)):
-                yield Change(ONE_STEP, places, self._op(f"{stem}{size}", node))
+                yield Correction(ONE_STEP, places, self._op(f"{stem}{size}", node))
