@@ -35,6 +35,7 @@ def assert_proved(repair, release):
         ("('u2u32', ('u2u16', ('iand', 'a@32', -1)))", "('u2u32', ('u2u8', a))", "u2u32(u2u16(a))"),
         ("('unpack_32_2x16_split_y', ('pack_32_2x16', a))", "'a.x'", "a.y"),
         ("('~fmul', ('fmul', 'a@32', 3.0), 3.0)", "('fmul', a, 6.0)", "fmul(a, 9.0)"),
+        ("('bcsel', a, ('iadd', b, 1), b)", "('iadd', b, ('b2i', b))", "iadd(b, b2i(a))"),
         # Two faults
         ("('fneg', ('fmin', 'a@16', b))", "('fmin', ('fneg', a), b)", "fmax(fneg(a), fneg(b))"),
         (

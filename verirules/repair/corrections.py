@@ -180,6 +180,8 @@ class Corrections:
         if not isinstance(node, Constant):
             distance = ONE_STEP if isinstance(node, Variable) else ANOTHER_OPERAND
             yield from ((distance, Constant(value)) for value in likely)
+            if isinstance(node, Variable):
+                yield from ((ANOTHER_OPERAND + 0.6, Constant(value)) for value in others)
             return
         yield from ((SLIP, Constant(value)) for value in likely)
         yield from ((RARE_TOKEN, Constant(value)) for value in others)
@@ -298,6 +300,10 @@ class Corrections:
                     yield Correction(OTHER_TOKEN, places, _with_opcode(self._rule, node, name))
         elif isinstance(node, Expression) and node.size:
             yield from (Correction(OTHER_TOKEN, places, replace(node, size=x)) for x in (None, 32, 16, 64, 8))
+        if isinstance(node, Variable):
+            sizes = {other.name: self._sizing.class_of[other] for other in occurrences(self._rule.search)}
+            others = (other for other in self._variables if sizes[other.name] != sizes[node.name])
+            yield from (Correction(SLIP, places, other) for other in others)
         if isinstance(node, Variable) and self._sizing[node] > 1:
             for stem, size in product(("f2f",) if node in self._floats else ("u2u", "i2i"), (32, 16, 64)):
                 yield Correction(ONE_STEP, places, self._op(f"{stem}{size}", node))

@@ -72,7 +72,8 @@ def _plain_column(width: int, is_float: bool, index: int) -> Bits:
 
 def _near_values(columns: list[Bits]) -> Bits:
     """For each point, a row of values at which a comparison with it tips over."""
-    near = [x for bits in columns[:2] for x in (bits, bits - np.uint64(1), -bits, bits >> np.uint64(32))]
+    one, half = np.uint64(1), np.uint64(32)
+    near = [x for bits in columns[:2] for x in (bits, bits - one, bits + one, -bits, bits >> half)]
     if len(columns) > 1:
         near += [columns[0] - columns[1], columns[1] - columns[0]]
     return np.stack(near, axis=1)
