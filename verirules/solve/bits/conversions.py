@@ -32,12 +32,15 @@ def over_narrow_integer(goal: Term) -> Term | None:
     return substitute(goal, {term: var(f"?part{index}", term.width) for index, term in enumerate(unknowns)})
 
 
+def _is_narrowed_input(term: Term) -> bool:
+    return term.op == "fconvert" and term.args[0].op == "var" and term.args[0].width > term.width
+
+
 def denormal_cases(goal: Term) -> Iterator[Term]:
     """Goals that together say the same, if a narrowed float is read both flushed and as it is. Else none."""
     terms = subterms(goal)
-    unflushed = {arg for term in terms if term.op != "flush" for arg in term.args if arg.op == "fconvert"}
-    flushes = [x for x in terms if x.op == "flush" and x.args[0] in unflushed]
-    flushes = [x for x in flushes if x.args[0].args[0].op == "var" and x.args[0].args[0].width > x.width]
+    flushes = [term for term in terms if term.op == "flush" and _is_narrowed_input(term.args[0])]
+    flushes = [x for x in flushes if any(x.args[0] in term.args for term in terms if term is not x)]
     if not 0 < len(flushes) <= _MAX_SPLITS:
         return
     for case in product((False, True), repeat=len(flushes)):
