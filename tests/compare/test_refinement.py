@@ -19,6 +19,14 @@ def counting(limit, body, start="0", after="store s"):
 
 LOAD = "@load_ssbo (0, {}) (access=none)"
 BARRIER = "@barrier () (execution_scope=WORKGROUP, memory_scope=WORKGROUP)"
+KEPT, NSZ = " // preserve:sz,inf,nan", " // exact, preserve:inf,nan"
+
+
+def one_of(loose, strict):
+    """A value that is the loose one on some inputs only is replaced by the loose one."""
+    return f"x = {loose}; y = {strict}; c = 1 flt! a, d; z = bcsel c, x, y; store z", f"x = {loose}; store x"
+
+
 FUSED = "m = fmul a, b; x = fadd m, d; ", "x = ffma a, b, d; "
 
 PROVED = {
@@ -159,6 +167,45 @@ NOT_PROVED = {
     "the barriers of both arms become one": (
         f"c = 1 ult a, b; if c; {BARRIER}; else; {BARRIER}; end",
         BARRIER,
+    ),
+    "a ballot passes the end of some invocations": (
+        "c = 1 ult a, b; if c; @terminate () (); end; y = @ballot (d) (); if c; else; store y; end",
+        "c = 1 ult a, b; y = @ballot (d) (); if c; @terminate () (); end; if c; else; store y; end",
+    ),
+    "an exact value gives way to an inexact one in a branch": (
+        f"x = fadd a, b{KEPT}; y = fadd! a, b; store x; c = 1 ult a, d; if c; store y, 4; end",
+        f"x = fadd a, b{KEPT}; store x; c = 1 ult a, d; if c; store x, 4; end",
+    ),
+    "one arm's exactness is lost": one_of(f"fadd a, b{KEPT}", "fadd! a, b"),
+    "one arm's NaN is lost": one_of("fadd a, b // exact", "fadd! a, b"),
+    "one arm gains a promise": one_of("iadd.nuw a, b", "iadd a, b"),
+    "a licence is taken from dead code": (
+        "x = fadd! a, b; m = fmul a, d; c = 1 ult a, 0; r = bcsel c, m, x;"
+        "store x; e = 1 ult a, b; if e; store r, 4; end",
+        f"x = fadd! a, b; y = fadd a, b{KEPT}; store x; e = 1 ult a, b; if e; store y, 4; end",
+    ),
+    "an inexact value is taken for its exact copy": (
+        f"m = fmul a, b{KEPT}; x = fadd m, d{KEPT}; store x; e = 1 ult a, b; if e; store 0, 4; end",
+        f"m = fmul a, b{KEPT}; x = fadd m, d{KEPT}; store x; n = fmul! a, b; y = fadd! n, d;"
+        "c = 1 flt! x, y; z = b2i32 c; e = 1 ult a, b; if e; store z, 4; end",
+    ),
+    "a value with another pick is taken for the one that it replaced": (
+        f"p = fadd a, 0.0{NSZ}; t = ixor p, 1; store p; store t, 4; store 1, 8",
+        f"p = fadd a, 0.0{NSZ}; q = fmul! a, 1.0; t = ixor q, 1; store p; store t, 4;"
+        "z = ixor t, p; store z, 8",
+    ),
+    "a widened phi has upper bits where the narrow one is undefined": (
+        "f = 16 u2u16 b;"
+        + counting("a", "t = 16 iadd.nuw s, f", "f", "w = u2u32 s; store w; store 0, 4").replace(
+            "s = phi", "s = 16 phi"
+        ),
+        "f = iand b, 0xffff;"
+        + counting(
+            "a",
+            "u = iadd s, f; v = iand u, 0xffff; k = 1 ieq u, 0x1fedc; t = bcsel k, u, v",
+            "f",
+            "w = iand s, 0xffff; store w; h = ushr s, 16; store h, 4",
+        ),
     ),
     "a fused value is taken for the one that it replaced": (
         FUSED[0] + "store x; store 0, 4",

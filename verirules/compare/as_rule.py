@@ -27,7 +27,7 @@ from .windows import AFTER, Window
 
 class WindowRule(NamedTuple):
     rule: Rule
-    new_flags: dict[Expression, Collection[str]]  # those of the instructions that only the later shader has
+    new_flags: dict[Expression, Collection[str]]  # those of the later shader's instructions
 
 
 class _TooLargeError(Exception):
@@ -103,7 +103,7 @@ class _Writer:
             next((name for name in (NUW, NSW) if in_search and name in names), None),
             scalar.param if opcode.output.lanes > 1 else None,
         )
-        if not in_search and self._window.sides[scalar] == AFTER:
+        if not in_search:
             self.new_flags[result] = names
         return result
 
@@ -153,12 +153,12 @@ def _instance(rule: Rule, size: int, mode: FloatMode) -> Instance | None:
 def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -> Outcome:
     written = as_rule(window, most)
     instance = written and _instance(written.rule, window.before.size, mode)
-    new = window.only(AFTER)
+    new = window.opened(AFTER)
     if not written or not instance or any(x.freedoms & flags.PARTIAL for x in new):
         return Outcome("refuted")
     if any(x.op == UNDEFINED and side & AFTER for x, side in window.sides.items()):  # each use may differ
         return Outcome("refuted")
-    if any(x.freedoms & flags.EXACT & ~window.licence and x.rounds for x in new):
+    if any(map(window.rounds_too_freely, new)):
         return Outcome("refuted")
     # As in Mesa, a relaxed rule's new instructions may have the freedoms that all matched ones had.
     if instance.guarantees.inexact and not any(

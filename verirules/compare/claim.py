@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
-from ..ir.flags import EXACT, KEEPS_ZERO_SIGN
+from ..ir.flags import KEEPS_ZERO_SIGN
 from ..ir.program import CONSTANT, UNDEFINED
 from ..opcodes.context import FloatMode
 from ..semantics.operation import Place, Value
@@ -47,11 +47,9 @@ def _has_free_sign(scalar: Scalar) -> bool:
 
 
 def takes_liberties(scalar: Scalar, window: Window) -> bool:
-    """Whether a new instruction may round or narrow in ways that those it replaces could not."""
+    """Whether an operation of the later root may round or narrow in ways that the model leaves out."""
     assert scalar.opcode
-    if scalar.opcode.unnarrowed:
-        return True
-    return bool(scalar.freedoms & EXACT & ~window.licence) and scalar.rounds
+    return bool(scalar.opcode.unnarrowed) or window.rounds_too_freely(scalar)
 
 
 class Claim(ShaderOperations[Scalar]):
@@ -169,7 +167,7 @@ class Claim(ShaderOperations[Scalar]):
         side = self.window.sides[scalar]
         operands = self._operands(scalar)
         is_constant = all(x.number.value is not None for x in operands)
-        if side == AFTER and not is_constant and takes_liberties(scalar, self.window):
+        if side & AFTER and not is_constant and takes_liberties(scalar, self.window):
             return _Lowered(Value(self._unknown(scalar.size)))
         if scalar.op == SELECT:
             return self._select(scalar, operands)
@@ -228,7 +226,7 @@ class Claim(ShaderOperations[Scalar]):
                 continue
             if mine.op == theirs.op == CONSTANT:
                 return FALSE
-            if scalar.call.is_convergent and mine.size != STATE:
+            if scalar.call.is_convergent:
                 return FALSE  # what holds for this invocation may not hold for the others
             given = self._as_after(theirs)
             if self.window.sides[scalar] == BEFORE:

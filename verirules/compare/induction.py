@@ -66,19 +66,26 @@ def _rebuilt(
     entering = {cut.entering: number for number, cut in enumerate(unfolded.cut)}
     repeating = {cut.repeating: number for number, cut in enumerate(unfolded.cut)}
 
-    def handed(relation: Relation, is_entering: bool) -> Scalar:
-        """This function's side of the relation, on the values that an iteration starts with."""
+    def handed(relation: Relation, is_entering: bool) -> tuple[Scalar, Scalar]:
+        """This function's side of the relation, on the values that an iteration starts with.
+
+        Anything refines an undefined value, so a later variable must also be shown to be in range.
+        """
         is_defined_here = relation.defines_after == is_after
         carried = relation.defined if is_defined_here else relation.source
         value = image[carried.first if is_entering else carried.next]
-        return value if is_defined_here else relation.converted(graph, value)
+        if not is_defined_here:
+            return relation.converted(graph, value), graph.true
+        return value, relation.is_in_range(graph, value) if is_after else graph.true
 
     for scalar in cone(side.live):
         if scalar in entering or scalar in repeating:
             what, number = (
                 ("entering", entering[scalar]) if scalar in entering else ("repeating", repeating[scalar])
             )
-            values = tuple([handed(relation, scalar in entering) for relation in relations[number]])
+            values = tuple(
+                [x for relation in relations[number] for x in handed(relation, scalar in entering)]
+            )
             image[scalar] = step_of_loop(graph, what, number, image[scalar.operands[0]], values)
         elif scalar in side.unchanging:
             image[scalar] = image[side.unchanging[scalar]]

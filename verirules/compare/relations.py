@@ -28,6 +28,17 @@ class Relation(NamedTuple):
         size = self.defined.variable.size
         return graph.compute(self.conversion, size, (value,)) if self.conversion else value
 
+    def is_in_range(self, graph: Graph, value: Scalar) -> Scalar:
+        """Whether the conversion gives this value for some operand."""
+        size = self.source.variable.size
+        if value.size <= size:
+            return graph.true
+        if size == 1:
+            narrow = graph.compute("ine", 1, (value, graph.constant(value.size, 0)))
+        else:
+            narrow = graph.compute(f"u2u{size}", size, (value,))
+        return graph.compute("ieq", 1, (value, self.converted(graph, narrow)))
+
     @property
     def halves(self) -> set[str]:
         """Those of the source that it reads."""
@@ -36,7 +47,7 @@ class Relation(NamedTuple):
         return {_HIGH if str(self.conversion).startswith("unpack") else _LOW}
 
 
-def _conversions(source: int, size: int) -> list[str]:
+def _conversions(source: int, size: int, defines_after: bool) -> list[str]:
     """The opcodes by which passes turn a variable of one size into one of another."""
     if source == 1:
         return [f"b2i{size}", *([f"b2b{size}"] if size < 64 else [])]
@@ -45,7 +56,7 @@ def _conversions(source: int, size: int) -> list[str]:
     names = [f"u2u{size}"]
     if source < size:
         names.append(f"i2i{size}")
-    if source < size and source in FORMATS:
+    if source < size and source in FORMATS and not defines_after:
         names.append(f"f2f{size}")
     if source == 2 * size >= 32:
         names.append(f"unpack_{source}_2x{size}_split_y")
@@ -116,7 +127,7 @@ class _Guess:
         for size in sorted({x.variable.size for x in left}):
             for source in sources:
                 if size != source.variable.size and (size > source.variable.size) == widens:
-                    for op in _conversions(source.variable.size, size):
+                    for op in _conversions(source.variable.size, size, defines_after):
                         converted = self._graph.compute(op, size, (source.variable,))
                         offers[self._signature(converted)].append((source, op))
         for carried in left:

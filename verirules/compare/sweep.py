@@ -54,11 +54,11 @@ class Sweep:
         self._before = cone([before])
         self._is_before = set(self._before)
         self._common: set[Scalar] = set()
-        self._refined: set[Scalar] = set()  # those that stand for a scalar which they may differ from
+        # Each of these stands for a scalar of the later shader that need not have its value. So what it is
+        # computed from says nothing of that scalar, and windows keep it closed.
+        self._refined: set[Scalar] = set()
         self._places: dict[Scalar, int] = {}  # where in the earlier shader to look for a scalar's partner
         self._known: dict[Pair, Status] = {}
-        # These stand for a scalar of the later shader only by a licence, and do not have its value.
-        self._licensed: set[Scalar] = set()
         self._is_last_try = False
         self.image: dict[Scalar, Scalar] = {}  # what each scalar of the later shader has become
         self.suspects: list[Inputs] = []  # inputs on which two scalars differ, though no sample showed it
@@ -80,7 +80,7 @@ class Sweep:
         classes = self._classes([x for x in self._before if x.operands])
         for scalar in scalars:
             new = self._graph.rebuilt(scalar, tuple([image[x] for x in scalar.operands]))
-            if new in self._refined:
+            if new in self._refined and new.size != STATE:
                 new = self._graph.twin(new)
             elif new not in self._is_before and new.operands and not self._budget.spent:
                 suspects = len(self.suspects)
@@ -92,12 +92,13 @@ class Sweep:
             image[scalar] = new
 
     def _takes_place(self, partner: Scalar, new: Scalar) -> bool:
-        if partner in self._refined:
+        is_value = partner.size != STATE  # a run passes a state only once
+        if is_value and partner in self._refined:
             return False
         status = self._refines((partner, new, False))
-        if status is not Status.REFINED or partner.size == STATE:
+        if status is not Status.REFINED:
             return status.holds
-        if partner in self._common:
+        if is_value and partner in self._common:
             return False
         self._refined.add(partner)
         return True
@@ -238,7 +239,7 @@ class Sweep:
         for layers, most in (*_NEAR, WHOLE) if self._is_last_try else _NEAR:
             if self._budget.spent:
                 return Status.TIMED_OUT
-            part = window(before, after, self.is_common, layers, most, self._licensed)
+            part = window(before, after, self.is_common, layers, most, self._refined)
             if last and (part.cuts, len(part.sides)) == (last.cuts, len(last.sides)):
                 continue
             status, last = self._within(part, as_float), part
@@ -256,7 +257,6 @@ class Sweep:
         if has_picks and not outcome.proved:
             as_rule = decide_as_rule(part, mode, _RULE_NODES, budget.at_most(budget.left / 2))
             if as_rule.proved:
-                self._licensed.add(part.before)
                 return Status.REFINED
             outcome = outcome if outcome.decided else claim.decided(budget)
         if outcome.proved:

@@ -1,11 +1,12 @@
 """The part of the graph that a local proof looks at. What lies below it may be anything."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from heapq import heappop, heappush
+from operator import or_
 
-from ..ir.flags import GUARANTEES, carried_by
+from ..ir.flags import EXACT, carried_by
 from .graph import Scalar
 
 BEFORE, AFTER, BOTH = 1, 2, 3
@@ -21,28 +22,35 @@ class Window:
 
     def only(self, side: int) -> list[Scalar]:
         """The modelled operations that one root has and the other lacks."""
-        return [x for x, sides in self.sides.items() if sides == side and x.opcode and x not in self.cuts]
+        return [x for x in self.opened(side) if self.sides[x] == side]
+
+    def opened(self, side: int) -> list[Scalar]:
+        """The modelled operations that one root has, whether or not the other has them too."""
+        return [x for x, sides in self.sides.items() if sides & side and x.opcode and x not in self.cuts]
 
     @cached_property
-    def _lacked_by_some(self) -> int:
-        guarantees = 0
-        for scalar in self.only(BEFORE):
-            assert scalar.opcode
-            guarantees |= carried_by(scalar.opcode) & ~scalar.freedoms
-        return guarantees
-
-    @cached_property
-    def licence(self) -> int:
-        """The float freedoms that a new instruction may have: those of all that it replaces."""
-        freedoms = 0
-        for scalar in self.only(BEFORE):
-            freedoms |= scalar.freedoms
-        return freedoms & GUARANTEES & ~self._lacked_by_some
-
-    @property
     def withheld(self) -> int:
-        """The float freedoms that some replaced instruction could have had, and did not."""
-        return self._lacked_by_some
+        """The float freedoms that some instruction of the earlier root could have had, and did not."""
+        return _kept_by_some(self.opened(BEFORE))
+
+    @cached_property
+    def _licence(self) -> int:
+        """The float freedoms that a new instruction may have: those of all that it replaces."""
+        return reduce(or_, (x.freedoms for x in self.only(BEFORE)), 0) & ~self.withheld
+
+    @cached_property
+    def _exactness(self) -> int:
+        return _kept_by_some(x for x in self.opened(BOTH) if x.rounds) & EXACT
+
+    def rounds_too_freely(self, scalar: Scalar) -> bool:
+        """Whether an operation of the later root may round in ways that a proof here must not overlook."""
+        if self.sides[scalar] == BOTH:  # it could be mistaken for an exact one that computes the same
+            return bool(scalar.freedoms & self._exactness) and scalar.rounds
+        return bool(scalar.freedoms & EXACT & ~self._licence) and scalar.rounds
+
+
+def _kept_by_some(scalars: Iterable[Scalar]) -> int:
+    return reduce(or_, (carried_by(x.opcode) & ~x.freedoms for x in scalars if x.opcode), 0)
 
 
 def window(
