@@ -8,8 +8,8 @@ python benchmarks/discover.py nir_opt_algebraic.py FOLDER_OF_SPV_FILES... -o rul
 """
 
 import argparse
+import hashlib
 import os
-import zlib
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -23,9 +23,9 @@ from verirules.run.ledger import find_proofs
 
 _LOWERED = """scmp flrp16 flrp32 flrp64 fsat bitfield_insert bitfield_extract8 bitfield_extract16
     bitfield_extract fdph fmod hadd uadd_sat usub_sat iadd_sat pack_snorm_2x16 pack_snorm_4x8 pack_unorm_2x16
-    pack_unorm_4x8 pack_half_2x16 pack_split unpack_snorm_2x16 unpack_snorm_4x8 unpack_unorm_2x16
-    unpack_unorm_4x8 unpack_half_2x16 extract_byte extract_word insert_byte insert_word uadd_carry usub_borrow
-    mul_2x32_64 ifind_msb fisnormal fquantize2f16"""
+    pack_unorm_4x8 pack_split unpack_snorm_2x16 unpack_snorm_4x8 unpack_unorm_2x16
+    unpack_unorm_4x8 extract_byte extract_word insert_byte insert_word uadd_carry usub_borrow
+    mul_2x32_64 ifind_msb fisnormal pack_64_4x16 fquantize2f16"""
 # Those of llvmpipe's options that rules read.
 LAVAPIPE = {
     **{f"lower_{name}": "1" for name in _LOWERED.split()},
@@ -38,7 +38,7 @@ LAVAPIPE = {
 def is_held_out(file: Path, folder: Path) -> bool:
     """One sample's shaders stay together, in all their languages, so that no half has twins of the other."""
     name = file.stem if file.parent == folder else file.parent.name
-    return zlib.crc32(name.encode()) % 2 == 1
+    return hashlib.sha256(name.encode()).digest()[0] % 2 == 1
 
 
 def additions_of(discovery: Discovery) -> Additions:

@@ -107,7 +107,7 @@ def _tree(root: Instruction, cut: Container[Instruction], facts: _Facts | None) 
                 reads[:2], key=lambda x: x[0].op if x[0] in cut else "~~" if x[0].value else "~"
             )
         head = value.op
-        if value.op == "bcsel" or value.operands[0].value:  # literals have no size to give it
+        if value.op == "bcsel" or reads[0][0].value:  # literals have no size to give it
             head += "" if value.opcode.output.size else f"@{value.size}"
         if facts and (wraps := [name for name, flag in WRAP_FLAGS.items() if value.flags & flag]):
             head += f"({wraps[-1]})"

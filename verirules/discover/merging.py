@@ -71,9 +71,11 @@ class GivenRules:
         for sizing, lanes, flags in list(variants(pattern))[:1]:
             seed = Seed(pattern, sizing, lanes, flags)
             skipped = {x.content for x in self._optimizer.skipped}
+            before, prices = measure([seed.function]), Prices(rule, sizing)
             fired = self._trial.run(seed, self._choice).fired
             if any(by_any_rule or x.content in skipped for x in fired):
-                return measure([seed.function]).cost <= Prices(rule, sizing)[rule.replace].cost
+                saved = before.cost - measure([seed.function]).cost
+                return saved >= prices[rule.search].cost - prices[rule.replace].cost
         return False
 
     def without_loops(self, rules: Sequence[Rule]) -> dict[Rule, Rule]:

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from ..opcodes.context import MODES
 from ..optimizer.cost import Size
 from ..optimizer.rewriter import CycleError
-from ..rules.pattern import Expression, Rule, edited, expressions
+from ..rules.pattern import Expression, Rule, Variable, edited, expressions, occurrences
 from ..semantics.guarantees import shape_of
 from .corpus import Additions, Corpus, Lineup, Sample
 from .generalize.uses import with_use_conditions
+
+# A user often absorbs these, so to put another instruction in their place pays only if their operand goes.
+_MODIFIERS = frozenset({"fneg", "fabs", "ineg", "inot"})
 
 
 class Gain(NamedTuple):
@@ -27,12 +31,22 @@ def _on_trial(rule: Rule) -> Additions:
     return {rule: frozenset((mode, x.sizes) for x in shape_of(rule).sizings() for mode in MODES)}
 
 
+def _renamed(rule: Rule) -> Rule:
+    """With the variables in alphabetical order. Generalizing leaves gaps."""
+    names = dict(zip(dict.fromkeys(x.name for x in occurrences(rule.search)), ascii_lowercase, strict=False))
+    if rule.when:
+        return rule
+    return edited(rule, lambda x: replace(x, name=names[x.name]) if isinstance(x, Variable) else x)
+
+
 def _use_variants(rule: Rule) -> Iterator[Rule]:
     """With the use conditions that its own cost needs, and then with one on each inner instruction."""
-    yield (least := with_use_conditions(rule))
+    least = with_use_conditions(rule)
     inner = expressions(least.search)[1:]
     texts = list(map(str, inner))
     free = [x for x in inner if x.condition is None and texts.count(str(x)) == 1]
+    if not free or rule.search.opcode not in _MODIFIERS:
+        yield least
     if free:
         yield edited(
             least,
@@ -84,5 +98,5 @@ class Selection:
         for form in (*general, concrete):
             if form is concrete and adopted:
                 break
-            outcomes = map(self._adopt, _use_variants(form))
+            outcomes = map(self._adopt, _use_variants(_renamed(form)))
             adopted |= next((outcome for outcome in outcomes if outcome is not None), False)

@@ -1,0 +1,155 @@
+"""`discover` on shaders, from the harvest to the written file."""
+
+import json
+import runpy
+import sys
+
+import pytest
+from support.shader_tools import DATA, nir, stored
+
+import verirules
+from verirules.discover.corpus import Corpus
+from verirules.discover.harvest import as_written, harvested
+from verirules.discover.merging import GivenRules
+from verirules.discover.results import Discovery, FoundRule, Measured
+from verirules.discover.selection import Selection
+
+ABSORBED = nir("32x2 %6 = @load; 32x2 %7 = @load; 32x2 %8 = ior %6, %7; 32x2 %9 = iand %8, %6; @store (%9)")
+GIVEN = "optimizations = [(('iadd', 'a', 0), 'a')]\n"
+
+
+def rules_of(*texts):
+    return [rule for text in texts for rule in verirules.parse(text)]
+
+
+def corpus_of(tmp_path, *bodies, given=()):
+    for number, body in enumerate(bodies):
+        (tmp_path / f"{number}.nir").write_bytes(nir(body))
+    return Corpus(sorted(tmp_path.glob("*.nir")), verirules.Optimizer(rules_of(*given)))
+
+
+def test_the_file_is_proved_and_does_what_the_report_says(run_cli, tmp_path):
+    (tmp_path / "given.py").write_text(GIVEN)
+    (tmp_path / "a.nir").write_bytes(ABSORBED)
+    finished = run_cli(
+        "discover", "a.nir", "-o", "new.py", "--rules", "given.py", "--report", "json=r.json", "-j1"
+    )
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert "total ALU instructions: 4 -> 0 (-100.00%)\nhelped: 1\nHURT: 0" in finished.stdout
+    assert (
+        "    # 2 hits in 1 shader, instructions -4, cost -4; a.nir:13\n" in (tmp_path / "new.py").read_text()
+    )
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert [(rule["hits"], rule["place"]) for rule in report["rules"]] == [(2, "a.nir:13")]
+    found = verirules.load(tmp_path / "new.py")
+    assert verirules.verify(found, jobs=1).exit_status == 0
+    assert stored(verirules.optimize(ABSORBED, found).data) == ["%6"]
+
+    again = run_cli("discover", "a.nir", "-o", "more.py", "--rules", "given.py", "--rules", "new.py", "-j1")
+    assert again.returncode == 3
+    assert not (tmp_path / "more.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give either shaders or -e"),
+        (["a.nir", "-e", "('inot', a)"], "not both"),
+        (["missing.spv"], "missing.spv: No such file"),
+        (["given.py", "--rules", "given.py"], "neither a SPIR-V binary"),
+        (["a.nir", "--time", "nan"], "the time must be"),
+        (["a.nir", "-o", "a.nir"], "would replace the shader"),
+        (["a.nir", "-o", "given.py", "--rules", "given.py"], "would replace the rule file"),
+        (["a.nir", "-o", "no/new.py"], "does not exist"),
+    ],
+)
+def test_bad_input(run_cli, tmp_path, arguments, message):
+    (tmp_path / "given.py").write_text(GIVEN)
+    (tmp_path / "a.nir").write_bytes(ABSORBED)
+    finished = run_cli("discover", "-o", "new.py", *arguments)
+    assert finished.returncode == 2
+    assert message in finished.stderr
+    assert not (tmp_path / "new.py").exists()
+
+
+def test_aco_text_is_refused():
+    with pytest.raises(verirules.InputError, match="not in ACO text"):
+        verirules.discover(DATA.parent.parent / "examples" / "aco_booleans.aco", rules=[])
+
+
+def test_the_harvest_has_literals_sizes_and_known_bits(tmp_path):
+    body = "32 %6 = load_const (0x00000003); 32 %7 = ishl %1, %6; 32 %8 = iand %6, %7; @store (%8)"
+    (sample,) = corpus_of(tmp_path, body).samples
+    assert {as_written(tree) for tree in harvested(sample.settled)} == {
+        ("ishl", "a@32", 3),
+        ("iand", "a@32", 3),
+        ("iand", "a@32(is_unsigned_multiple_of_8)", 3),
+        ("iand", ("ishl", "a@32", 3), 3),
+    }
+
+
+def test_both_zeros_are_harvested_apart(tmp_path):
+    bodies = [f"32 %6 = load_const ({x:#010x}); 32 %7 = fadd %1, %6; @store (%7)" for x in (0, 1 << 31)]
+    functions = [x for sample in corpus_of(tmp_path, *bodies).samples for x in sample.settled]
+    assert sorted(repr(as_written(tree)[2]) for tree in harvested(functions)) == ["-0.0", "0.0"]
+
+
+DE_MORGAN = "(('iand', ('inot', a), ('inot', b)), ('inot', ('ior', a, b)))"
+BOTH_FALSE = "32 %6 = inot %1; 32 %7 = inot %2; 32 %8 = iand %6, %7; @store (%8)"
+
+
+def adopted(corpus, text):
+    selection = Selection(corpus)
+    selection.offer([], *rules_of(text))
+    return {rule.text: gain.instructions for rule, gain in selection.gains.items()}
+
+
+def test_a_rule_spares_the_shaders_that_it_would_hurt(tmp_path):
+    corpus = corpus_of(tmp_path, BOTH_FALSE, BOTH_FALSE + "; @store (%6); @store (%7)")
+    ((text, gain),) = adopted(corpus, DE_MORGAN).items()
+    assert ("is_used_once" in text, gain) == (True, 1)
+
+
+def test_a_rule_that_the_given_ones_undo_is_dropped(tmp_path):
+    back = "(('inot', ('ior', a, b)), ('iand', ('inot', a), ('inot', b)))"
+    assert adopted(corpus_of(tmp_path, BOTH_FALSE, given=[back]), DE_MORGAN) == {}
+
+
+def test_a_rule_is_switched_off_where_it_would_undo_a_lowering():
+    back = "(('inot', ('ior', a, b)), ('iand', ('inot', a), ('inot', b)), 'options->lower_nor')"
+    given = GivenRules(verirules.Optimizer(rules_of(back)), {})
+    (kept,) = given.without_loops(rules_of(DE_MORGAN)).values()
+    assert kept.condition == "!options->lower_nor"
+
+
+def test_what_a_skipped_rule_would_do_is_not_missing(tmp_path):
+    corpus = corpus_of(tmp_path, BOTH_FALSE, given=["(('fneg', ('fneg', a)), a)", "(('fadd', a, 0.0), a)"])
+    given = GivenRules(corpus.optimizer, {})
+    assert given.derive(*rules_of("(('fadd(nsz,is_only_used_as_float)', 'a@32', 0.0), a)"))
+    assert not given.derive(*rules_of(DE_MORGAN))
+
+
+def test_a_pattern_gets_a_replacement_unless_the_given_rules_derive_it():
+    pattern = "('iand', ('ior', a, b), a)"
+    (found,) = verirules.discover(expressions=[pattern], jobs=1).rules
+    assert str(found.rule.replace) == "a"
+    known = verirules.discover(expressions=[pattern], rules=[found.rule], jobs=1)
+    assert known.exit_status == 3
+    assert "derive" in known.notes[0]
+
+
+def test_a_files_name_stays_in_its_comment(tmp_path):
+    place = "a\nraise SystemExit\r\udc80.nir:1"
+    text = Discovery([FoundRule(*rules_of(DE_MORGAN), Measured(1, 1, place, 1, 1))]).text
+    (tmp_path / "new.py").write_text(text)
+    assert [rule.text for rule in verirules.load(tmp_path / "new.py")] == [rules_of(DE_MORGAN)[0].text]
+
+
+def test_mesas_generator_accepts_the_file(tmp_path, mesa, monkeypatch):
+    pytest.importorskip("mako", reason="Mesa's generator needs Mako")
+    rule = "('iand', ('ushr', 'a@32', 8), 0xffffff), ('ushr', a, 8)"
+    (tmp_path / "new.py").write_text(verirules.discover(expressions=[rule], jobs=1).text)
+    monkeypatch.syspath_prepend(mesa / "src/compiler/nir")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    rules = runpy.run_path(tmp_path / "new.py")["optimizations"]
+    assert "nir_op_iand" in __import__("nir_algebraic").AlgebraicPass("found", rules).render()
