@@ -3,6 +3,9 @@
 from support.shader_tools import built_in, nir, optimizer_for, stored
 
 import verirules
+from verirules.lint.patterns import Pattern
+from verirules.lint.seeds import Seed, variants
+from verirules.lint.trial import Trial
 
 ONE_LESS = "32 %6 = ineg %1; 32 %7 = inot %6; @store (%7)"
 
@@ -65,3 +68,13 @@ def test_a_plain_list_joins_mesas_pass(tmp_path):
     body = """32 %6 = load_const (0xffffffff); 32 %7 = load_const (0x00000001)
         32 %8 = ixor %1, %6; 32 %9 = iadd %8, %7; @store (%9)"""
     assert stored(verirules.optimize(nir(body), rules).data) == ["ineg(a)"]
+
+
+def test_mesas_open_coded_bit_reversals_become_one_instruction(mesa):
+    rules = verirules.load(mesa / "src/compiler/nir/nir_opt_algebraic.py")
+    trial = Trial([Pattern(rule) for rule in rules if rule.pass_name == "nir_opt_algebraic"])
+    reversals = [pattern for rule, pattern in trial.patterns.items() if rule.line in (3334, 3335, 3336)]
+    seeds = [Seed(pattern, *next(variants(pattern))) for pattern in reversals]
+    for seed in seeds:
+        trial.run(seed, frozenset())
+    assert [seed.text for seed in seeds] == ["bitfield_reverse(x@32)"] * 3

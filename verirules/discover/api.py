@@ -70,7 +70,7 @@ def _delivered(corpus: Corpus, given: GivenRules, gains: Mapping[Rule, Gain], ef
     guarded = given.without_loops(sorted(gains, key=gains.__getitem__, reverse=True))
     proved = _proved(list(guarded.values()), effort)
     additions: Additions = {}
-    gain_of = {}
+    gain_of: dict[Rule, Gain] = {}
     for rule, form in guarded.items():
         additions |= proved.get(form, {})
         gain_of |= dict.fromkeys(proved.get(form, ()), gains[rule])
@@ -126,7 +126,7 @@ def discover(
     Settings.checked(None, None, timeout)
     files = list(dict.fromkeys(file for path in shaders for file in shader_files(Path(path), _SUFFIXES)))
     effort = Effort(jobs=jobs, timeout=timeout, cache=cache)
-    prover = partial(find_proofs, progress=progress, **effort)
+    prover = partial(find_proofs, jobs=jobs, timeout=timeout, cache=cache, progress=progress)
     optimizer = Optimizer(rules, options=options, prover=prover)
     given = GivenRules(optimizer, options or {})
     meaning = release_named(release) if release or not optimizer.rules else optimizer.rules[0].release

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..ir.flags import PINNED
 from ..ir.program import COPIES, FIXED, IDENTITY, PHI, Block, Function, Instruction, move, pick
 from ..rules.pattern import Rule
+from .dead_code import remove, remove_dead
 from .folding import fold, fold_select
 from .lanes import split_lanes
 from .replacement import build_replacement, unattached
@@ -40,28 +41,6 @@ class CycleError(RewriteError):
         self.rules = rules
 
 
-def remove_dead(function: Function) -> None:
-    """Drop all that nothing fixed depends on, cycles of phis included."""
-    live = {x for x in function.instructions() if x.op in FIXED}
-    for block in function.blocks:
-        if not block.is_reachable:
-            live.update(block.instructions)
-    stack = list(live)
-    while stack:
-        for operand in stack.pop().operands:
-            if operand not in live:
-                live.add(operand)
-                stack.append(operand)
-    for block in function.order:
-        if live.issuperset(block.instructions):
-            continue
-        for instruction in block.instructions:
-            if instruction.block and instruction not in live:
-                function.changed |= instruction.opcode is not None and instruction.op not in COPIES
-                instruction.detach()
-        block.instructions = [instruction for instruction in block.instructions if instruction.block]
-
-
 class Rewriter:
     def __init__(self, function: Function, book: Rulebook, observers: Sequence[Observer] = ()) -> None:
         self.function = function
@@ -74,7 +53,7 @@ class Rewriter:
         self._untidy: set[Block] = set(function.order)  # those with work for a sweep
         self._sweep = 0
         self._swept: Block | None = None  # where the sweep is
-        self._reach = _REACH
+        self._reach = 1  # of the marks that a change leaves; between rounds `_affected` looks further
         self._budget = 0
 
     def run(self, endless_rounds: bool = False) -> None:
@@ -92,8 +71,7 @@ class Rewriter:
         remove_dead(self.function)
 
     def _run_pass(self, rules: Pass, endless_rounds: bool) -> None:
-        self._reach = max(_REACH, rules.depth)
-        roots = rules.by_op
+        self._reach, reach, roots = 1, max(_REACH, rules.depth), rules.by_op
         waiting = [x for block in self.function.order for x in block.instructions if x.op in roots]
         reserve = -1 if endless_rounds else self._budget - self._budget // _SHARE_OF_ROUNDS
         for _ in range(self._budget if endless_rounds else MAX_ROUNDS):
@@ -102,7 +80,11 @@ class Rewriter:
                 break
             if not self._untidy:
                 return
-            waiting = self._run_sweep(None)
+            waiting = self._affected(self._run_sweep(None), reach)
+        self._reach = reach
+        for block in self._untidy:
+            for instruction in block.instructions:
+                instruction.pending = instruction.pending and reach
         for instruction in waiting:
             self._revisit(instruction, 1)
         for _ in range(MAX_SWEEPS):
@@ -112,6 +94,17 @@ class Rewriter:
         if repeated := [rule for rule, count in Counter(self._recent).items() if count > 1]:
             raise CycleError(self.function, repeated)
 
+    def _affected(self, changed: list[Instruction], reach: int) -> list[Instruction]:
+        """These and so many levels of their users, in the order of the program."""
+        found = level = set(changed)
+        for _ in range(reach - 1):
+            level = {user for value in level if value.opcode for user in value.users} - found
+            found |= level
+        blocks = {instruction.block for instruction in found}
+        return [
+            x for block in self.function.order if block in blocks for x in block.instructions if x in found
+        ]
+
     def _run_round(self, waiting: list[Instruction], rules: Pass, reserve: int) -> list[Instruction]:
         """Match from last to first, and then the users of what changed. Returns what it had no budget for.
 
@@ -120,7 +113,7 @@ class Rewriter:
         queue, roots = deque(reversed(waiting)), rules.by_op
         while queue:
             root = queue.popleft()
-            if root.block and root.op in roots and (found := self._first_match(root, rules)):
+            if root.op in roots and root.block and (found := self._first_match(root, rules)):
                 value, match = found
                 queue += [user for user in root.users if user.block and user.block.is_reachable]
                 self._untidy.add(root.block)
@@ -138,16 +131,16 @@ class Rewriter:
                 continue
             self._untidy.remove(block)
             self._swept = block
-            kept, stack = [], block.instructions[::-1]
-            while stack:
-                instruction = stack.pop()
+            kept: list[Instruction] = []
+            for instruction in block.instructions:
                 if instruction.block is None:
-                    stack += reversed(self._successors.pop(instruction, ()))
+                    if instruction in self._successors:
+                        self._settle(self._successors.pop(instruction), rules, kept, visited)
                     continue
                 if instruction.pending:
                     new = self._visit(instruction, block, rules)
                     if new is not None:
-                        stack += reversed(new)
+                        self._settle(new, rules, kept, visited)
                         continue
                     visited.append(instruction)
                 instruction.seen = sweep
@@ -155,6 +148,26 @@ class Rewriter:
             block.instructions = kept
         self._swept = None
         return visited
+
+    def _settle(
+        self,
+        new: Sequence[Instruction],
+        rules: Pass | None,
+        kept: list[Instruction],
+        visited: list[Instruction],
+    ) -> None:
+        """Visit new instructions, and add to both lists those that stay."""
+        stack = list(reversed(new))
+        while stack:
+            instruction = stack.pop()
+            if instruction.block is None:
+                stack += reversed(self._successors.pop(instruction, ()))
+            elif (newer := self._visit(instruction, instruction.block, rules)) is not None:
+                stack += reversed(newer)
+            else:
+                instruction.seen = self._sweep
+                kept.append(instruction)
+                visited.append(instruction)
 
     def _visit(self, root: Instruction, block: Block, rules: Pass | None) -> Sequence[Instruction] | None:
         """None if the instruction stays; otherwise the new instructions that take its place."""
@@ -190,7 +203,7 @@ class Rewriter:
 
     def _revisit(self, instruction: Instruction, reach: int) -> None:
         block = instruction.block
-        if instruction.pending < reach and block and block.is_reachable and instruction.op not in FIXED:
+        if instruction.pending < reach and instruction.op not in FIXED and block and block.is_reachable:
             instruction.pending = reach
             if block is not self._swept or instruction.seen == self._sweep:
                 self._untidy.add(block)
@@ -210,9 +223,8 @@ class Rewriter:
                 break
         if operands[0].value and (folded := fold(root, self.function.controls, self.book.strict)):
             return folded
-        if "bcsel" in (operands[0].op, operands[-1].op) and (
-            folded := fold_select(root, self.function, self.book.strict)
-        ):
+        has_select = operands[0].op == "bcsel" or operands[-1].op == "bcsel"
+        if has_select and (folded := fold_select(root, self.function, self.book.strict)):
             return folded
         swizzles = root.swizzles
         if root.op in COPIES and operands.count(operands[0]) == len(operands):
@@ -274,10 +286,9 @@ class Rewriter:
             if value.block is None or value.op in FIXED:
                 continue
             if not value.users:
-                self.function.changed |= value.opcode is not None and value.op not in COPIES
-                value.detach()
+                remove(value, self.function)
                 stack += value.operands
             elif value.opcode and len(value.users) <= _FEW_USERS:
                 self._revisit(value, 1)
                 if len(value.users) == 1:
-                    self._revisit(next(iter(value.users)), self._reach - 1)
+                    self._revisit(next(iter(value.users)), max(self._reach - 1, 1))
