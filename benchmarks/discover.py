@@ -18,6 +18,7 @@ from tabulate import tabulate
 import verirules
 from verirules.discover.corpus import Additions, Corpus, Lineup
 from verirules.discover.results import Discovery
+from verirules.discover.rounds import kind_of
 from verirules.report.statistics import summary
 from verirules.run.ledger import find_proofs
 
@@ -110,7 +111,9 @@ def main() -> None:
     )
     end = os.times()
     arguments.output.write_text(discovery.text)
-    print(f"{len(discovery.rules)} rules from {discovery.searched:,} of {discovery.patterns:,} patterns")
+    kinds = {kind_of(found.rule) for found in discovery.rules}
+    print(f"{len(discovery.rules)} rules, of which {len(kinds)} differ in more than literals")
+    print(f"{discovery.searched:,} of {discovery.patterns:,} patterns searched")
     print(f"{end.elapsed - start.elapsed:.0f} s, and {sum(end[:4]) - sum(start[:4]):.0f} s of CPU\n")
     print(summary(discovery.shaders), end="\n\n", flush=True)
     optimizer = verirules.Optimizer(rules, options=LAVAPIPE)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..ir.formats import MAX_FILE_BYTES, read_document
-from ..ir.program import Document, FloatControls, Function, Instruction, Target
+from ..ir.program import Document, FloatControls, Function, Instruction, Target, constant
 from ..opcodes.scalar import SCALAR
 from ..opcodes.table import OPCODES
 from ..optimizer.api import Firing, Optimizer, ShaderResult, tracer
@@ -54,6 +54,23 @@ def _keep_place(old: Instruction, new: Instruction, match: Match | None) -> None
     for instruction in (new, *new.operands):
         if instruction.opcode and instruction.origin is None:
             instruction.origin = old.origin
+
+
+def _share_constants(function: Function) -> None:
+    """Give each scalar constant one instruction, so that equal lanes of different vectors match alike."""
+    shared: dict[tuple[int, int], Instruction] = {}
+    entry = function.blocks[0]
+    for user in [x for block in function.order for x in block.instructions if x.opcode]:
+        operands, swizzles = list(user.operands), list(user.swizzles)
+        for index, (operand, read) in enumerate(zip(user.operands, user.swizzles, strict=True)):
+            if operand.value and len(read) == 1:
+                key = operand.size, operand.value[read[0]]
+                if key not in shared:
+                    shared[key] = constant(operand.size, key[1:])
+                operands[index], swizzles[index] = shared[key], (0,)
+        user.set_operands(operands)
+        user.swizzles = swizzles
+    entry.prepend(list(shared.values()))
 
 
 def _run(function: Function, book: Rulebook, passes: Sequence[Pass], *observers: Observer) -> Counter[Rule]:
@@ -163,6 +180,7 @@ class Corpus:
                     raise InputError(f"{path}: rules are discovered in NIR and SPIR-V, not in ACO text")
                 function.target = Target()
                 _run(function, self.optimizer.rulebook(function.controls), [_Scalarizing()], _keep_place)
+                _share_constants(function)
             settled = list(map(cloned, shader.functions))
             for function in settled:
                 self._given.rewrite(function, late=False)

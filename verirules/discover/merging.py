@@ -1,30 +1,37 @@
 """How new rules get on with the given ones: what those lower, what they derive, and loops."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 
-from ..ir.program import FloatControls
+from ..ir.program import FloatControls, Instruction
 from ..lint.loops import loop_faults
 from ..lint.passes import Passes
 from ..lint.patterns import Pattern
 from ..lint.relowering import takes_every_use
 from ..lint.seeds import Seed, variants
 from ..lint.trial import Trial
+from ..opcodes.context import FloatMode
 from ..optimizer.api import Optimizer
 from ..optimizer.cost import measure
+from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
 from ..optimizer.pass_order import PassOrder
-from ..rules.pattern import Rule
+from ..rules.pattern import Rule, expressions, occurrences
+from ..semantics.guarantees import assumed
 from ..synthesis.cost import Prices
 from ..synthesis.vocabulary import PORTABLE, stem_of
+from ..terms.formats import FORMATS
+from .generalize.parts import prices_of
 
-_FUSED = frozenset({"ffma", "fmad", "flrp"})  # whether to fuse is a back end's choice
+_FUSED = frozenset({"ffma", "ffma_weak", "fmad", "flrp"})  # whether to fuse is a back end's choice
 _MOST_GUARDS = 3
 
 
 def _negated(condition: str) -> str:
-    if re.fullmatch(r"!?[\w>.-]+", condition):
+    if re.fullmatch(r"!?[\w>.-]+|!\([^()]*\)", condition):
         return condition[1:] if condition.startswith("!") else f"!{condition}"
     return f"!({condition})"
 
@@ -32,6 +39,19 @@ def _negated(condition: str) -> str:
 def _guarded(rule: Rule, against: str) -> Rule:
     own = [] if rule.condition == "true" else [rule.condition]
     return replace(rule, condition=" && ".join([*own, _negated(against)]))
+
+
+class _FastMathRanges(FloatRanges):
+    """Mesa takes an operand to be finite if its reader's flags say that it need not be handled otherwise."""
+
+    def classes(self, value: Instruction, lane: int, depth: int = DEPTH) -> int:
+        found, form = super().classes(value, lane, depth), FORMATS[value.size]
+        special = [NAN, *(class_of(form.encode(end), value.size) for end in (-inf, inf))]
+        return found if value.value else found & ~sum(1 << index for index in special)
+
+
+def _tests_range(rule: Rule) -> bool:
+    return any(assumed(rule, variable).is_range for variable in occurrences(rule.search))
 
 
 class GivenRules:
@@ -56,24 +76,33 @@ class GivenRules:
 
     @cached_property
     def _trial(self) -> Trial:
-        return Trial(self._patterns)
+        return Trial(self._patterns, _FastMathRanges(FloatMode()))
 
-    @property
+    @cached_property
     def usable_opcodes(self) -> frozenset[str]:
         """Those that a replacement may bring in."""
         lowerings = (x for x in self._rules if takes_every_use(x) and self._is_on(x))
         unsized = (x.search for x in lowerings if "@" not in str(x.search))
         return PORTABLE - _FUSED - {x.opcode for x in unsized if stem_of(x.opcode) == x.opcode}
 
+    def admit(self, rule: Rule) -> bool:
+        """Whether the replacement neither fuses nor brings in an opcode that they lower."""
+        prices = prices_of(rule)
+        searched, built = (
+            Counter(stem_of(x.opcode) for x in expressions(side) if not prices.folds(x))
+            for side in (rule.search, rule.replace)
+        )
+        return all(op in self.usable_opcodes for op in built - searched)
+
     def derive(self, rule: Rule, by_any_rule: bool = False) -> bool:
-        """Whether they make the search as cheap, by way of a skipped rule. Measuring shows the others."""
+        """Whether they make the search as cheap, with a rule that Mesa applies more freely."""
         pattern = Pattern(rule)
         for sizing, lanes, flags in list(variants(pattern))[:1]:
             seed = Seed(pattern, sizing, lanes, flags)
             skipped = {x.content for x in self._optimizer.skipped}
             before, prices = measure([seed.function]), Prices(rule, sizing)
             fired = self._trial.run(seed, self._choice).fired
-            if any(by_any_rule or x.content in skipped for x in fired):
+            if any(by_any_rule or x.content in skipped or _tests_range(x) for x in fired):
                 saved = before.cost - measure([seed.function]).cost
                 return saved >= prices[rule.search].cost - prices[rule.replace].cost
         return False

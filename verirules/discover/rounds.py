@@ -17,7 +17,7 @@ _FIRST_ROUND, _LARGEST_ROUND = 250, 2000  # patterns
 _SHARE_OF_SEARCH = 0.6  # of the time that is left; the rest is for what the search finds
 
 
-def _kind(rule: Rule) -> str:
+def kind_of(rule: Rule) -> str:
     """The same for rules that differ only in literals, and so are likely to have one general form."""
     return edited(rule, lambda node: replace(node, value=0) if isinstance(node, Constant) else node).text
 
@@ -45,7 +45,7 @@ class Rounds:
         self.searched.update(tree for pattern, tree in patterns.items() if pattern.syntax_error)
         for pattern, found in self._proposer.finds([x for x in patterns if not x.syntax_error], deadline):
             self.searched.add(patterns[pattern])
-            if found and not self._given.derive(found):
+            if found and self._given.admit(found) and not self._given.derive(found):
                 self._waiting[patterns[pattern]] = found
             step()
 
@@ -53,16 +53,19 @@ class Rounds:
         """One find of each kind. The others wait, and are dropped if their patterns go meanwhile."""
         self._waiting = {tree: self._waiting[tree] for tree in trees if tree in self._waiting}
         firsts: dict[str, Rule] = {}
+        taken = set()
         for rule in self._waiting.values():
-            firsts.setdefault(_kind(rule), rule)
-        taken = {rule.content for rule in firsts.values()}
+            if kind_of(rule) not in firsts and rule.content not in taken and monotonic() < deadline:
+                taken.add(rule.content)
+                if self.selection.helps(rule):
+                    firsts[kind_of(rule)] = rule
         self._waiting = {tree: rule for tree, rule in self._waiting.items() if rule.content not in taken}
         forms = self._proposer.general_forms(list(firsts.values()), (monotonic() + deadline) / 2)
         for rule in firsts.values():
             if monotonic() > deadline:
                 return
             if rule in forms:
-                self.selection.offer(forms[rule], rule)
+                self.selection.offer(list(filter(self._given.admit, forms[rule])), rule)
 
     def run(self, deadline: float, most: int | None, step: Callable[[], None]) -> None:
         """Until the deadline, or until `most` patterns or all of them have been searched."""

@@ -62,33 +62,44 @@ class Selection:
         self.gains: dict[Rule, Gain] = {}  # each on top of those before it
         self.changed: set[Sample] = set(corpus.samples)  # the caller clears it
 
+    def _sizes_with(self, added: Additions) -> dict[Sample, Size] | None:
+        """Of the shaders that the rule matches. None if it never settles."""
+        optimizer = self._corpus.optimizer
+        lineup = Lineup(optimizer, self._additions | added)
+        matched = filter(Lineup(optimizer, added).matches, self._corpus.samples)
+        try:
+            return {sample: lineup.size_after(sample.settled) for sample in matched}
+        except CycleError:
+            return None
+
+    def helps(self, rule: Rule) -> bool:
+        """Whether it makes any shader smaller. To ask takes far less time than to generalize it."""
+        sizes = self._sizes_with(_on_trial(next(_use_variants(rule)))) or {}
+        return any(is_hurt(size, sample.size) for sample, size in sizes.items())
+
     def _adopt(self, rule: Rule) -> bool | None:
         """None if it hurts a shader, or never settles."""
         if rule.content in self._tried:
             return False
         self._tried.add(rule.content)
-        optimizer, added = self._corpus.optimizer, _on_trial(rule)
-        lineup, sizes = Lineup(optimizer, self._additions | added), {}
-        for sample in filter(Lineup(optimizer, added).matches, self._corpus.samples):
-            try:
-                sizes[sample] = lineup.size_after(sample.settled)
-            except CycleError:
-                return None
-            if is_hurt(sample.size, sizes[sample]):
-                return None
+        added = _on_trial(rule)
+        sizes = self._sizes_with(added)
+        if sizes is None or any(is_hurt(sample.size, size) for sample, size in sizes.items()):
+            return None
         gain = Gain(
             sum(sample.size.instructions - size.instructions for sample, size in sizes.items()),
             sum(sample.size.cost - size.cost for sample, size in sizes.items()),
         )
         if not any(gain):
             return False
+        self._additions |= added
+        lineup = Lineup(self._corpus.optimizer, self._additions)
         for sample, size in sizes.items():
             for function in sample.settled:
                 lineup.rewrite(function, late=False)
             sample.size = size
             sample.index()
         self.changed.update(sizes)
-        self._additions |= added
         self.gains[rule] = gain
         return True
 

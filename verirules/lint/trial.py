@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..ir.program import FloatControls, Instruction
+from ..optimizer.float_ranges import FloatRanges
 from ..optimizer.options import Options
 from ..optimizer.rewriter import CycleError, Rewriter
 from ..optimizer.rulebook import Match, Pass, Rewrite, Rulebook
@@ -57,10 +58,11 @@ class TrialRun:
 
 
 class Trial:
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, patterns: Sequence[Pattern], ranges: FloatRanges | None = None) -> None:
         self.patterns = {pattern.rule: pattern for pattern in patterns}
         options = _EveryOption({}, ())
         self._book = Rulebook(list(self.patterns), options, FloatControls(), False, self._every_size)
+        self._book.ranges = ranges or self._book.ranges
         self._pass = _SwitchedPass(self._book.passes[0] if self._book.passes else Pass([]))
         self._book.passes = [self._pass]
         self._known: set[tuple[frozenset[Rule], OptionSet]] = set()
