@@ -38,3 +38,17 @@ for width in (8, 16):
 # A mask that keeps all that a shift has left.
 for count in (16, 24, 28, 31):
     optimizations.append((("iand", ("ushr", "a@32", count), 0xFFFFFFFF >> count), ("ushr", a, count)))
+
+# A shift reads only the low bits of its count.
+for shift in ("ishl", "ishr", "ushr"):
+    optimizations.append(((shift, "a@32", ("iand", b, 63)), (shift, a, b)))
+
+# A field that is moved down, masked and moved up again needs one shift.
+down, up = ("iand", b, 31), ("iand", "d", 31)
+moved = ("bcsel", ("ult", down, up), ("ishl", a, ("isub", up, down)), ("ushr", a, ("isub", down, up)))
+optimizations.append(
+    (
+        ("ishl", ("iand(is_used_once)", ("ushr(is_used_once)", "a@32", "#b"), "#c"), "#d"),
+        ("iand", moved, ("ishl", ("iand", c, ("ushr", -1, b)), "d")),
+    )
+)

@@ -13,6 +13,7 @@ optimizations = [
     (("imul", ("ishl(is_used_once)", a, "#b"), "#c"), ("imul", a, ("ishl", c, b))),
     (("ishl", ("imul(is_used_once)", a, "#b"), "#c"), ("imul", a, ("ishl", b, c))),
     (("imul", ("b2i(is_used_once)", "a@1"), b), ("bcsel", a, b, 0)),
+    (("fdiv(nnan)", a, a), 1.0),
     (("~fdiv", 1.0, ("fsqrt", a)), ("frsq", a)),
     (("~frcp", ("fsqrt", a)), ("frsq", a)),
     (("~fdiv", a, ("fsqrt(is_used_once)", b)), ("fmul", a, ("frsq", b))),
