@@ -131,7 +131,7 @@ def test_every_legal_layout_gives_the_same_result(device, seed):
         lines = layout(lines, generator)
     laid_out = assembled("\n".join(lines))
     validated(laid_out)
-    plain, result = (built_in(strict=True).run(data) for data in (module, laid_out))
+    plain, result = (built_in(strict=True, check=False).run(data) for data in (module, laid_out))
     validated(result.data)
     assert not result.notes
     assert result.shaders[0].before == plain.shaders[0].before
