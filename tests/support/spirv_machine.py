@@ -231,11 +231,16 @@ class Machine:
                     return [a if defined(condition) else b for condition, a, b in zip(*read, strict=True)]
                 return read[1] if defined(read[0]) else read[2]
             case "Dot":
+                return dot(*read, self.scalar(type_id)[1])
+            case "Transpose":
+                return transposed(read[0])
+            case "VectorTimesMatrix":
+                return [dot(read[0], column, self.scalar(type_id)[1]) for column in read[1]]
+            case "MatrixTimesVector":
+                return [dot(row, read[1], self.scalar(type_id)[1]) for row in transposed(read[0])]
+            case "MatrixTimesMatrix":
                 size = self.scalar(type_id)[1]
-                products = (
-                    number(defined(a), size) * number(defined(b), size) for a, b in zip(*read, strict=True)
-                )
-                return bits_of(sum(products), size)
+                return [[dot(row, column, size) for row in transposed(read[0])] for column in read[1]]
             case "Bitcast":
                 given, size = self.scalar(self.type_of[names[0]])[1], self.scalar(type_id)[1]
                 lanes = read[0] if isinstance(read[0], list) else [read[0]]
@@ -298,6 +303,15 @@ def defined(value):
     if value is None:
         raise UndecidedError
     return [defined(part) for part in value] if isinstance(value, list) else value
+
+
+def dot(left, right, size):
+    pairs = zip(defined(left), defined(right), strict=True)
+    return bits_of(sum(number(a, size) * number(b, size) for a, b in pairs), size)
+
+
+def transposed(columns):
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def inserted(whole, path, part):
