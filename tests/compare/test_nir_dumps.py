@@ -146,6 +146,15 @@ def test_the_same_behaviour_in_another_form_is_proved(before, after):
     assert verdict(shader(before), shader(after)) == "proved"
 
 
+def test_a_cast_to_the_type_that_a_pointer_has_changes_nothing():
+    def through(kind):
+        cast = f"32 %8 = deref_cast ({kind} *)%7 (ssbo {kind})  (ptr_stride=0, align_mul=4, align_offset=0)"
+        return shader(MEMBER.replace("@store_deref (%7", f"{cast}; @store_deref (%8"))
+
+    assert verdict(through("uint"), shader(MEMBER)) == "proved"
+    assert verdict(through("float"), shader(MEMBER)) != "proved"
+
+
 def test_a_local_that_is_passed_to_a_call_stays_in_memory():
     opening = "32 %5 = deref_var &b (function_temp uint); @store_deref (%5, %1) (wrmask=x); call helper %5;"
     assert verdict(shader(opening + loaded("@load_deref (%5)")), shader(opening + store("%1"))) != "proved"

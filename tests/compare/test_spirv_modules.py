@@ -116,6 +116,18 @@ def test_another_input_or_a_lost_store_is_refuted(after):
     assert verdict(main("a = pair.x; b = pair.y; f = tan(turn[0].x);"), main(after)) == "refuted"
 
 
+@pytest.mark.parametrize("length", [100, 300], ids=["scalars", "one handle"])
+def test_a_large_table_is_compared_by_what_it_holds(length):
+    def with_last(number):
+        values = ", ".join(f"{x}u" for x in [*range(length - 1), number])
+        table = f"const uint TABLE[] = uint[]({values}); uint at(uint i) {{ return TABLE[i]; }}"
+        return compiled(f"{SOURCE}{table} void main() {{ a = at(a) + at(b); }}")
+
+    inlined = run_tool("spirv-opt", "-O", "IN", "-o", "OUT", data=with_last(1))
+    assert verdict(with_last(1), inlined) == "proved"
+    assert verdict(with_last(2), inlined, timeout=0.3) != "proved"
+
+
 def test_a_difference_that_vulkan_allows_is_no_alarm():
     before, after = main("a = f == f ? 1u : 0u;"), main("a = 1u;")
     (step,) = verirules.compare(before, after).steps
