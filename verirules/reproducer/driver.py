@@ -25,7 +25,7 @@ def _binding() -> Any:
     try:
         import vulkan
     except ImportError:
-        raise InputError("running a shader needs the extra: pip install 'verirules[vulkan]'") from None
+        raise InputError("running a shader needs the vulkan extra: pip install vulkan") from None
     except OSError:
         raise InputError("running a shader needs the Vulkan loader, which is not installed") from None
     return vulkan
