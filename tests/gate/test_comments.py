@@ -40,6 +40,9 @@ def reported(report):
         ([f"{WRONG},  {ACCEPT}", f"{ZERO_SIGN},"], 1, [4]),
         (["(('iadd', a, 1),", f" a),  {ACCEPT}", f"{ZERO_SIGN},"], 1, [3, 4, 5]),
         ([ACCEPT, "", f"{WRONG},"], 1, [3, 5]),
+        ([f"# {ZERO_SIGN},  {ACCEPT}", f"{WRONG},"], 1, [3, 4]),
+        ([f"*list(),  {ACCEPT}", f"{WRONG},"], 1, [3, 4]),
+        ([f"*[  {ACCEPT}", f"{WRONG}],"], 0, []),
         ([f"(('iadd', a, 1), a, 'x /* {ACCEPT} */'),"], 1, [3]),
         # No reason; nothing to accept.
         (["# verirules: accept:  ", f"{WRONG},"], 1, [3, 4]),

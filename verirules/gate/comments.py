@@ -35,7 +35,7 @@ def misplaced_comments(chosen: Selection) -> Iterator[Fault]:
     attached = rules_by_comment(chosen.context)
     for file, rule in {rule.file: rule for rule in chosen.context}.items():
         if (path := source_path(file)) and Path(file) not in chosen.narrowed:
-            words = "it accepts nothing: it belongs on a rule's first line or the line above, once"
+            words = "it accepts nothing: it belongs on a rule's first line, or alone on the line above"
             for comment in accept_comments(path.read_bytes()):
                 if (file, comment) not in attached:
                     yield _fault(comment, rule, "warning", words)
