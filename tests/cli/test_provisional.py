@@ -4,9 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import pytest
+
+import verirules
+from verirules.cli import provisional
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 
@@ -44,3 +48,19 @@ def test_findings_come_before_the_end(project, run_cli):
     assert "rules.py:3" not in output
     assert "Interrupted, with 1 rule not checked." in output
     assert not os.path.exists("report.json")
+
+
+@pytest.mark.parametrize(("is_terminal", "count"), [(True, 30), (False, 10)])
+def test_a_log_gets_only_the_first_findings(capsys, monkeypatch, is_terminal, count):
+    rules = [verirules.parse(f"(('iadd', 'a@8', {n}), a)", None, n)[0] for n in range(1, 31)]
+    results = verirules.verify(rules, jobs=1).results
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setattr(provisional, "QUIET_SECONDS", 0)
+    with provisional.watched(with_findings=True) as callbacks:
+        for result in results:
+            callbacks["decided"](result)
+        for timer in (x for x in threading.enumerate() if isinstance(x, threading.Timer)):
+            timer.join()
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) == count
+    assert ("iadd(a@8, 30)" if is_terminal else "More findings follow") in lines[-1]

@@ -62,7 +62,7 @@ def test_a_long_report_is_shortened_and_names_every_error(project):
     project.rules(*(f"(('iadd@8', a, {n}), a)" for n in range(1, 81)))
     short = click.unstyle(render(review_rules("rules.py", jobs=1), "text"))
     whole = click.unstyle(render(review_rules("rules.py", jobs=1, severity="note"), "text"))
-    assert 280 < len(short.splitlines()) <= 300 and "--severity note" in short
+    assert 270 < len(short.splitlines()) <= 290 and "--severity note" in short
     assert short.count(": error: ") == whole.count(": error: ") == whole.count("  search ") == 80
     assert "shortened" not in whole
 

@@ -1,5 +1,6 @@
 """Findings on standard error, as they are found. The report on standard output is the same on every run."""
 
+import math
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -9,20 +10,25 @@ import click
 
 from ..prove.results import RuleResult
 from ..report.loops import origin_of
-from ..report.text import provisional_line
+from ..report.text import PROVISIONAL_LINES, provisional_line
 from ..run.verify import VerifyOptions
 from .options import progress_bar
 
 QUIET_SECONDS = 2.0  # a run that decides its rules sooner would only say everything twice
+_THE_REST = "More findings follow in the report."
 
 
 class _Announcer:
-    """Names each error and warning: of the rules that one loop makes, the first."""
+    """Names each error and warning: of the rules that one loop makes, the first.
+
+    A log will hold the report too, so it gets only the first few.
+    """
 
     def __init__(self, bar: Callable[[int, int], None] | None) -> None:
         self._bar = bar
         self._held: list[RuleResult] | None = []  # None once the quiet time is over
         self._places: set[object] = set()
+        self._limit = math.inf if sys.stderr.isatty() else PROVISIONAL_LINES
         self._lock = threading.Lock()
         self._timer = threading.Timer(QUIET_SECONDS, self._end_quiet)
         self._timer.daemon = True
@@ -57,8 +63,10 @@ class _Announcer:
         place = result.severity, origin_of(result.rule)
         if result.severity in ("error", "warning") and place not in self._places:
             self._places.add(place)
-            # Not `err=True`, which goes round the progress bar's stand-in for this stream.
-            click.echo(provisional_line(result), file=sys.stderr)
+            if len(self._places) <= self._limit:
+                line = provisional_line(result) if len(self._places) < self._limit else _THE_REST
+                # Not `err=True`, which goes round the progress bar's stand-in for this stream.
+                click.echo(line, file=sys.stderr)
 
 
 @contextmanager

@@ -98,7 +98,9 @@ def gist(result: RuleResult) -> list[str]:
     if result.verdict == "unsupported" and result.reason:
         return [result.reason]
     lines, shown = details(result, with_witness=False)[:1], shown_instance(result)
-    if result.verdict == "refuted" and shown and shown.holds_with:
+    if result.verdict == "refuted" and shown and shown.holds_for:
+        lines.append(f"right only for {shown.holds_for}")
+    elif result.verdict == "refuted" and shown and shown.holds_with:
         lines.append(f"holds with {', '.join(shown.holds_with)}")
     return lines
 

@@ -13,7 +13,8 @@ from ..rules.pattern import Rule
 from .findings import advice, counted, driver_lines, gist, printable, scope_lines
 from .groups import COMMENTS_TITLE, CauseGroup, Finding, cause_groups
 
-MAX_LINES = 300  # a longer report is shortened, unless a severity is named
+PROVISIONAL_LINES = 10  # that may come before the report in a log
+MAX_LINES = 300 - PROVISIONAL_LINES  # a longer report is shortened, unless a severity is named
 _ALWAYS_IN_FULL = 10  # findings
 _BRIEF_RULE = 80  # characters
 _BRIEF_DRIVERS = 3
