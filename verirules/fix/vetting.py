@@ -2,10 +2,8 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from ..gate.linting import runs_repeatedly
-from ..lint.loops import loop_faults
+from ..gate.linting import loops_from
 from ..lint.passes import Passes
-from ..lint.trial import Trial
 from ..opcodes.extensions import Extension
 from ..rules.pattern import Rule
 from ..rules.vocabulary import extended
@@ -16,14 +14,8 @@ from .trying import Attempt, meaning_of
 def _looping(rules: Sequence[Rule], asked: set[Hashable], effort: Effort) -> set[Hashable]:
     """Those of the asked rules that are part of a loop."""
     passes = Passes(extended(rules, [*map(Extension.read, effort.get("extensions", ()))]))
-    found: set[Hashable] = set()
-    for key, listed in passes.rules.items():
-        if not asked.isdisjoint(map(meaning_of, listed)):
-            patterns = passes.patterns(key)
-            own = [pattern for pattern in patterns if meaning_of(pattern.rule) in asked]
-            for fault in loop_faults(Trial(patterns), own, runs_repeatedly(key)):
-                found.update(map(meaning_of, (fault.rule, *fault.others)))
-    return found & asked
+    faults = loops_from(passes, lambda rule: meaning_of(rule) in asked)
+    return asked & {meaning_of(rule) for fault in faults for rule in (fault.rule, *fault.others)}
 
 
 def _changed(attempt: Attempt) -> set[Hashable]:

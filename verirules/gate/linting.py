@@ -1,7 +1,7 @@
 """Linting rule files."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
@@ -58,6 +58,15 @@ def runs_repeatedly(key: PassKey) -> bool:
     """Mesa repeats its core passes until nothing changes, and so does `optimize`. A driver may not."""
     path = source_path(key[0])
     return key[1].startswith("nir_opt_") or path is None or b"AlgebraicPass" not in path.read_bytes()
+
+
+def loops_from(passes: Passes, is_asked: Callable[[Rule], bool]) -> Iterator[Fault]:
+    """The loops that the asked rules lead into."""
+    for key, listed in passes.rules.items():
+        if any(map(is_asked, listed)):
+            patterns = passes.patterns(key)
+            asked = [pattern for pattern in patterns if is_asked(pattern.rule)]
+            yield from loop_faults(Trial(patterns), asked, runs_repeatedly(key))
 
 
 def _pass_faults(passes: Passes, key: PassKey, asked: list[Pattern]) -> Iterator[Fault]:

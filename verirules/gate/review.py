@@ -16,6 +16,7 @@ from ..remembered import code_version
 from ..rules.discovery import Candidate
 from ..rules.loading import COMMAND_LINE
 from ..rules.pattern import Rule
+from ..rules.vocabulary import extended
 from ..run.cache import Cache, rule_key
 from ..run.verify import Interrupted, VerifyOptions, verify
 from ..solve.budget import DEFAULT_TIMEOUT
@@ -91,6 +92,24 @@ def _add_repairs(review: Review, settings: VerifyOptions) -> None:
 
 def _described(rule: Rule) -> object:
     return rule_key(rule), rule.location, rule.column, rule.pass_name, rule.expected_to_fail
+
+
+def _drop_looping_repairs(review: Review, settings: VerifyOptions) -> None:
+    repaired = [result for result in review.results if result.proposals]
+    if not repaired:
+        return
+    extensions = [Extension.read(path) for path in settings.get("extensions", ())]
+    offered = [(_described(result.rule), result.repairs) for result in repaired]
+    neighbours = [_described(rule) for rule in review.context]
+    question = "loops", code_version(), offered, neighbours, [extension.digest for extension in extensions]
+    with closing(Cache(settings.get("cache", True))) as store:
+        if (looping := store.get_answer(question)) is None:
+            from .looping import looping_repairs
+
+            looping = looping_repairs(repaired, extended(review.context, extensions))
+            store.put_answer(question, looping)
+    for result, numbers in zip(repaired, looping, strict=True):
+        result.proposals = [repair for number, repair in enumerate(result.proposals) if number not in numbers]
 
 
 def _add_remarks(review: Review, settings: VerifyOptions) -> None:
@@ -184,6 +203,7 @@ def review_selection(
     try:
         if leaves_out:
             _add_repairs(review, settings)
+        _drop_looping_repairs(review, settings)
         _add_remarks(review, settings)
         reported = [result.rule for result in review.open_results if label_of(result)]
         review.reaches = reaches(reported, settings.get("cache", True))
