@@ -36,6 +36,9 @@ def assert_proved(repair, release):
         ("('unpack_32_2x16_split_y', ('pack_32_2x16', a))", "'a.x'", "a.y"),
         ("('~fmul', ('fmul', 'a@32', 3.0), 3.0)", "('fmul', a, 6.0)", "fmul(a, 9.0)"),
         ("('bcsel', a, ('iadd', b, 1), b)", "('iadd', b, ('b2i', b))", "iadd(b, b2i(a))"),
+        ("('ior', ('ishl', 'a@32', 8), ('ushr', a, 24))", "('uror', a, 8)", "uror(a, 24)"),
+        ("('ushr', ('ishl', a, 8), 8)", "a", "iand(a, ushr(-1, 8))"),
+        ("('idiv', ('imul(no_signed_wrap)', 'a@8', b), b)", "a", "bcsel(ine(b, 0), a, 0)"),
         # Two faults
         ("('fneg', ('fmin', 'a@16', b))", "('fmin', ('fneg', a), b)", "fmax(fneg(a), fneg(b))"),
         (
@@ -80,7 +83,33 @@ def test_replacement_is_mended_first(search, wrong, right):
             "26.2",
             "ieee",
             "(('inot', ('flt', 'a@16', b)), ('fge', a, b))",
-            "(('inot', ('flt(nnan)', 'a@16', 'b')), ('fge', 'a', 'b'))",
+            # Mesa lets is_a_number pass on an instruction that has nnan, so this matches more than the flag.
+            "(('inot', ('flt', 'a@16(is_a_number)', 'b(is_a_number)')), ('fge', 'a', 'b'))",
+        ),
+        (
+            "26.2",
+            "ieee",
+            "(('feq', ('fsat', 'a@16'), '#b'), ('feq', a, b))",
+            "(('feq', ('fsat', 'a@16'), '#b(is_gt_0_and_lt_1)'), ('feq', 'a', 'b'))",
+        ),
+        (  # is_odd with is_pos_power_of_two would leave only b = 1
+            "26.2",
+            "ieee",
+            "(('udiv', ('imul', 'a@8', '#b'), b), a)",
+            "(('udiv', ('imul(no_unsigned_wrap)', 'a@8', '#b(is_not_uint_zero)'), 'b'), 'a')",
+        ),
+        (  # the pairs of sizes at which the float has no fraction just below the least integer
+            "26.2",
+            "ieee",
+            "(('f2i', ('ftrunc', a)), ('f2i', a))",
+            "[((f'f2i{bits}', ('ftrunc', f'a@{bits2}')), (f'f2i{bits}', 'a')) for bits, bits2 in "
+            "((16, 16), (32, 16), (32, 32), (64, 16), (64, 32), (64, 64))]",
+        ),
+        (
+            "26.2",
+            "ieee",
+            "(('fdiv', 'a@32', 3.0), ('fmul', a, 0.333))",
+            f"(('~fdiv', 'a@32', 3.0), ('fmul', 'a', {1 / 3}))",
         ),
         (
             "22.0",
@@ -146,6 +175,8 @@ def test_repair_that_keeps_most_comes_first(release, mode, wrong, best):
         # No wrapping of -c would leave only c = 0.
         "(('bcsel', ('ieq', c, 0), 'a@32', ('ior', ('ishl', b, ('ineg', c)), ('ushr', a, c))), "
         "('shfr', b, a, c))",
+        # With a constant b, constant folding would take the conversion out of every match.
+        "(('u2u8', ('idiv', ('i2i32', 'a@8'), ('i2i32', 'b@8'))), ('idiv', a, b))",
         # Flags would leave instructions that the back end cannot compile.
         "(('ffloor@16', a), ('fsub', a, ('ffract', a)), 'options->lower_ffloor')",
     ],
@@ -188,6 +219,25 @@ def test_repair_that_repeats_another_rule_is_left_to_a_person():
     for context, unattended in ((rules, False), (rules[1:], True)):
         (result,) = verirules.verify(rules[1:], jobs=1, repairs=True, context=context).results
         assert [x.unattended for x in result.proposals if "relaxed" in x.text] == [unattended]
+
+
+def test_condition_that_makes_a_variable_a_constant_is_left_to_a_person():
+    (repair,) = repairs_of("(('umod', 'a@8', b), ('iand', a, ('iadd', b, -1)))")
+    assert "'#b(is_pos_power_of_two)'" in repair.text and not repair.unattended
+
+
+def test_no_condition_leaves_the_search_one_value():
+    repairs = repairs_of("(('fsat', ('fmax', 'a@16', '#b')), ('fsat', a))")
+    assert [x.text for x in repairs] == ["(('fsat', ('fmax', 'a@16', '#b(is_not_positive)')), ('fsat', 'a'))"]
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_repair_that_loops_with_another_rule_is_not_offered(cached):
+    wrong, back = "(('iadd', a, ('ineg', b)), ('iadd', a, b))", "(('isub', a, b), ('iadd', a, ('ineg', b)))"
+    for text, offered in ((f"[{wrong}]", True), (f"[{wrong}, {back}]", False)):
+        for _ in range(1 + cached):
+            review = verirules.review_rules(texts=[text], jobs=1, repairs=True, cache=cached)
+        assert any("('isub', 'a', 'b')" in x for x in review.results[0].repairs) == offered
 
 
 def test_python_text_reads_back():

@@ -25,7 +25,7 @@ from ..rules.pattern import (
 )
 from ..rules.sizes import Sizing
 from ..semantics.guarantees import float_nodes
-from ..synthesis.roles import counts_in
+from ..synthesis.roles import count_operands, counts_in
 from ..synthesis.vocabulary import PORTABLE, stem_of
 from ..synthesis.writing import instruction
 
@@ -43,6 +43,7 @@ _CONFUSED = [
     ("lt", "ge"),
     ("eq", "ne", "neu"),
 ]
+_DIVISIONS = ("idiv", "udiv", "imod", "umod", "irem")
 _MASKS = (1, 3, 7, 15, 31, 63, 0xFF, 0xFFFF, 0xFFFFFF, 0xFFFFFFFF)
 
 
@@ -74,6 +75,10 @@ def _with_opcode(rule: Rule, node: Expression, name: str) -> Expression:
     return replace(node, opcode=name, form=next(own, instruction(rule, name).form))
 
 
+def _literal_counts(side: Node) -> list[Constant]:
+    return [x for node in expressions(side) for x in count_operands(node) if isinstance(x, Constant)]
+
+
 class Corrections:
     """For one rule at one sizing."""
 
@@ -86,6 +91,7 @@ class Corrections:
         self._written = {x.opcode for x in expressions(rule.search) + expressions(rule.replace)}
         literals = (x.value for x in (*nodes(rule.search), *nodes(rule.replace)) if isinstance(x, Constant))
         self._literals = list({repr(value): value for value in literals}.values())
+        self._literal_counts = _literal_counts(rule.replace)
         # The constants that stand for the size plus some number.
         self.per_size: dict[Node, int] = {}
 
@@ -160,16 +166,8 @@ class Corrections:
         if node in self._floats and (isinstance(value, float) or value == 0):
             near = [*map(float, near), value * 2.0, value / 2, 0.0, -0.0, 1.0, -1.0]
             own: list[int | float] = [x for x in self._literals if isinstance(x, float)]
-            return near + own, [
-                2.0,
-                0.5,
-                -0.5,
-                -2.0,
-                math.inf,
-                -math.inf,
-                math.nan,
-                *(1 / x for x in own if x),
-            ]
+            reciprocals = [1 / x for x in own if x]
+            return near + own + reciprocals, [2.0, 0.5, -0.5, -2.0, math.inf, -math.inf, math.nan]
         own = [x for x in self._literals if type(x) is int]
         powers = [(1 << n) - less for n in range(7, size) for less in (0, 1)]
         wide = (x for x in (*near, value * 2, value // 2, 0, -1, 1, *own) if -(1 << 63) <= x < 1 << 64)
@@ -183,6 +181,8 @@ class Corrections:
             if isinstance(node, Variable):
                 yield from ((ANOTHER_OPERAND + 0.6, Constant(value)) for value in others)
             return
+        if node in self._literal_counts:  # Mesa wraps a count round, but nobody writes one that way
+            likely, others = ([x for x in values if x >= 0] for values in (likely, others))
         yield from ((SLIP, Constant(value)) for value in likely)
         yield from ((RARE_TOKEN, Constant(value)) for value in others)
         if self._bits and node not in self._floats:
@@ -214,7 +214,7 @@ class Corrections:
                 yield ANOTHER_OPERAND + _PER_SIZE, self._op(name, node, self._size_plus(-1, size))
             for name, number in product(("iadd", "umin", "imin", "imax", "ior"), (1, -1, 0, *own)):
                 yield further, self._op(name, node, number)
-            for name, number in product(("ishl", "ushr"), (1, 3, 4)):
+            for name, number in product(("ishl", "ushr"), (1, 2, 3, 4)):
                 yield further, self._op(name, node, number)
             yield from ((further, self._op(name, node, 0)) for name in ("extract_i8", "extract_i16"))
             yield further, self._op("ibitfield_extract", node, 0, 24)
@@ -222,7 +222,7 @@ class Corrections:
             ("iand", "ior", "ixor", "iadd", "isub", "imul", "ishl", "ushr"), self._variables
         ):
             yield further, self._op(name, node, other)
-        for count in self._counts if size > 1 else ():
+        for count in (*self._counts, *_literal_counts(self._rule.search)) if size > 1 else ():
             yield from ((further, self._op("iand", node, self._op(x, -1, count))) for x in ("ushr", "ishl"))
 
     @cached_property
@@ -258,6 +258,13 @@ class Corrections:
             guards.append(op("ieq", op("iand", x, y), y))
         return guards
 
+    def _guarded_against_zero(self, node: Node) -> Iterator[tuple[float, Node]]:
+        """A division by zero gives zero, and a test for that costs less than the division."""
+        search = self._rule.search
+        divisor = search.operands[1] if search.opcode in _DIVISIONS else None
+        if node is self._rule.replace and isinstance(divisor, Variable):
+            yield GUARD, self._op("bcsel", self._op("ine", Variable(divisor.name), 0), node, 0)
+
     def _guarded(self, node: Node) -> Iterator[tuple[float, Node]]:
         """The part as it is where the constants allow it, and something plain where they do not."""
         is_root = node is self._rule.replace
@@ -284,6 +291,7 @@ class Corrections:
             found.append(self._with_step(node))
             if farthest >= ANOTHER_OPERAND:
                 found += [self._with_rarer_step(node), self._with_operand(node), self._guarded(node)]
+                found.append(self._guarded_against_zero(node))
         return [
             Correction(distance, places, new)
             for part in found

@@ -21,6 +21,10 @@ _FLAG, _OUTSIDE_MODE, _INEXACT, _OTHER_SEARCH = 0.92, 0.9, 0.55, 0.3
 _SURE_CONDITION = 0.2  # below this, a condition is one guess among several
 
 
+def _constants(rule: Rule) -> set[str]:
+    return {node.name for node in occurrences(rule.search) if node.is_constant}
+
+
 class Restricting:
     """For a rule that fails in `mode`, and in no mode before it."""
 
@@ -73,7 +77,8 @@ class Restricting:
 
     def _conditions(self, rule: Rule) -> Iterator[Draft]:
         for found in weakest_conditions(rule, self._new_judge(), [self._mode]):
-            yield Draft((found.rule,), ("condition",), found.survives, found.survives < _SURE_CONDITION)
+            is_guess = found.survives < _SURE_CONDITION or _constants(found.rule) != _constants(rule)
+            yield Draft((found.rule,), ("condition",), found.survives, is_guess)
 
     def _conditions_with_flags(self) -> Iterator[Draft]:
         flagged = applied(self._rule, self._flags)
@@ -85,8 +90,6 @@ class Restricting:
 
     def _in_own_mode(self) -> list[Draft]:
         rule = self._rule
-        if rebuilds_search(rule) and not any(node.is_constant for node in occurrences(rule.search)):
-            return []  # it keeps the instruction, so it is there to change the result
         found = [
             *self._for_mode(rule, self._mode),
             *filter(None, [self._with_flags(Draft((rule,), (), 1.0))]),
@@ -101,7 +104,7 @@ class Restricting:
     def drafts(self) -> list[Draft]:
         """A lowering that a back end needs may not match less, except at sizes that another rule takes."""
         rule = self._rule
-        if rebuilds_search(rule) and not any(node.is_constant for node in occurrences(rule.search)):
+        if rebuilds_search(rule) and not _constants(rule):
             return []  # it keeps the instruction, so it is there to change the result
         found = [
             at_right_sizes(rule, self._new_judge(), self._elsewhere),

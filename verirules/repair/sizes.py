@@ -1,7 +1,7 @@
 """A rule kept to the sizes at which it holds: all of them, as one rule for each or by a `when` clause."""
 
-from collections.abc import Collection, Iterator
-from itertools import permutations
+from collections.abc import Collection
+from itertools import combinations
 from math import prod
 
 from ..rules.pattern import Rule, occurrences
@@ -14,7 +14,7 @@ from .draft import Draft
 from .purpose import Sizes, is_needed_lowering, sizes_of
 
 _SHARE = {1: 0.2, 8: 0.04, 16: 0.14, 32: 0.74, 64: 0.08}  # of the values in shaders, roughly
-_MAX_SIZINGS = 64
+_MAX_SIZINGS, _MAX_COPIES = 64, 8
 
 
 def _as_clause(rule: Rule, shape: Shape, group: int, sizes: list[int]) -> Rule | None:
@@ -28,13 +28,21 @@ def _as_clause(rule: Rule, shape: Shape, group: int, sizes: list[int]) -> Rule |
     return with_clause(rule, " && ".join(tests)) if tests else None
 
 
-def _choices(shape: Shape, free: list[int]) -> Iterator[tuple[int, dict[int, int]]]:
-    """One class to keep several sizes of, with no other class fixed, or one, or all."""
-    yield from ((group, {}) for group in free)
-    for group, other in permutations(free, 2):
-        yield from ((group, {other: size}) for size in shape.choices[other])
-    if len(free) > 2:
-        yield from ((group, {other: 32 for other in free if other != group}) for group in free)
+def _forms(rule: Rule, shape: Shape, free: list[int], right: list[Sizing], judge: Judge) -> tuple[Rule, ...]:
+    """Rules that match just the right sizings, with as few of the free classes fixed as can be."""
+    every = [instance.sizing.sizes for instance in counted_instances(rule)]
+    wanted = {sizing.sizes for sizing in right}
+    for groups in (x for count in range(1, len(free) + 1) for x in combinations(free, count)):
+        chosen = sorted({tuple(sizes[group] for group in groups) for sizes in wanted})
+        if all(sizes in wanted for sizes in every if tuple(sizes[group] for group in groups) in chosen):
+            break
+    columns = {group: sorted({sizes[group] for sizes in wanted}) for group in groups}
+    if len(varying := [group for group in groups if len(columns[group]) > 1]) == 1:
+        partly = with_sizes(rule, shape, {x: columns[x][0] for x in groups if x not in varying})
+        clause = _as_clause(partly, shape_of(partly), varying[0], columns[varying[0]])
+        if clause and judge.holds(clause):
+            return (clause,)
+    return tuple(with_sizes(rule, shape, dict(zip(groups, sizes, strict=True))) for sizes in chosen)
 
 
 def at_right_sizes(rule: Rule, judge: Judge, lowered_elsewhere: Collection[Sizes]) -> Draft | None:
@@ -47,34 +55,17 @@ def at_right_sizes(rule: Rule, judge: Judge, lowered_elsewhere: Collection[Sizes
     def weight(sizing: Sizing) -> float:
         return prod(_SHARE[sizing.sizes[group]] for group in free)
 
-    def is_needed(sizing: Sizing) -> bool:
-        return sizes_of(rule, sizing) not in lowered_elsewhere
-
     right = [
         x for x in sizings if judge.holds(with_sizes(rule, shape, {group: x.sizes[group] for group in free}))
     ]
-    best: tuple[float, int, dict[int, int], list[int], list[Sizing]] | None = None
-    for group, fixed in _choices(shape, free):
-        matched = [x for x in sizings if all(x.sizes[other] == size for other, size in fixed.items())]
-        wrong = {x.sizes[group] for x in matched if x not in right}
-        kept = [x for x in matched if x.sizes[group] not in wrong]
-        if kept and (best is None or sum(map(weight, kept)) > best[0]):
-            best = sum(map(weight, kept)), group, fixed, sorted({x.sizes[group] for x in kept}), kept
-    if best is None:
+    lost = [x for x in sizings if x not in right and sizes_of(rule, x) not in lowered_elsewhere]
+    if not right or (lost and is_needed_lowering(rule)):
         return None
-    _, group, fixed, sizes, kept = best
-    lost = [sizing for sizing in sizings if sizing not in kept and is_needed(sizing)]
-    if lost and is_needed_lowering(rule):
-        return None
-    forms = tuple(with_sizes(rule, shape, fixed | {group: size}) for size in sizes)
-    if len(sizes) > 1:
-        partly = with_sizes(rule, shape, fixed)
-        clause = _as_clause(partly, shape_of(partly), group, sizes)
-        forms = (clause,) if clause and judge.holds(clause) else forms
-    survives = 1 - sum(map(weight, lost)) / sum(map(weight, sizings))
+    forms = _forms(rule, shape, free, right, judge)
     if not all(map(judge.holds, forms)):
         return None
-    return Draft(forms, ("size",), 0.93 * survives, needs_review=survives < 0.5)
+    survives = 1 - sum(map(weight, lost)) / sum(map(weight, sizings))
+    return Draft(forms, ("size",), 0.93 * survives, needs_review=survives < 0.5 or len(forms) > _MAX_COPIES)
 
 
 def for_narrow_booleans(rule: Rule, judge: Judge) -> Draft | None:

@@ -20,7 +20,7 @@ from ...solve.outcome import Model
 from ...terms.float_values import Bits, decode, encode
 from ...terms.floats import is_nan
 from ...terms.formats import FORMATS
-from ...terms.graph import any_of, var
+from ...terms.graph import Term, any_of, var
 from ...terms.integers import mask
 from ...terms.walk import variables
 from ..arrays import evaluated
@@ -101,8 +101,9 @@ class Probe:
         self._choices = [
             obligation.search.value(x.operands[0], 0).number for x in selects if instance.lanes == 1
         ]
+        self._result = obligation.lanes[0][0].number
         read = (value.number for (node, _), value in steps if isinstance(node, Variable))
-        self._variables = variables(*self._roots, *read)
+        self._variables = variables(*self._roots, self._result, *read)
         self.widths = {term.param: term.width for term in self._variables}
         self.counterexamples: list[Model] = []
 
@@ -144,11 +145,18 @@ class Probe:
             right |= is_close & np.isfinite(wanted) & ((wanted != 0) | (got != 0))
         return Labels(right & is_live, ~right, makes_nan)
 
+    def _on_samples(self, terms: list[Term]) -> list[Bits]:
+        return evaluated(terms, {term: self._samples[term.param] for term in self._variables}, (ROWS,))
+
+    @cached_property
+    def results(self) -> Bits:
+        """The search's value on each sample."""
+        return self._on_samples([self._result])[0]
+
     @cached_property
     def choices(self) -> list[Truths]:
         """For each select of the search that often takes either arm: the samples that take the first."""
-        columns = {term: self._samples[term.param] for term in self._variables}
-        firsts = (bits != 0 for bits in evaluated(self._choices, columns, (ROWS,))) if self._choices else ()
+        firsts = (bits != 0 for bits in self._on_samples(self._choices)) if self._choices else ()
         return [first for first in firsts if 12 < first.sum() < ROWS - 12]
 
     def idle(self, columns: Columns) -> Truths:

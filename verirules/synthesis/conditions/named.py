@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...rules.pattern import Expression, Node, Rule, Variable, edited, occurrences, signature_of
+from ...rules.pattern import Expression, Node, Rule, Variable, edited, expressions, occurrences, signature_of
 from ...semantics.conditions import CONDITIONS, Condition
 from ...semantics.guarantees import assumed
 from ...semantics.site import OperandUse
@@ -39,6 +39,9 @@ _ONLY_NAN = ("is_nan", "is_any_comp_nan")
 # The chance that the matcher sees what is true of a value: a constant that the rule asks for anyway, a value
 # that an analysis has to bound, and a value that now has to be a constant.
 _CONSTANT, _ANALYSED, _NEWLY_CONSTANT = 0.98, 0.6, 0.25
+# From 26.1 these also pass where a flag waives NaN or infinity, so they match more than the flag does.
+_WAIVED = {"is_a_number": 0.97, "is_finite": 0.94}
+_ENOUGH_ROWS = 8
 _MAX_CONDITIONS, _POINTS, _DRAWS, _MAX_FITS = 4, 160, 20, 8
 _MAX_WASTE, _LEAST_RECALL, _LEAST_RECALL_OF_NEW_CONSTANT = 0.55, 0.3, 0.85
 
@@ -112,6 +115,8 @@ def _atoms(probe: Probe) -> Iterator[_Atom]:
                     is_constant, chance = True, _CONSTANT
                 elif is_constant := _needs_constant(name, rule):
                     chance = _NEWLY_CONSTANT
+                elif rule.release.range_tests_waived and place.base == "float":
+                    chance = _WAIVED.get(name, _ANALYSED)
                 else:
                     chance = _ANALYSED
                 if name.endswith(("pos_one", "not_zero")):  # they admit many samples, but few real values
@@ -153,6 +158,23 @@ def _decides_a_select(atom: _Atom, probe: Probe) -> bool:
     """If so, a simpler rule takes whatever it admits."""
     passes = _passes(atom, probe, probe.rows)[:ROWS]
     return bool(passes.sum() > ROWS / 2) and any(len({*first[passes]}) == 1 for first in probe.choices)
+
+
+def _folds_away(atoms: list[_Atom], probe: Probe) -> bool:
+    """Whether an instruction would have only constants left to read, so that no match ever has it."""
+    before = probe.instance.guarantees.constants
+    after = before | {atom.place.node.name for atom in atoms if atom.is_constant}
+    read = ({x.name for x in occurrences(node)} for node in expressions(probe.instance.rule.search))
+    return any(names <= after and not names <= before for names in read)
+
+
+def _leaves_one_value(atoms: list[_Atom], kept: Truths, probe: Probe) -> bool:
+    """Of the search, or of a variable with a condition. A rule with a literal is for that."""
+    names = {atom.place.node.name for atom in atoms if atom.name not in _ONLY_NAN}
+    columns = [bits[:ROWS] for name, bits in probe.rows.items() if owner(name) in names]
+    if occurrences(probe.instance.rule.replace):
+        columns.append(probe.results)
+    return kept.sum() >= _ENOUGH_ROWS and any(len({*bits[kept]}) == 1 for bits in columns)
 
 
 def _with_atoms(rule: Rule, atoms: list[_Atom]) -> Rule:
@@ -230,16 +252,14 @@ def named_offers(
     good, bad, _ = (np.concatenate(x) for x in zip(*(x.labels_of_rows() for x in probes), strict=True))
     places = [atom.place for atom in atoms]
     tests = Tests(passes, np.array([x.chance for x in atoms]), np.array([places.index(x) for x in places]))
-    free = probes[0].size_of.keys() - probes[0].instance.guarantees.constants
     earlier: list[tuple[float, Truths]] = []
     looks: set[str] = set()
     for chosen in sorted(conjunctions(tests, good, bad, _MAX_CONDITIONS), key=lambda x: len(x) > 1):
         used = [atoms[index] for index in chosen]
-        # With no variable left that is not a constant, the constant folder would take every match.
-        if free and free <= {atom.place.node.name for atom in used if atom.is_constant}:
+        kept = passes[[*chosen]].all(axis=0) & good
+        if _folds_away(used, probes[0]) or (not around and _leaves_one_value(used, kept[:ROWS], probes[0])):
             continue
         form, chance = _with_atoms(rule, used), float(tests.worth[[*chosen]].prod())
-        kept = passes[[*chosen]].all(axis=0) & good
         if form.content in refused or any(chance < x + 0.01 and not (kept & ~y).any() for x, y in earlier):
             continue
         earlier.append((chance, kept))
