@@ -120,6 +120,14 @@ def test_since_follows_the_comment(project):
     assert reported(review(since="HEAD")) == [4]
 
 
+def test_since_sees_a_comment_go_stale_when_its_loop_loses_the_wrong_rule(project):
+    loop = "*[(('iadd', a, n), a) for n in range({})],"
+    write(project, ACCEPT, loop.format(2))
+    project.commit()
+    write(project, ACCEPT, loop.format(1))
+    assert reported(review(since="HEAD")) == reported(review()) == [3]
+
+
 def test_a_baseline_holds_only_what_no_comment_accepts(project):
     write(project, f"{WRONG},  {ACCEPT}", f"{ZERO_SIGN},")
     report = review()

@@ -10,7 +10,7 @@ import pytest
 
 from ..errors import InputError
 from ..gate.baseline import Acceptance, Entry
-from ..gate.comments import misplaced_comments, rules_by_comment, stale_comments
+from ..gate.comments import misplaced_comments, stale_comments
 from ..gate.review import Review
 from ..gate.selection import select
 from ..gate.storage import read_baseline
@@ -18,6 +18,7 @@ from ..prove.results import SEVERITIES
 from ..prove.settings import Settings
 from ..report.cases import RuleCase, case_names, case_of, comment_case
 from ..report.findings import printable, run_lines
+from ..rules.comments import rules_by_comment
 from ..rules.pattern import Rule
 from ..run.verify import verify
 from ..solve.budget import DEFAULT_TIMEOUT

@@ -17,6 +17,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..opcodes.extensions import Extension
 from ..rules.checkout import sources_at
+from ..rules.comments import rules_by_comment
 from ..rules.discovery import Candidate, candidates, tree_files, tree_root
 from ..rules.loading import Loader, split_line
 from ..rules.pattern import Rule
@@ -39,9 +40,18 @@ class Changes:
     files_run: list[Candidate] = field(default_factory=list)
 
 
-def _key(rule: Rule) -> Hashable:
-    """An accept comment changes no verdict, but its coming or going changes what is reported."""
-    return rule_key(rule), rule.accept and bool(rule.accept.reason)
+def _keys(files: RulesByFile) -> Callable[[Rule], Hashable]:
+    """An accept comment changes no verdict, but its coming or going changes what is reported.
+
+    Whether it still accepts anything depends on all the rules that it stands by, so they change together.
+    """
+    sharing = rules_by_comment(rule for rules in files.values() for rule in rules)
+    accepted = {place: frozenset(rule.content for rule in rules) for place, rules in sharing.items()}
+
+    def key(rule: Rule) -> Hashable:
+        return rule_key(rule), rule.accept and (bool(rule.accept.reason), accepted[rule.file, rule.accept])
+
+    return key
 
 
 def _occurrences(
@@ -111,7 +121,10 @@ class _Repository:
             files = self._may_differ(files)
         current = self._loader.files(files)
         earlier = self._earlier_rules(current, files)
-        same_key = pair(_occurrences(earlier, old_extensions, _key), _occurrences(current, extensions, _key))
+        same_key = pair(
+            _occurrences(earlier, old_extensions, _keys(earlier)),
+            _occurrences(current, extensions, _keys(current)),
+        )
         same_text = pair(*(_occurrences(x, (), attrgetter("content")) for x in (earlier, current)))
         old, new = ([rule for rules in files.values() for rule in rules] for files in (earlier, current))
         unprotected = self._unproved(

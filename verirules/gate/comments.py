@@ -1,12 +1,11 @@
 """Accept comments that accept nothing."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..lint.fault import Fault
 from ..prove.results import RuleResult, Severity
-from ..rules.comments import accept_comments
+from ..rules.comments import accept_comments, rules_by_comment
 from ..rules.pattern import AcceptComment, Rule, stand_in
 from .selection import Selection, source_path
 
@@ -17,14 +16,6 @@ def _fault(comment: AcceptComment, neighbour: Rule, severity: Severity, words: s
     text = f"# verirules: accept: {comment.reason}".strip()
     place = stand_in(text, words, neighbour.release, neighbour.file, (comment.line, comment.line, 0))
     return Fault(CHECK, severity, place, (words,))
-
-
-def rules_by_comment(rules: Iterable[Rule]) -> dict[tuple[str, AcceptComment], list[Rule]]:
-    found = defaultdict(list)
-    for rule in rules:
-        if rule.accept:
-            found[rule.file, rule.accept].append(rule)
-    return found
 
 
 def misplaced_comments(chosen: Selection) -> Iterator[Fault]:

@@ -222,7 +222,8 @@ class Corrections:
             ("iand", "ior", "ixor", "iadd", "isub", "imul", "ishl", "ushr"), self._variables
         ):
             yield further, self._op(name, node, other)
-        for count in (*self._counts, *_literal_counts(self._rule.search)) if size > 1 else ():
+        counts: list[Node] = [*self._counts, *_literal_counts(self._rule.search)]
+        for count in counts if size > 1 else ():
             yield from ((further, self._op("iand", node, self._op(x, -1, count))) for x in ("ushr", "ishl"))
 
     @cached_property

@@ -3,7 +3,8 @@
 import io
 import re
 import tokenize
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from .pattern import AcceptComment, Rule
@@ -38,3 +39,11 @@ def with_comments(rules: list[Rule], source: bytes) -> list[Rule]:
     above = {x.line + 1: x for x, looks_down in found if looks_down and x.line not in covered}
     comments = above | {comment.line: comment for comment, _ in found}
     return [replace(rule, accept=comments[rule.line]) if rule.line in comments else rule for rule in rules]
+
+
+def rules_by_comment(rules: Iterable[Rule]) -> dict[tuple[str, AcceptComment], list[Rule]]:
+    found = defaultdict(list)
+    for rule in rules:
+        if rule.accept:
+            found[rule.file, rule.accept].append(rule)
+    return found
