@@ -17,7 +17,7 @@ from ..rules.loading import split_line
 Identity = tuple[int, int] | str
 
 
-class Input(NamedTuple):
+class InputFile(NamedTuple):
     path: str | Path
     role: str  # such as "the rule file"
     is_shader: bool = False  # so its own output may replace it
@@ -44,29 +44,29 @@ def identity(path: str | Path) -> Identity | None:
 
 def rule_inputs(
     paths: Sequence[str], extensions: Iterable[str | os.PathLike[str]] = (), since: str | None = None
-) -> Iterator[Input]:
+) -> Iterator[InputFile]:
     """What is read for these `PATH[:LINE]` arguments. A bad one is left for the loader to report."""
-    yield from (Input(os.fspath(path), "the extension") for path in extensions)
-    yield from (Input(file, "the built-in rule file") for file in shipped("rulesets").glob("*.py"))
+    yield from (InputFile(os.fspath(path), "the extension") for path in extensions)
+    yield from (InputFile(file, "the built-in rule file") for file in shipped("rulesets").glob("*.py"))
     for path in paths if paths or since is None else ["."]:
         with suppress(InputError, OSError):
             (files,) = candidates([split_line(path)[0]]).values()
             for file in files:
-                yield Input(file.path, "the rule file")
+                yield InputFile(file.path, "the rule file")
                 yield from tree_inputs(file.path)
 
 
-def tree_inputs(path: Path) -> Iterator[Input]:
+def tree_inputs(path: Path) -> Iterator[InputFile]:
     """What is read of the Mesa tree that holds `path`."""
     for file in tree_files(path):
-        yield Input(file, "the opcode file" if file.name == "nir_opcodes.py" else "the tree's file")
+        yield InputFile(file, "the opcode file" if file.name == "nir_opcodes.py" else "the tree's file")
 
 
 def _upwards(folder: str) -> list[str]:
     return [folder, *map(str, Path(folder).parents)]
 
 
-def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[Input]) -> None:
+def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[InputFile]) -> None:
     """`inputs` is walked only if an output exists already.
 
     What rule files and extensions import or read is checked later, as they are loaded.
@@ -87,7 +87,7 @@ def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[Input]) -> None:
     if len(new_files) == len(written):
         return
 
-    def check(given: Input) -> None:
+    def check(given: InputFile) -> None:
         if (file := identity(given.path)) and file in written:
             output, source = written[file]
             if not (given.is_shader and file == source):
@@ -95,5 +95,5 @@ def refuse_clashes(outputs: Sequence[Output], inputs: Iterable[Input]) -> None:
 
     for given in inputs:
         check(given)
-    guard = guarding_inputs(lambda path: check(Input(path, "a file that the rules need,")))
+    guard = guarding_inputs(lambda path: check(InputFile(path, "a file that the rules need,")))
     click.get_current_context().with_resource(guard)

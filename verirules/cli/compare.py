@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..ir.formats import MAX_FILE_BYTES
 from ..report.comparison import FORMATS, render_comparison
 from ..solve.budget import DEFAULT_TIMEOUT
-from .clashes import Input, refuse_clashes
+from .clashes import InputFile, refuse_clashes
 from .options import cache_option, jobs_option, progress_bar
 from .output import Reports, emit, output_options, report_outputs
 
@@ -55,7 +55,7 @@ def command(
 
     Exit status: 0 all proved, 1 some step is refuted, 2 bad input, 3 some step is unknown.
     """
-    refuse_clashes(report_outputs(reports), [Input(x, "the input") for x in (first, second) if x])
+    refuse_clashes(report_outputs(reports), [InputFile(x, "the input") for x in (first, second) if x])
     with progress_bar() as progress:
         options = CompareOptions(
             fast_math=fast_math, timeout=timeout, jobs=jobs, cache=cache, progress=progress

@@ -12,7 +12,7 @@ from ..files import write_atomically
 from ..optimizer.inputs import shader_files
 from ..report.discovery import FORMATS, render_discovery
 from ..rules.loading import load
-from .clashes import Input, Output, refuse_clashes, rule_inputs
+from .clashes import InputFile, Output, refuse_clashes, rule_inputs
 from .options import cache_option, compiler_options, jobs_option, progress_bar, timeout_option
 from .output import Reports, emit, output_options, report_outputs
 
@@ -71,7 +71,7 @@ def command(
     """
     if not output.parent.is_dir():  # say so before the work, not after
         raise InputError(f"{output}: its folder does not exist")
-    read = (Input(file, "the shader") for path in shaders for file in shader_files(path))
+    read = (InputFile(file, "the shader") for path in shaders for file in shader_files(path))
     refuse_clashes(
         [Output(output, "the found rules"), *report_outputs(reports)], chain(read, rule_inputs(paths))
     )

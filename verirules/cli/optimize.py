@@ -21,7 +21,7 @@ from ..rules.pattern import Rule
 from ..run.ledger import Proofs, Prover, find_proofs
 from ..run.pool import default_jobs
 from .batch import Done, Failed, Outcome, optimize_files
-from .clashes import Input, Output, identity, refuse_clashes, rule_inputs
+from .clashes import InputFile, Output, identity, refuse_clashes, rule_inputs
 from .options import compiler_options, jobs_option, progress_bar, timeout_option
 
 
@@ -39,7 +39,7 @@ def _destinations(inputs: Sequence[Path], target: str) -> dict[Path, Path]:
 def _planned(destinations: dict[Path, Path], rule_paths: Sequence[str]) -> dict[Path, Path]:
     """Refuses a clash. A file that goes to one place under two names is optimized once."""
     outputs = [Output(path, f"the output for {source}", source) for source, path in destinations.items()]
-    shaders = (Input(source, "the input", is_shader=True) for source in destinations)
+    shaders = (InputFile(source, "the input", is_shader=True) for source in destinations)
     refuse_clashes(outputs, chain(shaders, rule_inputs(rule_paths)))
     distinct = {(identity(source), os.path.realpath(path)): source for source, path in destinations.items()}
     return {source: destinations[source] for source in distinct.values()}

@@ -13,7 +13,7 @@ from ..report.findings import counted, printable, run_lines, stale_lines
 from ..report.formats import FORMATS, render
 from ..run.verify import Interrupted, VerifyOptions
 from . import audit as auditing
-from .clashes import Input, refuse_clashes, rule_inputs
+from .clashes import InputFile, refuse_clashes, rule_inputs
 from .fix import fix_options, reviewed
 from .options import advice_options, prover_options, rule_options
 from .output import Reports, emit, output_options, report_outputs
@@ -73,7 +73,9 @@ def command(
     if emit_smt is not None:
         outputs += auditing.script_outputs(emit_smt, outputs)
     inputs = rule_inputs(paths, settings["extensions"], since)
-    refuse_clashes(outputs, inputs if baseline is None else chain(inputs, [Input(baseline, "the baseline")]))
+    refuse_clashes(
+        outputs, inputs if baseline is None else chain(inputs, [InputFile(baseline, "the baseline")])
+    )
     accepted = None if baseline is None else read_baseline(baseline)
     try:
         with watched(with_findings=form == "text" and not (fix or diff)) as callbacks:

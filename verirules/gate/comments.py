@@ -7,7 +7,7 @@ from ..lint.fault import Fault
 from ..prove.results import RuleResult, Severity
 from ..rules.comments import accept_comments, rules_by_comment
 from ..rules.pattern import AcceptComment, Rule, stand_in
-from .selection import Selection, source_path
+from .selection import RuleSelection, source_path
 
 CHECK = "accept-comment"
 
@@ -18,7 +18,7 @@ def _fault(comment: AcceptComment, neighbour: Rule, severity: Severity, words: s
     return Fault(CHECK, severity, place, (words,))
 
 
-def misplaced_comments(chosen: Selection) -> Iterator[Fault]:
+def misplaced_comments(chosen: RuleSelection) -> Iterator[Fault]:
     """Those without a reason or without a rule. No verdict is needed to tell."""
     for (_, comment), rules in rules_by_comment(chosen.rules).items():
         if not comment.reason:

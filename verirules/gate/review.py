@@ -23,7 +23,7 @@ from ..solve.budget import DEFAULT_TIMEOUT
 from .baseline import Acceptance, Baseline
 from .comments import misplaced_comments, stale_comments
 from .drivers.reach import Reach, reaches
-from .selection import Selection, select
+from .selection import RuleSelection, select
 from .standing import at_least, is_worse, label_of
 
 
@@ -143,7 +143,7 @@ def _add_remarks(review: Review, settings: VerifyOptions) -> None:
 
 def _unless_left_out(
     decided: Callable[[RuleResult], None],
-    chosen: Selection,
+    chosen: RuleSelection,
     baseline: Baseline | None,
     severity: Severity | None,
 ) -> Callable[[RuleResult], None]:
@@ -161,7 +161,7 @@ def _unless_left_out(
 
 
 def _reviewed(
-    report: Report, chosen: Selection, baseline: Baseline | None, severity: Severity | None, in_full: bool
+    report: Report, chosen: RuleSelection, baseline: Baseline | None, severity: Severity | None, in_full: bool
 ) -> Review:
     review = Review.of(report)
     review.since, review.notes = chosen.since, chosen.notes
@@ -177,7 +177,7 @@ def _reviewed(
 
 
 def review_selection(
-    chosen: Selection,
+    chosen: RuleSelection,
     baseline: Baseline | None = None,
     severity: Severity | None = None,
     **settings: Unpack[VerifyOptions],

@@ -13,7 +13,7 @@ from .meanings import changed_meanings
 
 
 @dataclass
-class Selection:
+class RuleSelection:
     rules: list[Rule] = field(default_factory=list)
     since: str | None = None
     narrowed: set[Path] = field(default_factory=set)  # the files of which only some lines were named
@@ -41,10 +41,10 @@ def select(
     since: str | None = None,
     extensions: Sequence[str | os.PathLike[str]] = (),
     cache: bool = True,
-) -> Selection:
+) -> RuleSelection:
     """The rules that paths and rule texts name. A rule given as text has no history, so it always counts."""
     narrowed = {path for path, line in map(split_line, paths) if line is not None}
-    chosen = Selection(since=since, narrowed=narrowed)
+    chosen = RuleSelection(since=since, narrowed=narrowed)
     if since is not None and (paths or not texts):
         changes = changed_rules(since, *paths, release=release, extensions=extensions, cache=cache)
         chosen.rules, chosen.context = changes.rules, changes.compared

@@ -22,7 +22,7 @@ _FOLDS_REPLACEMENTS = (26, 0)
 _UNFOLDED_STEPS = 50
 
 
-class Loop(NamedTuple):
+class RuleLoop(NamedTuple):
     rules: list[Rule]
     term: str
     choice: OptionSet
@@ -33,17 +33,17 @@ class Loop(NamedTuple):
         return len(self.choice), len(self.term)
 
 
-def _from_seed(trial: Trial, rule: Rule, make: Callable[[], Seed]) -> Iterator[Loop]:
+def _from_seed(trial: Trial, rule: Rule, make: Callable[[], Seed]) -> Iterator[RuleLoop]:
     """Under the fewest options that enable the rule, and then with each other rule that came within reach."""
     for first in choices_enabling(rule.condition)[:_MAX_CHOICES]:
         outcome = trial.run(make(), first)
         if outcome.loop:
-            yield Loop(outcome.loop, make().text, first)
+            yield RuleLoop(outcome.loop, make().text, first)
         elif rule in outcome.fired:
             wider = (choices_enabling(missed, first)[:_MAX_CHOICES] for missed in sorted(outcome.missed))
             for choice in dict.fromkeys(chain(*wider)):
                 if is_on(rule.condition, choice) and (rules := trial.run(make(), choice).loop):
-                    yield Loop(rules, make().text, choice)
+                    yield RuleLoop(rules, make().text, choice)
 
 
 def _unfolded_replacement(match: Match) -> Instruction:
@@ -57,7 +57,7 @@ def _unfolded_replacement(match: Match) -> Instruction:
     return build(rule.replace, rule, form.sizing, match.values[0].lanes, leaf)[rule.replace]
 
 
-def _without_folding(trial: Trial, pattern: Pattern) -> Iterator[Loop]:
+def _without_folding(trial: Trial, pattern: Pattern) -> Iterator[RuleLoop]:
     """Before 26.0, a pass did not fold what it built, so a rule could chase constants round for ever."""
     if pattern.rule.release.version >= _FOLDS_REPLACEMENTS or not pattern.constants:
         return
@@ -70,10 +70,10 @@ def _without_folding(trial: Trial, pattern: Pattern) -> Iterator[Loop]:
             fired.append(match.form.rule)
             root = _unfolded_replacement(match)
         if len(fired) == _UNFOLDED_STEPS:
-            yield Loop(list(dict.fromkeys(fired[_UNFOLDED_STEPS // 2 :])), seed.text, choice, True)
+            yield RuleLoop(list(dict.fromkeys(fired[_UNFOLDED_STEPS // 2 :])), seed.text, choice, True)
 
 
-def _fault(loop: Loop, asked: Collection[Rule], repeats: bool) -> Fault:
+def _fault(loop: RuleLoop, asked: Collection[Rule], repeats: bool) -> Fault:
     rules = sorted(loop.rules, key=lambda rule: rule.line)
     lowerings = [rule for rule in rules if enabling(rule.condition).is_lowering]
     others = [rule for rule in rules if rule not in lowerings]
@@ -106,7 +106,7 @@ def loop_faults(trial: Trial, patterns: Sequence[Pattern], repeats: bool) -> lis
 
     `repeats` says that the pass is known to be run until it changes nothing.
     """
-    found: dict[frozenset[tuple[int, int]], Loop] = {}
+    found: dict[frozenset[tuple[int, int]], RuleLoop] = {}
     for pattern in patterns:
         makers = [partial(Seed, pattern, *variant) for variant in variants(pattern)]
         loops = [loop for make in makers for loop in _from_seed(trial, pattern.rule, make)]

@@ -15,7 +15,7 @@ COMMENTS_TITLE = "Comments that accept nothing"
 
 
 @dataclass
-class Finding:
+class LineFinding:
     """The rules that one line of a file made and that fail alike, the most harmful first."""
 
     label: str
@@ -39,7 +39,7 @@ class Finding:
 @dataclass
 class CauseGroup:
     cause: str
-    findings: list[Finding]
+    findings: list[LineFinding]
 
     @property
     def title(self) -> str:
@@ -70,9 +70,9 @@ def cause_groups(review: Review) -> list[CauseGroup]:
     origins = by_origin(review.context or [result.rule for result in review.results])
     caused = [(x, cause) for x in review.open_results if (cause := cause_of(x, x.rule in review.protected))]
     caused.sort(key=lambda pair: (HARM[pair[1]], _urgency(pair[0], review)))
-    found: dict[str, dict[object, Finding]] = defaultdict(dict)
+    found: dict[str, dict[object, LineFinding]] = defaultdict(dict)
     for result, cause in caused:
         rule, label = result.rule, label_of(result) or "note"
         key = label, result.verdict, result.reason, origin_of(rule), review.remarks.get(rule)
-        found[cause].setdefault(key, Finding(label, [], review, origins)).results.append(result)
+        found[cause].setdefault(key, LineFinding(label, [], review, origins)).results.append(result)
     return [CauseGroup(cause, list(findings.values())) for cause, findings in found.items()]

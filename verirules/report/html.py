@@ -17,7 +17,7 @@ from ..rules.pattern import Rule
 from .annotations import repository_path
 from .findings import counted, printable, rule_details, run_lines, scope_lines
 from .grid import grid_of, how_decided
-from .groups import COMMENTS_TITLE, Finding, cause_groups
+from .groups import COMMENTS_TITLE, LineFinding, cause_groups
 
 _ORDER = (*LABELS, "accepted", "proved")
 _OPEN_AT_FIRST = 10
@@ -45,7 +45,7 @@ def _row(label: str, result: RuleResult, review: Review) -> _Row:
     return _Row(label, result.rule, rule_details(result, review), result)
 
 
-def _finding_row(finding: Finding) -> _Row:
+def _finding_row(finding: LineFinding) -> _Row:
     alike = [_row(finding.label, result, finding.review) for result in finding.results[1:]]
     return _Row(finding.label, finding.first.rule, finding.lines, finding.first, alike)
 

@@ -11,7 +11,7 @@ from ..gate.standing import label_of
 from ..prove.results import SEVERITIES, Report, RuleResult
 from ..rules.pattern import Rule
 from .findings import advice, counted, driver_lines, gist, printable, scope_lines
-from .groups import COMMENTS_TITLE, CauseGroup, Finding, cause_groups
+from .groups import COMMENTS_TITLE, CauseGroup, LineFinding, cause_groups
 
 PROVISIONAL_LINES = 10  # that may come before the report in a log
 MAX_LINES = 300 - PROVISIONAL_LINES  # a longer report is shortened, unless a severity is named
@@ -53,14 +53,14 @@ def provisional_line(result: RuleResult) -> str:
     return _one_line(result.severity or "note", result)
 
 
-def _in_brief(finding: Finding) -> str:
+def _in_brief(finding: LineFinding) -> str:
     others = len(finding.results) - 1
     more = [f"and {counted(others, 'more rule')}"] if others else []
     drivers = driver_lines(finding.first.rule, finding.review, _BRIEF_DRIVERS)
     return _one_line(finding.label, finding.first, drivers + more)
 
 
-def _in_full(finding: Finding) -> str:
+def _in_full(finding: LineFinding) -> str:
     return block(finding.label, finding.first.rule, finding.lines)
 
 

@@ -22,7 +22,7 @@ from ...solve.budget import Budget
 from ...terms.graph import FALSE, TRUE, Term, ite, var
 from ...terms.walk import substitute, variables
 from .settings import STRUCT, OptionWrite, Table
-from .tables import Driver, read_drivers
+from .tables import DriverOptions, read_drivers
 
 State = Literal["on", "perhaps", "off"]
 _SECONDS = 1.0
@@ -71,7 +71,7 @@ class _TableReader(ObjectEvaluator):
 class _DriverOptions(Handle):
     """What `options` points to: one table, after the driver's writes."""
 
-    def __init__(self, reader: _TableReader, table: Table, driver: Driver) -> None:
+    def __init__(self, reader: _TableReader, table: Table, driver: DriverOptions) -> None:
         self._reader, self._table, self._writes = reader, table, driver.writes
 
     def member(self, name: str) -> Value:
@@ -119,11 +119,11 @@ class TreeOptions:
     def __init__(self, root: Path, drivers: list[Any]) -> None:
         self._reader = _TableReader(Program(_definitions(root)))
         self._drivers = {
-            name: Driver(tables, [OptionWrite(*write) for write in writes])
+            name: DriverOptions(tables, [OptionWrite(*write) for write in writes])
             for name, tables, writes in drivers
         }
 
-    def _state(self, tree: Any, table: Table, driver: Driver) -> State:
+    def _state(self, tree: Any, table: Table, driver: DriverOptions) -> State:
         self._reader.scopes = [{"options": _DriverOptions(self._reader, table, driver)}]
         truth = _in_some_mode(self._reader.truth(tree).term)
         if decide(truth, Budget(_SECONDS)).proved:

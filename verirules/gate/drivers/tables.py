@@ -18,7 +18,7 @@ _LEAST_OPTIONS = 8
 Owner = tuple[str, ...]  # what is left of a folder's path without `_KINDS`
 
 
-class Driver(NamedTuple):
+class DriverOptions(NamedTuple):
     tables: list[Table]  # one for each generation or stage; a single empty one if it starts from zeros
     writes: list[OptionWrite]
 
@@ -59,7 +59,7 @@ def _tables_of(sources: list[OptionSource]) -> list[Table]:
     return [table for source in sources for table in source.tables if len(table) >= _LEAST_OPTIONS]
 
 
-def _driver(name: str, by_driver: dict[str, list[OptionSource]]) -> Driver | None:
+def _driver(name: str, by_driver: dict[str, list[OptionSource]]) -> DriverOptions | None:
     own = by_driver[name]
     tables, writes = _tables_of(own), [write for source in own for write in source.writes]
     if not tables:  # it may start from another's, by copying a table or by calling a function
@@ -70,11 +70,11 @@ def _driver(name: str, by_driver: dict[str, list[OptionSource]]) -> Driver | Non
                     tables += _tables_of([source]) or _tables_of(other)
                     writes = source.writes + writes
     if tables:  # a write may be to a copy that only some shaders get
-        return Driver(tables, [write._replace(always=False) for write in writes])
-    return Driver([{}], writes) if len({write.option for write in writes}) >= _LEAST_OPTIONS else None
+        return DriverOptions(tables, [write._replace(always=False) for write in writes])
+    return DriverOptions([{}], writes) if len({write.option for write in writes}) >= _LEAST_OPTIONS else None
 
 
-def read_drivers(root: Path, files: Iterable[str], options: Collection[str]) -> dict[str, Driver]:
+def read_drivers(root: Path, files: Iterable[str], options: Collection[str]) -> dict[str, DriverOptions]:
     """By name, which is that of a folder. Several drivers that share a compiler go by the compiler's."""
     by_driver = _sources_by_driver(_texts(root, files), options)
     return {name: driver for name in sorted(by_driver) if (driver := _driver(name, by_driver))}
