@@ -162,3 +162,11 @@ def test_damage_gives_a_message_or_a_verdict():
         except verirules.InputError:
             refused += 1
     assert 0 < refused < 150
+
+
+def test_a_shift_or_division_by_a_plain_constant_leaves_nothing_open():
+    """Each rewrite rests on the one before it, so they must be known as equalities."""
+    stores = "results[r] = q; results[r + 1u] = f > 0.0 ? r : q;"
+    before = main(f"uint i = a % 16u, q = i / 8u, r = i - 8u * q; {stores}")
+    assert verdict(before, main(f"uint q = bitfieldExtract(a, 3, 1), r = a & 7u; {stores}")) == "proved"
+    assert verdict(main("a = uint(-int(b));"), main("a = uint(int(b) / -1);"), timeout=0.5) != "proved"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from ..ir.behaviour import Behaviour, Kind
-from ..ir.flags import KEEPS_ZERO_SIGN
+from ..ir.flags import KEEPS_ZERO_SIGN, PARTIAL
 from ..ir.program import CONSTANT, OPAQUE, UNDEFINED
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
@@ -19,7 +19,7 @@ from ..opcodes.table import OPCODES
 from ..terms.evaluate import values_of
 from ..terms.floats import is_nan, is_zero
 from ..terms.graph import const
-from .meanings import has_no_exact_value, meaning_of, operations_in, read_as_floats
+from .meanings import has_no_exact_value, is_always_defined, meaning_of, operations_in, read_as_floats
 
 STATE = 24  # the size of a state. No value has it, and it can tell apart more states than a goal has.
 FREE = "(free)"  # any value: the first state, or a loop's variable
@@ -173,6 +173,9 @@ class Graph:
             bits = self._folded(opcode, operands, freedoms, lane)
             if bits is not None:
                 return self.constant(size, bits)
+        last = operands[-1]
+        if freedoms & PARTIAL and last.op == CONSTANT and is_always_defined(opcode, size, last.param):
+            freedoms &= ~PARTIAL  # else what equals it would count as a mere refinement
         if _commutes(opcode) and operands[0].index > operands[1].index:
             operands = (operands[1], operands[0], *operands[2:])
         return self._scalar(op, size, operands, lane, freedoms)

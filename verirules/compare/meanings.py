@@ -50,6 +50,11 @@ def _left_undefined(opcode: Opcode, operands: Sequence[Value]) -> Term:
     return eq(b, 0) if opcode.name in ("udiv", "umod") else FALSE
 
 
+def is_always_defined(opcode: Opcode, size: int, last: int) -> bool:
+    """Whether the flag PARTIAL says nothing of an instruction whose last operand is this constant."""
+    return last < size if opcode.name in SHIFTS else 0 < last < (1 << size) - 1
+
+
 class ShaderOperations(Operations[Site]):
     def __init__(self, mode: FloatMode) -> None:
         self.mode = mode
