@@ -80,7 +80,7 @@ def test_aco_text_is_refused():
 def test_the_harvest_has_literals_sizes_and_known_bits(tmp_path):
     body = "32 %6 = load_const (0x00000003); 32 %7 = ishl %1, %6; 32 %8 = iand %6, %7; @store (%8)"
     (sample,) = corpus_of(tmp_path, body).samples
-    assert {as_written(tree) for tree in harvested(sample.settled)} == {
+    assert {as_written(tree) for tree in harvested(sample.settled, 4)} == {
         ("ishl", "a@32", 3),
         ("iand", "a@32", 3),
         ("iand", "a@32(is_unsigned_multiple_of_8)", 3),
@@ -91,7 +91,7 @@ def test_the_harvest_has_literals_sizes_and_known_bits(tmp_path):
 def test_both_zeros_are_harvested_apart(tmp_path):
     bodies = [f"32 %6 = load_const ({x:#010x}); 32 %7 = fadd %1, %6; @store (%7)" for x in (0, 1 << 31)]
     functions = [x for sample in corpus_of(tmp_path, *bodies).samples for x in sample.settled]
-    assert sorted(repr(as_written(tree)[2]) for tree in harvested(functions)) == ["-0.0", "0.0"]
+    assert sorted(repr(as_written(tree)[2]) for tree in harvested(functions, 4)) == ["-0.0", "0.0"]
 
 
 DE_MORGAN = "(('iand', ('inot', a), ('inot', b)), ('inot', ('ior', a, b)))"
@@ -127,6 +127,12 @@ def test_what_a_skipped_rule_would_do_is_not_missing(tmp_path):
     given = GivenRules(corpus.optimizer, {})
     assert given.derive(*rules_of("(('fadd(nsz,is_only_used_as_float)', 'a@32', 0.0), a)"))
     assert not given.derive(*rules_of(DE_MORGAN))
+
+
+def test_what_the_late_pass_does_is_not_missing(tmp_path):
+    (tmp_path / "late.py").write_text(f"a, b = 'ab'\nlate_optimizations = [{DE_MORGAN}]")
+    given = GivenRules(verirules.Optimizer(verirules.load(tmp_path / "late.py")), {})
+    assert given.derive(*rules_of(DE_MORGAN))
 
 
 def test_a_pattern_gets_a_replacement_unless_the_given_rules_derive_it():

@@ -16,7 +16,6 @@ from ..semantics.conditions import CONDITIONS
 from ..semantics.site import OperandUse
 from ..terms.formats import FORMATS
 
-MOST_OPERATIONS = 4
 # Each list goes from the strongest condition to the weakest.
 MULTIPLES = [f"is_unsigned_multiple_of_{factor}" for factor in (64, 32, 16, 8, 4, 2)]
 RANGES = ["is_a_number_zero_to_one", "is_a_number_not_negative", "is_not_negative", "is_integral"]
@@ -37,10 +36,10 @@ def _is_operation(value: Instruction) -> bool:
     return value.lanes == 1 and value.opcode is not None and _is_lanewise(value.opcode)
 
 
-def _cuts(root: Instruction) -> Iterator[frozenset[Instruction]]:
+def _cuts(root: Instruction, most: int) -> Iterator[frozenset[Instruction]]:
     """Each connected set of operations beneath the root."""
     level = [frozenset([root])]
-    for _ in range(MOST_OPERATIONS - 1):
+    for _ in range(most - 1):
         yield from level
         larger = (
             cut | {x}
@@ -116,18 +115,18 @@ def _tree(root: Instruction, cut: Container[Instruction], facts: _Facts | None) 
     return expression(root)
 
 
-def harvested(functions: Iterable[Function]) -> dict[Tree, float]:
-    """How often each expression occurs. One that could be removed only in part counts for less."""
+def harvested(functions: Iterable[Function], most: int) -> dict[Tree, float]:
+    """How often each expression of at most so many operations occurs. A shared one counts for less."""
     found: dict[Tree, float] = defaultdict(float)
     for function in functions:
         facts = _Facts(function)
         for root in (x for block in function.order for x in block.instructions if _is_operation(x)):
-            for cut in _cuts(root):
+            for cut in _cuts(root, most):
                 dies = all(x is root or (len(x.users) < len(cut) and cut.issuperset(x.users)) for x in cut)
                 worth = 1 if dies else _SHARED
                 plain = _tree(root, cut, None)
                 found[plain] += worth
-                if len(cut) < MOST_OPERATIONS and (informed := _tree(root, cut, facts)) != plain:
+                if len(cut) < most and (informed := _tree(root, cut, facts)) != plain:
                     found[informed] += worth * _CONDITIONAL
     return found
 

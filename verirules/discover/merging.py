@@ -18,7 +18,7 @@ from ..opcodes.context import FloatMode
 from ..optimizer.api import Optimizer
 from ..optimizer.cost import measure
 from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
-from ..optimizer.pass_order import PassOrder
+from ..optimizer.pass_order import PassOrder, is_late
 from ..rules.pattern import Rule, expressions, occurrences
 from ..semantics.guarantees import assumed
 from ..synthesis.cost import Prices
@@ -54,8 +54,13 @@ def _tests_range(rule: Rule) -> bool:
     return any(assumed(rule, variable).is_range for variable in occurrences(rule.search))
 
 
+def _well_formed(rules: Sequence[Rule]) -> list[Pattern]:
+    passes = Passes(rules)
+    return [pattern for key in passes.rules for pattern in passes.patterns(key)]
+
+
 class GivenRules:
-    """The main pass, with those rules too that the optimizer skips: Mesa applies them, proved or not."""
+    """The passes, with those rules too that the optimizer skips: Mesa applies them, proved or not."""
 
     def __init__(self, optimizer: Optimizer, options: Mapping[str, str | int]) -> None:
         self._optimizer = optimizer
@@ -65,18 +70,22 @@ class GivenRules:
         order = PassOrder(optimizer.rules)
         main = order.main(map(order.name_of, optimizer.rules))
         self._rules = [replace(x, pass_name="") for x in optimizer.rules if order.name_of(x) == main]
+        self._late = [replace(x, pass_name="") for x in optimizer.rules if is_late(x.pass_name)]
 
     def _is_on(self, rule: Rule) -> bool:
         return bool(self._optimizer.options.enable(rule.condition, FloatControls()))
 
     @cached_property
     def _patterns(self) -> list[Pattern]:
-        passes = Passes(self._rules)
-        return [pattern for key in passes.rules for pattern in passes.patterns(key)]
+        return _well_formed(self._rules)
 
     @cached_property
     def _trial(self) -> Trial:
         return Trial(self._patterns, _FastMathRanges(FloatMode()))
+
+    @cached_property
+    def _late_trial(self) -> Trial:
+        return Trial(_well_formed(self._late), _FastMathRanges(FloatMode()))
 
     @cached_property
     def usable_opcodes(self) -> frozenset[str]:
@@ -95,14 +104,15 @@ class GivenRules:
         return all(op in self.usable_opcodes for op in built - searched)
 
     def derive(self, rule: Rule, by_any_rule: bool = False) -> bool:
-        """Whether they make the search as cheap, with a rule that Mesa applies more freely."""
+        """Whether they make the search as cheap, by a late rule or one that Mesa applies more freely."""
         pattern = Pattern(rule)
         for sizing, lanes, flags in list(variants(pattern))[:1]:
             seed = Seed(pattern, sizing, lanes, flags)
             skipped = {x.content for x in self._optimizer.skipped}
             before, prices = measure([seed.function]), Prices(rule, sizing)
             fired = self._trial.run(seed, self._choice).fired
-            if any(by_any_rule or x.content in skipped or _tests_range(x) for x in fired):
+            late = self._late_trial.run(seed, self._choice).fired
+            if late or any(by_any_rule or x.content in skipped or _tests_range(x) for x in fired):
                 saved = before.cost - measure([seed.function]).cost
                 return saved >= prices[rule.search].cost - prices[rule.replace].cost
         return False

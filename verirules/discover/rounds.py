@@ -14,6 +14,7 @@ from .proposals import Proposer
 from .selection import Selection
 
 _FIRST_ROUND, _LARGEST_ROUND = 250, 2000  # patterns
+_OPERATIONS, _MOST_OPERATIONS = 4, 5  # in a pattern: at first, and once those have run out
 _SHARE_OF_SEARCH = 0.6  # of the time that is left; the rest is for what the search finds
 
 
@@ -29,12 +30,13 @@ class Rounds:
         self.seen: set[Tree] = set()
         self.searched: set[Tree] = set()
         self._harvests: dict[Sample, dict[Tree, float]] = {}
+        self._operations = _OPERATIONS
         self._waiting: dict[Tree, Rule] = {}  # finds that have not had their turn
 
     def _remaining(self) -> list[Tree]:
         for sample in self._corpus.samples:
             if sample in self.selection.changed:
-                self._harvests[sample] = harvested(sample.settled)
+                self._harvests[sample] = harvested(sample.settled, self._operations)
         self.selection.changed.clear()
         trees = by_promise(self._harvests.values())
         self.seen.update(trees)
@@ -74,6 +76,10 @@ class Rounds:
             trees = self._remaining()
             room = size if most is None else min(size, most - len(self.searched))
             fresh = [tree for tree in trees if tree not in self.searched][:room]
+            if room and not fresh and self._operations < _MOST_OPERATIONS:
+                self._operations += 1
+                self.selection.changed.update(self._corpus.samples)
+                continue
             if monotonic() > deadline or not (fresh or self._waiting):
                 return
             self._search(fresh, monotonic() + _SHARE_OF_SEARCH * (deadline - monotonic()), step)
