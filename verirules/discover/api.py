@@ -93,7 +93,7 @@ def _for_expressions(
         kept = given.without_loops(rules)
         notes += [f"left out, as it loops with the given rules: {x.text}" for x in rules if x not in kept]
         rules = list(kept.values())
-        derived = [rule for rule in rules if given.derive(rule, by_any_rule=True)]
+        derived = [rule for rule in rules if given.derive(rule)]
         notes += [f"left out, as the given rules derive it: {rule.text}" for rule in derived]
         rules = [rule for rule in rules if rule not in derived]
     proved = _proved(rules, effort)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from math import inf
 
 from ..ir.program import FloatControls, Instruction
@@ -19,8 +20,7 @@ from ..optimizer.api import Optimizer
 from ..optimizer.cost import measure
 from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
 from ..optimizer.pass_order import PassOrder, is_late
-from ..rules.pattern import Rule, expressions, occurrences
-from ..semantics.guarantees import assumed
+from ..rules.pattern import Rule, expressions
 from ..synthesis.cost import Prices
 from ..synthesis.vocabulary import PORTABLE, stem_of
 from ..terms.formats import FORMATS
@@ -48,10 +48,6 @@ class _FastMathRanges(FloatRanges):
         found, form = super().classes(value, lane, depth), FORMATS[value.size]
         special = [NAN, *(class_of(form.encode(end), value.size) for end in (-inf, inf))]
         return found if value.value else found & ~sum(1 << index for index in special)
-
-
-def _tests_range(rule: Rule) -> bool:
-    return any(assumed(rule, variable).is_range for variable in occurrences(rule.search))
 
 
 def _well_formed(rules: Sequence[Rule]) -> list[Pattern]:
@@ -103,16 +99,13 @@ class GivenRules:
         )
         return all(op in self.usable_opcodes for op in built - searched)
 
-    def derive(self, rule: Rule, by_any_rule: bool = False) -> bool:
-        """Whether they make the search as cheap, by a late rule or one that Mesa applies more freely."""
+    def derive(self, rule: Rule) -> bool:
+        """Whether they save as much on the search alone, given every float licence."""
         pattern = Pattern(rule)
-        for sizing, lanes, flags in list(variants(pattern))[:1]:
-            seed = Seed(pattern, sizing, lanes, flags)
-            skipped = {x.content for x in self._optimizer.skipped}
-            before, prices = measure([seed.function]), Prices(rule, sizing)
-            fired = self._trial.run(seed, self._choice).fired
-            late = self._late_trial.run(seed, self._choice).fired
-            if late or any(by_any_rule or x.content in skipped or _tests_range(x) for x in fired):
+        for sizing, lanes, flags in islice(variants(pattern), 1):
+            seed, prices = Seed(pattern, sizing, lanes, flags), Prices(rule, sizing)
+            before = measure([seed.function])
+            if [fired for x in (self._trial, self._late_trial) for fired in x.run(seed, self._choice).fired]:
                 saved = before.cost - measure([seed.function]).cost
                 return saved >= prices[rule.search].cost - prices[rule.replace].cost
         return False
