@@ -7,6 +7,7 @@ from ...terms.floats import (
     feq,
     fle,
     flt,
+    fmul,
     fneg,
     fround,
     is_denormal,
@@ -28,19 +29,37 @@ def _minus_floor(x: Term, rounding: str) -> Term:
     return fadd(x, fneg(fround(x, DOWN)), rounding)
 
 
+def _is_midway(x: Term) -> Term:
+    """Between two whole numbers."""
+    below = fraction_mask(x)
+    midway = ~ult(magnitude(x), FORMATS[x.width].one) & eq(magnitude(x) & below, (below >> 1) + 1)
+    return midway | feq(fabs(x), number(0.5, x.width))
+
+
+def _may_have_half(x: Term) -> Term:
+    """Just above -0.5, the fraction can round to one half too."""
+    return _is_midway(x) | (flt(number(-0.5, x.width), x) & flt(x, x.like(0)))
+
+
 @lemma((x, rounding) for x in _FLOATS for rounding in MODES)
 def _fraction(x: Term, rounding: str) -> Claims:
     r = _minus_floor(x, rounding)
-    half, nearest, below = number(0.5, r.width), fround(x, NEAREST), fraction_mask(x)
-    midway = ~ult(magnitude(x), FORMATS[r.width].one) & eq(magnitude(x) & below, (below >> 1) + 1)
-    midway |= feq(fabs(x), half)
+    half, nearest = number(0.5, r.width), fround(x, NEAREST)
     yield implies(is_finite(x), fle(r, number(1, r.width))) & implies(is_denormal(r), is_denormal(x))
     yield implies(flt(r, half), feq(nearest, fround(x, DOWN)))
     yield implies(flt(half, r), feq(nearest, fround(x, UP)))
-    # Just above -0.5, the sum can round to one half.
-    yield implies(midway, feq(r, half)) & implies(
-        feq(r, half), midway | (flt(fneg(half), x) & flt(x, x.like(0)))
-    )
+    yield implies(_is_midway(x), feq(r, half)) & implies(feq(r, half), _may_have_half(x))
+
+
+@lemma((x, x, rounding) for x in _FLOATS for rounding in MODES)
+def _ties_to_even(x: Term, half: Term, rounding: str) -> Claims:
+    """A whole float is even if its half is whole."""
+    floor, nearest = fround(x, DOWN), fround(x, NEAREST)
+    halved = fmul(floor, number(0.5, x.width), rounding)
+    is_even = feq(fround(half, DOWN), half) & feq(nearest, floor)
+    is_odd = _is_midway(half) & feq(nearest, fround(x, UP))
+    yield ~is_denormal(halved)
+    yield implies(_may_have_half(x) & is_finite(x) & eq(half, halved), is_even | is_odd)
 
 
 @lemma((x, x, rounding) for x in _FLOATS for rounding in MODES)
@@ -70,6 +89,7 @@ def _wholes(x: Term) -> Claims:
         yield eq(eq(magnitude(r), form.infinity), is_inf(x))
     yield ~flt(x, floor) & ~flt(ceiling, x) & eq(flt(floor, x), flt(x, ceiling))
     yield eq(fround(x, TOWARD_ZERO), ite(sign_bit(x), ceiling, floor))
+    yield eq(fround(x, NEAREST), floor) | eq(fround(x, NEAREST), ceiling)
 
 
 @lemma((x,) for x in _FLOATS)
@@ -105,6 +125,9 @@ def _scaling(r: Term) -> Claims:
     moved = x + (factor - FORMATS[r.width].one)
     stays_normal = _is_normal(x) & _is_normal(moved) & eq(sign_bit(moved), sign_bit(x))
     yield implies(_is_power_of_two(factor) & stays_normal, eq(r, moved))
+    # A case of that, which ranks can read.
+    reciprocal = 2 * FORMATS[r.width].one - factor
+    yield implies(_is_power_of_two(factor) & _is_normal(x) & eq(x, reciprocal), eq(r, FORMATS[r.width].one))
 
 
 def _fraction_of(r: Term) -> Term | None:
@@ -119,6 +142,9 @@ def _fraction_of(r: Term) -> Term | None:
 def _about_sum(r: Term) -> Facts:
     if (x := _fraction_of(r)) is not None:
         yield from _fraction(x, r.param)
+        scaled = x.args[0] if x.op == "flush" else x
+        if scaled.op == "fmul" and (scaled.args[0].op, scaled.args[0].param) == ("fround", DOWN):
+            yield from _ties_to_even(scaled.args[0].args[0], x, scaled.param)
     for u, v in (r.args, r.args[::-1]):
         if u.op == "fround" and u.param == DOWN:
             yield from _above_floor(u.args[0], v, r.param)
