@@ -24,6 +24,10 @@ def as_written() -> Iterator[None]:
         _as_written.reset(token)
 
 
+def is_as_written() -> bool:
+    return _as_written.get()
+
+
 def simplifies(
     plain: Callable[..., Result],
 ) -> Callable[[Callable[Operands, Result]], Callable[Operands, Result]]:

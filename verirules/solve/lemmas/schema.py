@@ -8,11 +8,12 @@ listed case of every lemma (docs/trust.md), so the code that picks lemmas and th
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, NamedTuple, NewType
 
 from ...terms.graph import CONSTRUCTORS, TRUE, Term, node, var
 from ...terms.integers import OPERATIONS
-from ...terms.rewriting import as_written
+from ...terms.rewriting import as_written, is_as_written
 from ...terms.walk import subterms
 
 # A term that is always true. Only this module makes one.
@@ -23,6 +24,7 @@ Claims = Iterator[Term]
 
 # In place of an integer's width: all widths. Each one in a case varies alone, but within one operation.
 ANY = 0
+_REMEMBERED = 512
 
 
 class Operand(NamedTuple):
@@ -95,6 +97,7 @@ class Lemma:
         self.cases = dict.fromkeys(cases)
         self._kinds = [type(shape) for shape in next(iter(self.cases))]
         self._statements: dict[Case, Statement | None] = {}
+        self._remembered = lru_cache(_REMEMBERED)(self._substituted)  # goals in each mode share terms
 
     def _case_of(self, arguments: tuple[Any, ...]) -> Case:
         shapes: list[Any] = []
@@ -116,6 +119,9 @@ class Lemma:
     def __call__(self, *arguments: Any) -> list[Fact]:
         if _only_by_order.get() and not self.by_order:
             return []
+        return self._substituted(*arguments) if is_as_written() else list(self._remembered(*arguments))
+
+    def _substituted(self, *arguments: Any) -> list[Fact]:
         case = self._case_of(arguments)
         if case not in self._statements:
             is_listed = case in self.cases or tuple(map(_at_any_width, case)) in self.cases
