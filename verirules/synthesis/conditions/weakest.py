@@ -153,11 +153,12 @@ def weakest_conditions(rule: Rule, judge: Judge, modes: Collection[str] = MODES)
     elif wrong >= _COMMON_FAULT and evidence.probes[0].instance.sizing[rule.search] <= 32:
         # That only low bits are read would excuse almost any rare fault, and any in the upper half.
         found += search.on_instructions(_uses(rule, _LOW_BIT_USES))
-    found += search.on_instructions(_without_wrapping(rule), 0.0 if found else wrong)
+    found += search.on_instructions(_without_wrapping(rule))
     if rule.release.when_clauses:
         found += search.clauses(rule)
         for form in [] if found else _without_wrapping(rule)[:2]:
             found += [each._replace(chance=each.chance * form.chance) for each in search.clauses(form.rule)]
+    found = found or search.on_instructions(_without_wrapping(rule), wrong)
     return sorted(found, key=lambda each: -each.survives)
 
 
