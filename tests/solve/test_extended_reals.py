@@ -15,7 +15,7 @@ from support.random_goals import about_a_half, holds
 
 import verirules
 from verirules.solve.budget import Budget
-from verirules.solve.lemmas.cases import DIRECTIONS
+from verirules.solve.lemmas.cases import DIRECTIONS, MODES
 from verirules.solve.reals.extended import EXACTLY_READ, prove_briefly
 from verirules.solve.reals.stages import decide_over_reals
 from verirules.terms import floats as f
@@ -24,10 +24,14 @@ from verirules.terms import specials
 from verirules.terms.formats import DOWN, FORMATS
 
 INTEGER_WIDTHS = (8, 16, 32, 64)
+# With their counts of operands. A relaxed rule has them rounded where no marker covers them.
+ARITHMETIC = {"fadd": 2, "fmul": 2, "fdiv": 2, "ffma": 3, "fsqrt": 1}
 
 
 def applications(op, width):
     a, b = g.var("a", width), g.var("b", width)
+    if op in ARITHMETIC:
+        return [g.node(op, width, (a, b, g.var("c", width))[: ARITHMETIC[op]], mode) for mode in MODES]
     if op == "fconvert":
         return [g.node(op, to, (a,), way) for to in FORMATS if to != width for way in DIRECTIONS]
     if op in ("from_int", "from_uint"):
@@ -58,7 +62,7 @@ def is_read_right(term, ordinary):
     )
 
 
-@pytest.mark.parametrize("op", sorted(EXACTLY_READ))
+@pytest.mark.parametrize("op", [*sorted(EXACTLY_READ), *ARITHMETIC])
 def test_operation_is_read_as_ieee_754_does(op):
     for width, ordinary in product(FORMATS, (False, True)):
         for term in applications(op, width):

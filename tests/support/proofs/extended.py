@@ -83,6 +83,9 @@ class BothReadings:
         self._premises += map(self._rounding, filter(f.is_rounded, list(self.printer.reals)))
         is_ordinary = ~self.truth(self.specials.unusual)
         for term in self.printer.reals:
+            if (term.op, term.param) == ("fsqrt", REAL):  # the solver's unknown for it
+                real = self.real(term.args[0])
+                self._premises.append(self.real(term) == self.ieee.root(script.name("Real", abs(real))))
             if term.op == "fround":  # tells Z3 which cases to try
                 real = self.real(term.args[0])
                 self.ieee._floors += [abs(floor(x)) for x in (real, -real, real + Fraction(1, 2))]
