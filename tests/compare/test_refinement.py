@@ -18,6 +18,7 @@ def counting(limit, body, start="0", after="store s"):
 
 
 LOAD = "@load_ssbo (0, {}) (access=none)"
+INPUT = "@load_push_constant ({}) (base=0)"
 BARRIER = "@barrier () (execution_scope=WORKGROUP, memory_scope=WORKGROUP)"
 KEPT, NSZ = " // preserve:sz,inf,nan", " // exact, preserve:inf,nan"
 
@@ -96,6 +97,19 @@ PROVED = {
         counting("a", "v = iadd s, i; t = iadd v, i"),
     ),
     "a loop that does nothing": (counting("a", "t = iadd s, b", after="store b"), "store b"),
+    "a discard takes in its branch": (
+        "c = 1 ult a, b; if c; @terminate () (); end; store d",
+        "c = 1 ult a, b; @terminate_if (c) (); store d",
+    ),
+    "a discard joins its conditions": (
+        "c = 1 ult a, b; if c; e = 1 ult a, d; @demote_if (e) (); end; store d",
+        "c = 1 ult a, b; e = 1 ult a, d; g = 1 iand c, e; @demote_if (g) (); store d",
+    ),
+    "a conversion that is not exact, and never rounds": (
+        f"h = 16 u2u16 a; k = 16 u2u16 b; x = 16 fmin h, k{KEPT}; store x",
+        f"h = 16 u2u16 a; k = 16 u2u16 b; v = f2f32 h{KEPT}; w = f2f32 k{KEPT}; m = fmin v, w{KEPT};"
+        f"x = 16 f2f16 m{KEPT}; store x",
+    ),
     "a derivative of an equal value": (
         "x = imul a, 2; y = @ddx (x) (); store y",
         "x = ishl a, 1; y = @ddx (x) (); store y",
@@ -111,6 +125,11 @@ REFUTED = {
     "a store leaves its branch": ("c = 1 ult a, b; if c; store a; end", "store a"),
     "a store goes elsewhere": ("store a, b", "store a, d"),
     "another input is read": ("x = iadd a, b; store x", "x = iadd a, d; store x"),
+    "an input of another size is read": (f"h = 16 {INPUT.format(32)}; w = u2u32 h; store w", "store a"),
+    "a discard has another condition": (
+        "c = 1 ult a, b; if c; @terminate () (); end; store d",
+        "c = 1 ilt a, b; @terminate_if (c) (); store d",
+    ),
     "a promise that is false": ("y = iadd a, 1; store y", "y = iadd.nuw a, 1; store y"),
     "exact code is fused": ("m = fmul! a, b; x = fadd! m, d; store x", "x = ffma! a, b, d; store x"),
     "exact code loses its NaN": ("x = fadd! a, b; store x", "x = fadd a, b // exact; store x"),
@@ -150,6 +169,14 @@ NOT_PROVED = {
         f"x = {LOAD.format('d')}; store a, b; store x",
     ),
     "exactness is lost": ("x = fadd! a, b; store x", "x = fadd a, b // preserve:sz,inf,nan; store x"),
+    "a conversion that rounds is no longer exact": (
+        "x = 16 f2f16! a; store x",
+        f"x = 16 f2f16 a{KEPT}; store x",
+    ),
+    "a demotion ends the invocation": (
+        "c = 1 ult a, b; @demote_if (c) ()",
+        "c = 1 ult a, b; @terminate_if (c) ()",
+    ),
     "a zero's sign is given up": (
         "x = fmul! a, b; store x",
         "x = fmul a, b // exact, preserve:inf,nan; store x",
@@ -237,6 +264,43 @@ NOT_REFUTED = {
         f"t = {LOAD.format(0)}; u = iadd t, 1; store u; x = {LOAD.format(0)}; store x, 4",
         f"t = {LOAD.format(0)}; u = iadd t, 1; store u; store u, 4",
     ),
+    "a load is cut from a wider one": (
+        f"h = 16 {INPUT.format(2)}; w = u2u32 h; x = iadd w, a; store x",
+        "w = ushr a, 16; x = iadd w, a; store x",
+    ),
+    "a load is joined from two": (
+        f"w = {INPUT.format(2)}; store w",
+        "w = ushr a, 16; v = ishl b, 16; x = ior w, v; store x",
+    ),
+    "an offset moves into the base": (
+        f"x = iadd a, 4; y = {INPUT.format('x')}; store y",
+        "y = @load_push_constant (a) (base=4); store y",
+    ),
+    "two stores become a wider one": (
+        "h = 16 u2u16 a; k = 16 u2u16 b; store h; store k, 2; store d, 8",
+        "h = 16 u2u16 a; k = 16 u2u16 b; p = pack_32_2x16_split h, k; store p; store d, 8",
+    ),
+    "half of a store is overwritten": (
+        "h = 16 u2u16 b; store a; store h, 2",
+        "h = 16 u2u16 b; x = iand a, 0xffff; store x; store h, 2",
+    ),
+    "a store writes back what is there": (f"x = {LOAD.format(0)}; store x; store a, 4", "store a, 4"),
+    "a store follows a discard": (
+        "c = 1 ult a, b; @terminate_if (c) (); x = bcsel c, a, d; store x",
+        "c = 1 ult a, b; @terminate_if (c) (); store d",
+    ),
+    "the bits of a computed NaN": (
+        "x = fneg! a; y = iadd x, 1; store y",
+        "x = ixor a, 0x80000000; y = iadd x, 1; store y",
+    ),
+    "the hardware bounds a system value": (
+        "i = @load_subgroup_id () (); x = umin i, 7; store x",
+        "i = @load_subgroup_id () (); store i",
+    ),
+    "a range holds in every invocation": (
+        "m = iand a, 255; y = @read_first_invocation (m) (); x = iand y, 255; store x",
+        "m = iand a, 255; y = @read_first_invocation (m) (); store y",
+    ),
     "a system value is known": ("x = @load_subgroup_size () (); store x", "store 64"),
 }
 
@@ -271,6 +335,25 @@ def test_a_refutation_shows_where_the_difference_starts():
     assert "iand" in after.text
     assert before.value == "0x00000100"
     assert found.rule == "(('imax', 0x100, 'a@32'), 'a@32')"
+
+
+def test_a_wrong_change_is_told_from_the_right_ones_that_read_it():
+    found = finding(
+        "x = udiv a, 4; y = imul x, 2; z = isub y, b; store z",
+        "x = ishr a, 2; y = ishl x, 1; n = ineg b; z = iadd y, n; store z",
+    )
+    assert found.rule == "(('udiv', 'a@32', 4), ('ishr', 'a@32', 2))"
+
+
+def test_changes_are_found_where_every_sample_has_become_zero():
+    def chain(change):
+        lines = ["x0 = mov a"]
+        for n in range(12):
+            masks = [f"m{n}_{k} = iand m{n}_{k - 1}, {'abd'[k % 3]}" for k in range(1, 5)]
+            lines += [f"m{n}_0 = imul x{n}, x{n}", *masks, f"x{n + 1} = {change.format(f'm{n}_4')}"]
+        return ";".join([*lines, "store x12"])
+
+    assert finding(chain("imul {}, 8"), chain("ishl {}, 3")).verdict == "proved"
 
 
 def test_an_undefined_operand_names_the_flag():

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from ..ir.flags import KEEPS_ZERO_SIGN
 from ..ir.program import CONSTANT, UNDEFINED
 from ..opcodes.context import FloatMode
-from ..semantics.operation import Place, Value
+from ..semantics.operation import Place, Value, select
 from ..solve import sampling
 from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..solve.outcome import UNKNOWN, Model, Outcome
 from ..terms.evaluate import value_of
-from ..terms.floats import canonical, feq
+from ..terms.floats import canonical, fconvert, feq, is_nan
+from ..terms.formats import NEAREST
 from ..terms.graph import FALSE, TRUE, Term, all_of, const, eq, ite, ult, var
 from .graph import SELECT, STATE, Scalar
 from .meanings import ShaderOperations, has_no_exact_value, names_of, read_as_floats
@@ -168,13 +169,23 @@ class Claim(ShaderOperations[Scalar]):
         operands = self._operands(scalar)
         is_constant = all(x.number.value is not None for x in operands)
         if side & AFTER and not is_constant and takes_liberties(scalar, self.window):
-            return _Lowered(Value(self._unknown(scalar.size)))
+            return _Lowered(self._with_liberties(scalar, operands))
         if scalar.op == SELECT:
             return self._select(scalar, operands)
         value = self.result(scalar, scalar.opcode, scalar.param, scalar.freedoms, operands)
         if side == BEFORE and is_constant and has_no_exact_value(scalar.opcode, scalar.sizes):
             value = self._evaluated(scalar, value)
         return _Lowered(value, FALSE, TRUE if _has_free_sign(scalar) else FALSE)
+
+    def _with_liberties(self, scalar: Scalar, operands: list[Value]) -> Value:
+        """Any value, unless it narrows a float that needs no rounding."""
+        assert scalar.opcode
+        anything = Value(self._unknown(scalar.size))
+        if scalar.op not in ("f2f16", "f2f32"):
+            return anything
+        value, wide = self.result(scalar, scalar.opcode, 0, scalar.freedoms, operands), operands[0].number
+        is_exact = is_nan(wide) | feq(fconvert(value.number, wide.width, NEAREST), wide)
+        return select(is_exact, value, anything)
 
     def _evaluated(self, scalar: Scalar, value: Value) -> Value:
         """A function of constants may have the correctly rounded value, which a constant folder gives it."""

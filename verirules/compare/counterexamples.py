@@ -1,21 +1,19 @@
-"""Finding inputs on which two shaders differ, and saying where the difference starts."""
+"""Finding inputs on which two shaders differ."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ..ir.flags import KEEPS_ZERO_SIGN
-from ..ir.program import CONSTANT, Function
-from ..opcodes.context import FloatMode
-from ..rules.python_text import as_python
+from ..ir.program import Function
 from ..solve.bits.stages import decide
-from ..solve.budget import Budget
+from ..solve.budget import Budget, ExhaustedError
 from ..terms.float_values import Bits
 from ..terms.formats import FORMATS
 from ..terms.graph import any_of, eq
-from .as_rule import wrong_rule
+from .blame import first_difference, smallest_rule
 from .claim import Claim
 from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
 from .meanings import names_of
@@ -27,7 +25,6 @@ from .traces import Difference, Differences, values_under
 from .unfolding import Unfolded
 from .windows import WHOLE, window
 
-_RULE_NODES, _RULE_SECONDS = 400, 0.2
 _MOST_TO_SOLVE = 600  # scalars
 _SHRINKING_WORK = 1500  # in scalars replayed
 
@@ -118,11 +115,14 @@ class Search:
         return {x: int(replay[x].bits[0]) for x in self._unmodelled}
 
     def _replayed(self, inputs: Inputs, may_be_undefined: bool) -> Found | None:
-        replay = Replay(self._graph.mode, inputs)
-        if len(inputs) != len(self._unmodelled):  # calls that they leave open must not get in first
-            replay.evaluate([x for x in inputs if x.call and x.size != STATE])
+        replay = Replay(self._graph.mode, inputs, self._budget)
         plain = replay.first_run()
-        difference = self._differences.first(replay, plain if may_be_undefined else None)
+        try:
+            if len(inputs) != len(self._unmodelled):  # calls that they leave open must not get in first
+                replay.evaluate([x for x in inputs if x.call and x.size != STATE])
+            difference = self._differences.first(replay, plain if may_be_undefined else None)
+        except ExhaustedError:
+            return None
         return difference and Found(plain, difference)
 
     def _shrunk(self, found: Found, may_be_undefined: bool) -> Found:
@@ -150,11 +150,9 @@ class Search:
         )
 
     def explained(self, found: Found, sweep: Sweep) -> Counterexample:
-        """`sweep` has merged what the shaders have in common, so that the rest shows."""
         plain, difference = found
         inputs = {plain.application(x): x for x in reversed(self._inputs_of(difference))}
-        start = difference.operands or _first_other_branch(plain, difference, sweep.image)
-        first = start and _origin(plain, *start, sweep.image)
+        first = first_difference(plain, difference, sweep)
 
         def both(pair: tuple[Scalar, Scalar] | None) -> tuple[Observed, Observed] | None:
             return pair and (self._observed(plain, pair[0], False), self._observed(plain, pair[1], True))
@@ -169,7 +167,7 @@ class Search:
             (self._spot(difference.before, False), self._spot(difference.after, True)),
             both(difference.operands),
             both(first),
-            first and _smallest_rule(*first, sweep, self._graph.mode),
+            first and smallest_rule(*first, sweep, self._graph.mode),
         )
 
 
@@ -185,46 +183,3 @@ def _summary(replay: Replay, difference: Difference) -> str:
     promises = " and ".join(sorted(names_of(source.freedoms & ~KEEPS_ZERO_SIGN)))
     cause = f" from {source.op}" + (f", which has {promises}" if promises else "")
     return f"{name} gets an undefined value{cause if source.opcode else ''}"
-
-
-def _differ(replay: Replay, before: Scalar, after: Scalar) -> bool:
-    is_changed = not replay.is_defined(after) or replay[before].bits[0] != replay[after].bits[0]
-    return before.size == after.size and replay.is_defined(before) and bool(is_changed)
-
-
-def _first_other_branch(
-    replay: Replay, difference: Difference, image: Mapping[Scalar, Scalar]
-) -> tuple[Scalar, Scalar] | None:
-    old, new = (sorted(set(conditions), key=by_index) for conditions in difference.conditions)
-    kept = {image[x] for x in new}.intersection(old)
-    pairs = zip((x for x in old if x not in kept), (x for x in new if image[x] not in kept), strict=False)
-    return next((pair for pair in pairs if _differ(replay, *pair)), None)
-
-
-def _origin(
-    replay: Replay, before: Scalar, after: Scalar, image: Mapping[Scalar, Scalar]
-) -> tuple[Scalar, Scalar]:
-    """Goes down from two values that differ, while one operation only passes the difference on."""
-    while before.operands and before.is_like(after):
-        orders = (zip(before.operands, order, strict=True) for order in after.operand_orders())
-        changed = min(([(b, a) for b, a in pairs if image[a] is not b] for pairs in orders), key=len)
-        if before.op == SELECT and not _differ(replay, before.operands[0], after.operands[0]):
-            arm = 1 if replay[before.operands[0]].bits[0] else 2
-            changed = [(before.operands[arm], after.operands[arm])]
-        differing = [(b, a) for b, a in changed if b.size != STATE and _differ(replay, b, a)]
-        if not differing or (not differing[0][0].opcode and not before.call):
-            break
-        if len(changed) > 1 and not differing[0][0].is_like(differing[0][1]) and before.op != SELECT:
-            break
-        before, after = differing[0]
-    return before, after
-
-
-def _smallest_rule(before: Scalar, after: Scalar, sweep: Sweep, mode: FloatMode) -> str | None:
-    if before.op == CONSTANT:
-        return None
-    for layers in (0, 1, 2, 4, 8):
-        part = window(before, sweep.image[after], sweep.is_common, layers, _RULE_NODES)
-        if rule := wrong_rule(part, mode, _RULE_NODES, Budget(_RULE_SECONDS)):
-            return as_python(rule)
-    return None

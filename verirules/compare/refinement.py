@@ -11,20 +11,21 @@ from .graph import Graph, Scalar, cone
 from .induction import in_step
 from .obstacles import described
 from .results import Conclusion, OutOfReachError
-from .simulation import Simulation
+from .simulation import Simulation, is_loose
 from .sweep import Sweep
 from .unfolding import Unfolded
-from .unrolling import POSSIBLE_ITERATIONS, Unroller
+from .unrolling import FEW_ITERATIONS, POSSIBLE_ITERATIONS, Unroller
 
 _FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 64, 256, 2048
 _SMALL = 5000  # in scalars
 _FEW_SUSPECTS = 4
 _REPLAY_WORK = 30_000  # in scalars
 _EXPLAINING_SECONDS = 0.5
-_FEW_ITERATIONS, _MANY_ITERATIONS = 2, 32  # for loops that are large, and for a second try on small ones
+_MANY_ITERATIONS = 32  # for a second try on small loops
 
 Sides = tuple[Unfolded, Unfolded]
 PROVED = Conclusion("proved")
+_OUT_OF_TIME = Conclusion("unknown", reason="the time ran out")
 
 
 def _unmodelled_in(function: Function) -> set[Hashable]:
@@ -54,7 +55,9 @@ class _Comparison:
         return self._old.can_afford(iterations) and self._new.can_afford(iterations)
 
     def _by_unrolling(self) -> Conclusion:
-        iterations = POSSIBLE_ITERATIONS if self._can_afford(POSSIBLE_ITERATIONS) else _FEW_ITERATIONS
+        if self._budget.spent:
+            return _OUT_OF_TIME
+        iterations = POSSIBLE_ITERATIONS if self._can_afford(POSSIBLE_ITERATIONS) else FEW_ITERATIONS
         sides = self._old.unrolled(iterations), self._new.unrolled(iterations)
         conclusion = self._decided(sides)
         is_worth_more = any(side.unfinished for side in sides) and self._can_afford(2 * _MANY_ITERATIONS)
@@ -106,7 +109,9 @@ class _Comparison:
         simulation = self._simulation(
             search.scalars, _SOME_ROWS if len(search.scalars) < _SMALL else _FEW_ROWS
         )
-        found = search.among(search.sampled(simulation), 1)
+        # Under fast math nearly every sample differs, and to replay one in vain takes as long as a proof.
+        merges_first = len(search.scalars) >= _SMALL and any(map(is_loose, search.scalars))
+        found = None if merges_first else search.among(search.sampled(simulation), 1)
         can_prove = not any(side.unfinished for side in sides)
         sweep, merged = (
             Sweep(self._graph, simulation, before, self._budget.at_most(self._budget.left * 0.7)),
@@ -117,6 +122,8 @@ class _Comparison:
                 if number < _FEW_SUSPECTS and (found := search.among([suspect], 1)):
                     break
             merged = sweep.image.get(after, after)
+        if merges_first and not found and merged is not before:
+            found = search.among(search.sampled(simulation), 1)
         if not found and can_prove and sweep.proves(after):
             return PROVED
         found = found or self._searched(search, sweep, merged)
@@ -129,6 +136,8 @@ class _Comparison:
     def _searched(self, search: Search, sweep: Sweep, merged: Scalar) -> Found | None:
         """All that is left to try for a counterexample, the cheapest first."""
         if search.is_lowered:  # nearly every difference would then rest on what a new intrinsic means
+            return None
+        if self._budget.spent:
             return None
         size = len(search.scalars)
         tries = max(2, min(24, _REPLAY_WORK // size))

@@ -8,6 +8,7 @@ import numpy as np
 from ..ir.flags import EXACT
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import Opcode
+from ..solve.budget import Budget, ExhaustedError
 from ..terms.float_values import Bits, Doubles, decode, encode
 from ..terms.formats import FORMATS
 from .graph import SELECT, STATE, Scalar
@@ -15,6 +16,7 @@ from .meanings import has_no_exact_value, operations_in, read_as_floats
 from .simulation import Column, Rows, Simulation, realistic_bound
 
 RUNS = 32
+ADDRESSES = 1 << 32  # where some drivers wrap
 _ONLY_CLOSE = frozenset({"fdiv", "fsqrt"})  # the model rounds these correctly, which NIR does not promise
 
 
@@ -24,15 +26,17 @@ class Replay(Simulation):
     So a value that stays apart from another on all rows differs from it over the real numbers too.
     """
 
-    def __init__(self, mode: FloatMode, inputs: Mapping[Scalar, int], runs: int = RUNS) -> None:
+    def __init__(
+        self, mode: FloatMode, inputs: Mapping[Scalar, int], budget: Budget, runs: int = RUNS
+    ) -> None:
         super().__init__(mode, runs)
-        self._inputs = inputs
+        self._inputs, self._budget = inputs, budget
         self._results: dict[Hashable, int] = {}
         self._random = np.random.default_rng(0)
 
     def first_run(self) -> "Replay":
         """Row 0 alone, without the doubts that the other rows raise."""
-        plain = Replay(self.mode, self._inputs, runs=1)
+        plain = Replay(self.mode, self._inputs, self._budget, runs=1)
         plain._results = self._results
         return plain
 
@@ -44,15 +48,31 @@ class Replay(Simulation):
         bits, bound = self._inputs.get(scalar, 0), realistic_bound(scalar)
         if bound is not None and bits > bound:
             bits = 0
-        return Column(
-            np.full(self.count, self._results.setdefault(self.application(scalar), bits), np.uint64)
-        )
+        assert scalar.call
+        if scalar.call.behaviour.is_at_byte:
+            bits = self._loaded(scalar, bits)
+        else:
+            bits = self._results.setdefault(self.application(scalar), bits)
+        return Column(np.full(self.count, bits, np.uint64))
+
+    def _loaded(self, load: Scalar, wanted: int) -> int:
+        """Loads that overlap agree on the bytes that they share."""
+        assert load.call
+        *buffer, address = (int(self[x].bits[0]) for x in load.operands)
+        memory = load.call.behaviour.name, *buffer
+        found = [
+            self._results.setdefault((memory, (address + at) % ADDRESSES), byte)
+            for at, byte in enumerate(wanted.to_bytes(load.size // 8, "little"))
+        ]
+        return int.from_bytes(bytes(found), "little")
 
     def computed(
         self, scalar: Scalar, opcode: Opcode, operands: list[Column], picks: np.random.Generator | None = None
     ) -> Column:
         if self.count == 1:
             return super().computed(scalar, opcode, operands)
+        if self._budget.spent:
+            raise ExhaustedError
         result = self._varied(scalar, opcode, operands)
         if _is_on_an_edge(scalar, opcode, operands, result):
             return Column(result.bits, self._zeros == 0)
@@ -158,7 +178,14 @@ class Replay(Simulation):
             else:
                 effects.append(state)
                 state = state.operands[0]
-        return (effects[::-1], conditions) if state is start else None
+        return (_until_discarded(effects[::-1]), conditions) if state is start else None
+
+
+def _until_discarded(effects: list[Scalar]) -> list[Scalar]:
+    for at, effect in enumerate(effects):
+        if effect.call and effect.call.behaviour.discards:
+            return [x for x in effects[: at + 1] if x.call and x.call.behaviour.space != "output"]
+    return effects
 
 
 def _varies(values: Bits | Doubles) -> bool:

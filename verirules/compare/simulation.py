@@ -62,6 +62,8 @@ def realistic_bound(scalar: Scalar) -> int | None:
     """The most that an unmodelled result may be in a counterexample."""
     assert scalar.call
     behaviour = scalar.call.behaviour
+    if behaviour.has_hidden_bound and not scalar.is_float:
+        return 1
     is_system_value = behaviour.kind is Kind.PURE and not behaviour.is_input and not scalar.operands
     if scalar.greatest is None and is_system_value and not scalar.is_float and scalar.size != HANDLE_SIZE:
         return _SMALL_SYSTEM_VALUE & mask(scalar.size)
@@ -109,12 +111,16 @@ class Simulation:
         if scalar.op == UNDEFINED:
             return Column(self._zeros, self._zeros == 0)
         if scalar.op == FREE:
-            seed = mixed(self._zeros, scalar.param)
-            return Column(seed if scalar.size == STATE else self.sampled(scalar, seed))
+            return self.arbitrary(scalar)
         assert scalar.call
         if scalar.size == STATE:
             return Column(mixed(operands[0].bits, scalar.call.number))
         return self.unmodelled(scalar, operands)
+
+    def arbitrary(self, scalar: Scalar) -> Column:
+        """Samples for a scalar, whatever it is computed from."""
+        seed = mixed(self._zeros, scalar.index)
+        return Column(seed if scalar.size == STATE else self.sampled(scalar, seed))
 
     def _selected(self, condition: Column, yes: Column, no: Column) -> Column:
         taken, poison = condition.bits != 0, condition.poison
@@ -137,6 +143,8 @@ class Simulation:
         if picks is not None:
             for name in meaning.picks:
                 inputs[name] = picks.integers(0, 1 << name.width, self.count, np.uint64)
+                if name.width in FORMATS:  # the bits of a NaN
+                    inputs[name] |= np.uint64(FORMATS[name.width].nan)
                 inputs[name][0] = 0
         if meaning.poison is FALSE:
             return Column(arrays_of([meaning.bits], inputs, self.count)[0])

@@ -5,29 +5,24 @@ from it in the same way is then the same object, and needs no proof. Two that re
 differ from each other, so only equal ones may share its place.
 """
 
-from bisect import bisect
-from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from enum import Enum, auto
 from itertools import islice
 
-import numpy as np
-
 from ..ir.program import CONSTANT, UNDEFINED
 from ..solve.budget import Budget
-from ..terms.float_values import decode
-from ..terms.formats import FORMATS
 from .as_rule import decide_as_rule
 from .claim import Claim
-from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
+from .graph import SELECT, STATE, Graph, Scalar, cone
 from .meanings import read_as_floats
-from .simulation import ORDINARY_ROWS, Simulation, is_loose
+from .partners import Partners
+from .simulation import Simulation
 from .windows import BEFORE, WHOLE, Window, window
 
 # How many layers of what both shaders compute a window takes in, and how many scalars of a side it opens.
 _NEAR = ((0, 24), (1, 100), (3, 200), (8, 400))
 _RULE_NODES = 60
-_CANDIDATES, _TRIED = 24, 3
+_TRIED = 3
 _SECONDS_IN_PASSING, _SECONDS_BEFORE_RULE = 1.5, 0.05
 
 
@@ -49,7 +44,7 @@ Inputs = dict[Scalar, int]
 
 class Sweep:
     def __init__(self, graph: Graph, simulation: Simulation, before: Scalar, budget: Budget) -> None:
-        self._graph, self._simulation, self._root, self._budget = graph, simulation, before, budget
+        self._graph, self.simulation, self._root, self._budget = graph, simulation, before, budget
         self._in_passing = min(_SECONDS_IN_PASSING, budget.left / 8)
         self._before = cone([before])
         self._is_before = set(self._before)
@@ -57,9 +52,8 @@ class Sweep:
         # Each of these stands for a scalar of the later shader that need not have its value. So what it is
         # computed from says nothing of that scalar, and windows keep it closed.
         self._refined: set[Scalar] = set()
-        self._places: dict[Scalar, int] = {}  # where in the earlier shader to look for a scalar's partner
         self._known: dict[Pair, Status] = {}
-        self._is_last_try = False
+        self._is_last_try, self._attempt = False, budget
         self.image: dict[Scalar, Scalar] = {}  # what each scalar of the later shader has become
         self.suspects: list[Inputs] = []  # inputs on which two scalars differ, though no sample showed it
         self.obstacle: tuple[Scalar, Scalar, Status] | None = None  # the first pair that the proof needed
@@ -77,15 +71,18 @@ class Sweep:
         """Fills in `image`, and yields the last suspect of each scalar that has some."""
         scalars, image = cone([after]), self.image
         self._common = self._is_before.intersection(scalars)
-        classes = self._classes([x for x in self._before if x.operands])
+        guesses = Partners(self.simulation, self._before, self._common)
+        patience = self._budget.left / 4  # with failures, which abound downstream of a real difference
         for scalar in scalars:
             new = self._graph.rebuilt(scalar, tuple([image[x] for x in scalar.operands]))
             if new in self._refined and new.size != STATE:
                 new = self._graph.twin(new)
-            elif new not in self._is_before and new.operands and not self._budget.spent:
-                suspects = len(self.suspects)
-                partners = islice(self._partners(new, classes), _TRIED)
+            elif new not in self._is_before and new.operands and patience > 0 and not self._budget.spent:
+                suspects, self._attempt = len(self.suspects), self._budget.at_most(patience)
+                partners = islice(guesses.of(new), _TRIED)
                 new = next((partner for partner in partners if self._takes_place(partner, new)), new)
+                if new not in self._is_before:
+                    patience = self._attempt.left
                 yield from self.suspects[suspects:][-1:]
             if new in self._is_before:
                 self._common.add(new)
@@ -106,59 +103,17 @@ class Sweep:
     def proves(self, after: Scalar) -> bool:
         """The last word, after merging: it looks as far as it can, and may take all of the time."""
         self._known = {pair: status for pair, status in self._known.items() if status.holds}
-        self._is_last_try, self.obstacle = True, None
+        self._is_last_try, self._attempt, self.obstacle = True, self._budget, None
         if self._refines((self._root, self.image.get(after, after), False)).holds:
             return True
         if not self._refined or self._budget.spent:
             return False
         # A merge by a freedom may have given away what a later proof needs.
         unmerged = Sweep(
-            self._graph, self._simulation, self._root, self._budget.at_most(self._budget.left / 2)
+            self._graph, self.simulation, self._root, self._budget.at_most(self._budget.left / 2)
         )
         unmerged._common = self._is_before.intersection(cone([after]))
         return unmerged.proves(after)
-
-    def _keys(self, scalar: Scalar) -> list[Hashable]:
-        """Scalars that share a key are worth comparing."""
-        bits = self._simulation[scalar].bits[:ORDINARY_ROWS]
-        keys: list[Hashable] = [(scalar.size, bits.tobytes())]
-        if scalar.is_float and scalar.opcode and scalar.size in FORMATS:  # the same but for rounding
-            with np.errstate(all="ignore"):
-                rough = (decode(bits[:6], scalar.size) + 0.0).astype(np.float32).view(np.uint32)
-            rough = (rough + np.uint32(0x15555)) >> np.uint32(18)
-            keys += [(scalar.size, half, rough[half::2].tobytes()) for half in (0, 1)]
-        return keys
-
-    def _classes(self, scalars: Sequence[Scalar]) -> dict[Hashable, list[Scalar]]:
-        self._simulation.evaluate(scalars)
-        classes = defaultdict(list)
-        for scalar in scalars:
-            for key in self._keys(scalar):
-                classes[key].append(scalar)
-        return classes
-
-    def _partners(self, new: Scalar, classes: dict[Hashable, list[Scalar]]) -> Iterator[Scalar]:
-        places = (self._places.get(x, x.index if x in self._is_before else 0) for x in new.operands)
-        place = self._places[new] = max(places)
-        near: dict[Scalar, None] = {}
-        for key in self._keys(new):
-            members = classes.get(key, [])
-            at = bisect(members, place, key=by_index)
-            near.update(dict.fromkeys(members[max(0, at - _CANDIDATES // 4) : at + _CANDIDATES]))
-        bits = self._simulation[new].bits
-        says_little = new.size != STATE and bool((bits == bits[0]).all())
-        # What the later shader already has is no partner for what it computes from that.
-        for scalar in sorted(near, key=lambda x: (x.index <= place, not x.is_like(new), x in self._common)):
-            if (scalar.is_like(new) or not says_little) and self._may_refine(scalar, new):
-                yield scalar
-
-    def _may_refine(self, before: Scalar, after: Scalar) -> bool:
-        if self._simulation.may_refine(before, after, loosely=False):
-            return True
-        return before.opcode is not None and (
-            any(map(is_loose, window(before, after, self.is_common, *_NEAR[0]).only(BEFORE)))
-            and self._simulation.may_refine(before, after, loosely=True)
-        )
 
     def _refines(self, pair: Pair) -> Status:
         """Runs `_steps` without recursion."""
@@ -207,7 +162,7 @@ class Sweep:
         if before.op == SELECT:  # its condition may have been folded
             condition, yes, no = before.operands
             for truth, arm in ((self._graph.true, yes), (self._graph.false, no)):
-                if self._simulation.may_refine(condition, truth, loosely=False) and self._is_plausible(
+                if self.simulation.may_refine(condition, truth, loosely=False) and self._is_plausible(
                     arm, after
                 ):
                     yield [(condition, truth, False), (arm, after, as_float)], True
@@ -228,7 +183,7 @@ class Sweep:
                 yield pairs
 
     def _is_plausible(self, before: Scalar, after: Scalar) -> bool:
-        return before.size == STATE or self._simulation.may_refine(before, after, loosely=True)
+        return before.size == STATE or self.simulation.may_refine(before, after, loosely=True)
 
     def _within_windows(self, before: Scalar, after: Scalar, as_float: bool) -> Status:
         if before.op == after.op == CONSTANT and not as_float:
@@ -237,7 +192,7 @@ class Sweep:
             return Status.FAILED
         last = None
         for layers, most in (*_NEAR, WHOLE) if self._is_last_try else _NEAR:
-            if self._budget.spent:
+            if self._attempt.spent:
                 return Status.TIMED_OUT
             part = window(before, after, self.is_common, layers, most, self._refined)
             if last and (part.cuts, len(part.sides)) == (last.cuts, len(last.sides)):
@@ -249,7 +204,7 @@ class Sweep:
 
     def _within(self, part: Window, as_float: bool) -> Status:
         mode = self._graph.mode
-        budget = self._budget if self._is_last_try else self._budget.at_most(self._in_passing)
+        budget = self._attempt if self._is_last_try else self._attempt.at_most(self._in_passing)
         claim = Claim(part, mode, as_float)
         has_picks = part.before.size != STATE and any(map(_may_have_picks, part.only(BEFORE)))
         # A change of rounding can be hard to tell bit for bit, and plain over the real numbers.

@@ -12,7 +12,7 @@ from ..ir.behaviour import Behaviour, Kind
 from ..ir.flags import EXACT, KEEPS_INF, KEEPS_NAN, carried_by
 from ..ir.program import UNDEFINED, Function
 from .graph import ADDED, STATE, Graph, Scalar
-from .replay import Replay
+from .replay import ADDRESSES, Replay
 
 _FROM_MEMORY = (Kind.READ, Kind.EFFECT)
 
@@ -54,6 +54,17 @@ def _address(store: Scalar) -> list[Scalar]:
     assert store.call
     read = zip(store.operands, store.call.sources, strict=True)
     return [x for x, source in read if source not in (ADDED, store.call.behaviour.stored)]
+
+
+def _are_at_bytes(first: Scalar, second: Scalar) -> bool:
+    """Whether their addresses can be compared."""
+    one, other = _behaviour(first), _behaviour(second)
+    return one.is_at_byte and other.is_at_byte and one.name == other.name
+
+
+def _kind_of(result: Scalar) -> Hashable:
+    """A replay keeps the results of one kind consistent with each other."""
+    return _behaviour(result).name if _behaviour(result).is_at_byte else (result.call, result.size)
 
 
 def _that_matter(effect: Scalar, is_one_sided: bool) -> Sequence[Scalar]:
@@ -142,6 +153,25 @@ class Differences:
             and all(self._place(x) != place for x in other + later if x.call is store.call)
             and all(self._is_placed(x) for x in own + other if x.call is store.call)
             and not any(self._may_cover(x, store) for x in later)
+            and not any(self._share_bytes(x, store) for x in other)
+            and not self._writes_back(store)
+        )
+
+    def _writes_back(self, store: Scalar) -> bool:
+        """Whether its data was loaded from the same address."""
+        address = [int(self._replay[x].bits[0]) for x in _address(store)]
+        data = map(self._replay.passed_on, _data(store))
+        loads = [x for x in data if x.call and _behaviour(x).kind is Kind.READ]
+        return any([int(self._replay[x].bits[0]) for x in load.operands[1:]] == address for load in loads)
+
+    def _share_bytes(self, first: Scalar, second: Scalar) -> bool:
+        """Whether stores of two kinds or widths overlap, so that neither tells what is left in memory."""
+        if first.call is second.call or not _are_at_bytes(first, second):
+            return False
+        one, other = (int(self._replay[x.operands[-1]].bits[0]) for x in (first, second))
+        return any(
+            distance % ADDRESSES < _data(store)[0].size // 8
+            for store, distance in ((first, other - one), (second, one - other))
         )
 
     def _may_cover(self, later: Scalar, store: Scalar) -> bool:
@@ -149,9 +179,8 @@ class Differences:
         first, second = _behaviour(store), _behaviour(later)
         if second.stored is None or later.call is store.call or first.space != second.space:
             return False
-        addresses = [x.operands[-1] for x in (store, later)]
-        if first.name == second.name and all(map(self._replay.is_steady, addresses)):
-            return abs(int(self._replay[addresses[0]].bits[0]) - int(self._replay[addresses[1]].bits[0])) < 8
+        if _are_at_bytes(later, store) and self._is_placed(later):
+            return self._share_bytes(later, store)
         return True
 
     def _stores(
@@ -165,7 +194,9 @@ class Differences:
             return
         for place, store in befores.items():
             if place in afters and self._same_stores:
-                yield from self._operands(store, afters[place])
+                for found in self._operands(store, afters[place]):
+                    if not any(self._share_bytes(x, store) for x in old + new):
+                        yield found
         for place, store in befores.items():
             if place not in afters and self._is_lost(store, old, new):
                 yield store, None, None
@@ -211,7 +242,7 @@ class Differences:
         one_sided = [
             [x for key, x in own.items() if key not in other] for own, other in ((old, new), (new, old))
         ]
-        kinds = {(x.call, x.size) for side in one_sided for x in side}
+        kinds = {_kind_of(x) for side in one_sided for x in side}
         are_distinct = all(_behaviour(x).key in self._distinct for side in one_sided for x in side)
         if all(one_sided) and len(kinds) > 1 and not are_distinct:
             return False  # they may overlap

@@ -229,8 +229,9 @@ class Unfolding:
             for lane, scalar in enumerate(self._read(operand))
             if (index, lane) not in behaviour.ignored
         ]
+        happens = read.pop()[1] if behaviour.is_conditional else graph.true
         if is_convergent(behaviour):  # it sees which invocations run it, and the operands of only those
-            guard = visit.guard(graph)
+            guard = graph.both(visit.guard(graph), happens)
             read = [(index, graph.select(guard, x, graph.constant(x.size, 0))) for index, x in read]
             read.insert(0, (ADDED, guard))
         if behaviour.kind is not Kind.PURE:
@@ -242,7 +243,8 @@ class Unfolding:
             return memory
         state = graph.opaque(call, STATE, operands)
         self._origins.setdefault(state, (instruction, 0))
-        return _written(memory, [behaviour.space], state)
+        written = _written(memory, [behaviour.space], state)
+        return {space: graph.select(happens, new, memory[space]) for space, new in written.items()}
 
 
 def _written(memory: Memory, spaces: Iterable[Hashable], state: Scalar) -> Memory:

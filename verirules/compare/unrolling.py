@@ -10,7 +10,8 @@ from .windows import window
 
 # A loop is unrolled this often if it surely goes round, and this often if that depends on the inputs.
 SURE_ITERATIONS, POSSIBLE_ITERATIONS = 256, 8
-MAX_UNROLLED = 10_000  # scalars, beyond those of the function itself
+FEW_ITERATIONS = 2  # for loops that are large
+MAX_UNROLLED = 10_000  # scalars, beyond those of a few iterations
 _GLANCE_SECONDS, _GLANCE_SCALARS = 0.1, 150
 
 
@@ -43,7 +44,7 @@ class Unroller:
 
     def unrolled(self, iterations: int) -> Unfolded:
         """A run that needs more iterations ends in one of the `unfinished` states."""
-        self._most, self._iterations = len(self._graph) + self._scalars + MAX_UNROLLED, iterations
+        self._allow(iterations)
         return self._unfolded(LoopPlan(goes_on=self._goes_on, never_holds=self._never_holds))
 
     def with_short_loops_unrolled(self, skipped: frozenset[Loop] = frozenset()) -> Unfolded:
@@ -56,15 +57,16 @@ class Unroller:
 
         cut: set[Loop] = set()
         while not self._budget.spent:
-            self._most, self._iterations = (
-                len(self._graph) + self._scalars + MAX_UNROLLED,
-                POSSIBLE_ITERATIONS,
-            )
+            self._allow(POSSIBLE_ITERATIONS)
             try:
                 return self._unfolded(LoopPlan(cut, skipped, insisting, self._never_holds))
             except _TooLongError as error:
                 cut.add(error.loop)
         return self.with_loops_cut()
+
+    def _allow(self, iterations: int) -> None:
+        self._iterations = iterations
+        self._most = len(self._graph) + (1 + FEW_ITERATIONS) * self._scalars + MAX_UNROLLED
 
     def _unfolded(self, plan: LoopPlan) -> Unfolded:
         return Unfolding(self._graph, self._function, plan).of(self._body)

@@ -29,6 +29,10 @@ class Behaviour(NamedTuple):
     # convergent, so its key, like that of a CONVERGENT instruction, tells how many loops are around it.
     stored: int | None = None
     is_visible: bool = False  # a store that no pass may drop or add, unless it is overwritten
+    is_at_byte: bool = False  # an access of one scalar, whose last operand is the address of its first byte
+    is_conditional: bool = False  # an effect that happens only where its one operand is true
+    discards: bool = False  # an effect that voids all later stores, and all outputs
+    has_hidden_bound: bool = False  # a pass may know it to be small, though the file does not say so
     part: str = ""  # for messages: which scalar it is, where one line of the file accesses several
 
 

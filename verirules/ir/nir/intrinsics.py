@@ -42,6 +42,13 @@ _CONVERGENT = re.compile(
     r"|dpp16_shift_amd|write_invocation_amd|load_barycentric_(?:coord_)?at_offset|interp_deref_at_offset"
 )
 
+# Range analysis bounds these by the hardware, the pipeline, or their operands in other invocations.
+BOUNDED = re.compile(
+    r"load_(?:\w*subgroup\w*|sample_(?:id|mask_in)|invocation_id|view_index|\w+_arg_amd|simd_width_intel)"
+    rf"|mbcnt_amd|{_IMAGE}_samples|{_CONVERGENT.pattern}"
+)
+DISCARDS = re.compile(r"(terminate|demote|discard)(_if)?")
+
 NO_MEMORY = "no memory"  # no store changes what is read from here
 _SPACES = {
     "buffer": re.compile(

@@ -13,8 +13,10 @@ from .header import Variable
 from .instructions import Line, Lines, swizzle_of
 from .intrinsics import (
     ACCESS_HINTS,
+    BOUNDED,
     BY_COMPONENT,
     BY_OFFSET,
+    DISCARDS,
     INPUT_MODES,
     NO_MEMORY,
     PLAIN_STORES,
@@ -266,7 +268,12 @@ class TransparentReader(NirReader):
             kind = Kind.PURE
         is_plain = name in ("load_deref", "store_deref") and not indices.get("access")
         behaviour = Behaviour(kind, None, name, space=space, is_input=is_input)
-        behaviour = behaviour._replace(greatest=self._greatest(name, lanes))
+        behaviour = behaviour._replace(
+            greatest=self._greatest(name, lanes), has_hidden_bound=bool(BOUNDED.fullmatch(name))
+        )
+        if (discard := DISCARDS.fullmatch(name)) and [x.size for x in operands] in ([], [1]):
+            behaviour = behaviour._replace(key=discard[1], discards=True, is_conditional=bool(operands))
+            return self._builder.opaque(behaviour, operands)
         if PLAIN_STORES.fullmatch(name) and not size and operands[1:] and not is_ordered:
             is_visible = space == "buffer" or (space == "output" and self._around.is_fragment)
             behaviour = behaviour._replace(stored=int(name == "store_deref"), is_visible=is_visible)
@@ -358,6 +365,7 @@ class TransparentReader(NirReader):
             is_float = _SIZED_FLOAT.fullmatch(kept.pop("dest_type", ""))
             behaviour = behaviour._replace(gives_float=bool(is_float))
             kept.pop("src_type", None)
+        behaviour = behaviour._replace(is_at_byte=bool(by_offset))
         parts = []
         for lane in self._written_lanes(indices, stored) if stored else range(lanes):
             own = [builder.swizzled(stored, (lane,)), *operands[1:]] if stored else operands.copy()
