@@ -57,3 +57,10 @@ def test_a_log_that_is_cut_short_keeps_its_other_steps():
 def test_one_dump_is_not_enough():
     with pytest.raises(verirules.InputError, match="only one dump; give a second file"):
         steps(SECTIONS[0])
+
+
+def test_two_specializations_of_one_source_are_two_shaders():
+    first, second = (
+        "".join(SECTIONS[:2]).replace("name: t", f"name: t\nspec[0] = {value:#010x}") for value in (1, 2)
+    )
+    assert steps(first + second) == EXPECTED[:1] * 2

@@ -1,5 +1,7 @@
 """What a NIR dump says beyond its arithmetic reaches the comparison, and what changes nothing does not."""
 
+import re
+
 import pytest
 
 import verirules
@@ -194,3 +196,97 @@ def test_float_controls_of_an_unclear_release_are_read_both_ways():
 def test_bad_input_is_named(after, message):
     with pytest.raises(InputError, match=message):
         verirules.compare(shader(""), after)
+
+
+def with_function(name, value, call):
+    """A shader whose first function stores %0 or %1."""
+    opening = "block b0:\n32 %0 = load_const (0x00000000)\n32 %1 = @load_param (param_idx=0)"
+    first = f"impl {name} {{\n{opening}\n{store(value)}\n}}\ndecl_function main () (entrypoint)\n"
+    return shader(call).replace(b"impl main", f"{first}impl main".encode())
+
+
+def test_no_function_that_may_run_is_passed_over():
+    indirect = "call other (indirect %1) %0"
+    assert verdict(with_function("f", "%1", indirect), with_function("f", "%0", indirect)) == "unknown"
+    with pytest.raises(InputError, match="<before>:8: this instruction is outside any impl"):
+        verdict(*(with_function("a name", value, "call a name %0") for value in ("%1", "%0")))
+    whole = with_function("f", "%1", store("%1"))
+    with pytest.raises(InputError, match="the entry point main has no impl"):
+        verdict(whole, whole.replace(b"impl main", b"impl other"))
+
+
+def test_the_workgroup_size_of_a_kernel_is_a_setting():
+    kernel = with_function("f", "%1", store("%1")).replace(b"(entrypoint)", b"(entrypoint) (8x1x1)")
+    assert verdict(kernel, kernel.replace(b"8x1x1", b"4x1x1")) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("stage", "body", "expected"),
+    [
+        ("FRAGMENT", "@store_output (%1, %0) (base=0, wrmask=x, component=0, src_type=float32)", "unknown"),
+        ("VERTEX", "@store_output (%1, %0) (base=0, wrmask=x, component=0, src_type=float32)", "proved"),
+        ("VERTEX", loaded("@load_input (%0) (base=0, component=0, dest_type=float32)"), "unknown"),
+        ("FRAGMENT", loaded("@load_input (%0) (base=0, component=0, dest_type=float32)"), "proved"),
+    ],
+)
+def test_the_type_of_an_attribute_or_a_colour_counts(stage, body, expected):
+    before = shader(body, stage=stage)
+    assert verdict(before, before.replace(b"float32", b"uint32")) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "needless", "expected"),
+    [
+        ("(float32)tex %1 (coord), %2 (comparator), 0 (texture), 2D", "fsat", "proved"),
+        ("(float32)tex %1 (coord), %2 (comparator), 0 (texture), 2D", "ffloor", "refuted"),
+        ("(float32)tg4 %1 (coord), %2 (comparator), 0 (texture), 2D", "ffloor", "proved"),
+        ("(float32)tg4 %1 (coord), %2 (comparator), 0 (texture), Cube", "ffloor", "refuted"),
+        ("(float32)tex %1 (coord), 0 (texture), 2D", "fsat", "refuted"),
+        ("@load_front_face_fsign", "fsign", "proved"),
+        ("@load_front_face_fsign", "fabs", "refuted"),
+    ],
+)
+def test_what_range_analysis_knows_of_a_float(source, needless, expected):
+    before, after = (shader(f"32 %5 = {source};" + loaded(f"{op} %5")) for op in (needless, "mov"))
+    assert verdict(before, after) == expected
+
+
+def test_values_may_be_named_as_for_a_debugger_on_one_side():
+    before = shader(loaded("iadd %1, %2"))
+    assert verdict(before, before.replace(b"%", b"ssa_")) == "proved"
+
+
+@pytest.mark.parametrize("explains", [True, False])
+def test_indices_that_are_printed_as_numbers_keep_their_places(explains):
+    def old(base, component, mask):
+        text = f"""shader: MESA_SHADER_VERTEX
+        impl main {{
+        decl_var  INTERP_MODE_NONE vec2 v
+        block block_0:
+        vec1 32 ssa_0 = load_const (0x00000000 /* 0.000000 */)
+        vec2 32 ssa_1 = intrinsic load_input (ssa_0) ({base}, {component}) /* base={base} */ \
+/* component={component} */
+        vec1 32 ssa_2 = deref_var &v (function_temp vec2)
+        intrinsic store_deref (ssa_2, ssa_1) ({2 * len(mask) - 1}, 0) /* wrmask={mask} */ /* access=0 */
+        vec2 32 ssa_3 = intrinsic load_deref (ssa_2) (0) /* access=0 */
+        intrinsic store_ssbo (ssa_3, ssa_0, ssa_0) (3, 0) /* wrmask=xy */ /* access=0 */
+        }}"""
+        return (text if explains else re.sub(r" /\* \w+=\w+ \*/", "", text)).encode()
+
+    assert verdict(old(1, 0, "xy"), old(1, 0, "xy").replace(b"ssa_3", b"ssa_7")) == "proved"
+    assert verdict(old(1, 0, "xy"), old(0, 1, "xy")) != "proved"
+    assert verdict(old(1, 0, "xy"), old(1, 0, "x")) != "proved"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        MEMBER.replace("[3]", f"[{'9' * 5000}]"),
+        MEMBER.replace("->data", "->"),
+        loaded(f"@load_push_constant (%1) (base={'9' * 5000})"),
+        "32 %5 = deref_var &b (function_temp uint); @store_deref (%5) (wrmask=x)",
+    ],
+    ids=["index", "member without a name", "base", "operand"],
+)
+def test_a_line_that_makes_no_sense_gives_a_verdict_and_no_proof(body):
+    assert verdict(shader(store("%1")), shader(body)) != "proved"

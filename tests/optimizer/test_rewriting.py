@@ -1,10 +1,11 @@
 """The matcher and the rewriter, on NIR text."""
 
 import pytest
-from support.shader_tools import built_in, nir, optimizer_for, stored
+from support.shader_tools import built_in, compiled, nir, optimizer_for, stored
 
 import verirules
 from verirules.ir.nir.document import NirDocument
+from verirules.ir.spirv.document import SpirvDocument
 from verirules.optimizer.rewriter import CycleError
 from verirules.optimizer.sampler import MismatchError
 from verirules.semantics.guarantees import shape_of
@@ -310,6 +311,22 @@ def test_check_reads_back_what_is_written(monkeypatch):
     monkeypatch.setattr(NirDocument, "write", lambda self: write(self).replace(b"iadd", b"isub"))
     with pytest.raises(MismatchError, match="store gets another value"):
         built_in().run(nir("32 %6 = inot %1; 32 %7 = inot %6; 32 %8 = iadd %7, %2; @store (%8)"))
+
+
+def test_check_refuses_an_output_that_does_not_read_back(monkeypatch):
+    write = NirDocument.write
+    monkeypatch.setattr(NirDocument, "write", lambda self: write(self).replace(b"COMPUTE", b"VERTEX"))
+    with pytest.raises(MismatchError, match="the output is damaged"):
+        built_in().run(nir("32 %6 = inot %1; 32 %7 = inot %6; @store (%7)"))
+
+
+def test_check_grants_no_float_licence_that_was_not_asked_for(monkeypatch):
+    source = "#version 450\nlayout(binding = 0) buffer B { float f; uint a; }; void main() { a = VALUE; }"
+    before, after = (compiled(source.replace("VALUE", x)) for x in ("f == f ? 1u : 0u", "1u"))
+    monkeypatch.setattr(SpirvDocument, "write", lambda self: after)
+    assert built_in(fast_math=True).run(before).checked == "proved"
+    with pytest.raises(MismatchError, match="gets another value"):
+        built_in().run(before)
 
 
 def test_a_phi_with_many_operands():

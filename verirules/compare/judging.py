@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..garbage import without_collection
-from ..ir.comparable import Dump, Program
+from ..ir.comparable import Comparable, Dump
 from ..ir.formats import may_hide_licences, readings
 from ..ir.program import Function, NotUnderstoodError
 from ..prove.witness import decimal
@@ -13,7 +13,7 @@ from .refinement import refines
 from .results import Conclusion, Observed, Spot
 from .steps import Finding, Shown
 
-Programs = tuple[Program, Program]
+Programs = tuple[Comparable, Comparable]
 PROVED = Finding("proved")
 _SECONDS_ON_A_LOWERING = 1.0
 
@@ -64,13 +64,15 @@ def _finding(programs: Programs, conclusion: Conclusion) -> Finding:
     )
 
 
-def _obstacle(before: Program, after: Program) -> str | None:
+def _obstacle(before: Comparable, after: Comparable) -> str | None:
     """What differs outside the functions that both have."""
     names = sorted(before.settings.keys() | after.settings.keys())
     if changed := [name for name in names if before.settings.get(name) != after.settings.get(name)]:
         return f"they differ in {', '.join(changed)}"
     if before.entries != after.entries:
         return f"only one has the entry point {min(before.entries ^ after.entries)}"
+    if not after.entries:
+        return "they have no entry point"
     if lone := after.callees & (before.functions.keys() ^ after.functions.keys()):
         return f"only one defines {min(lone)}, which is called"
     return None
@@ -113,7 +115,10 @@ def _judge_programs(programs: Programs, is_nir: bool, budget: Budget) -> Finding
     return result
 
 
-def _judge_readings(before: Dump, after: Dump, fast_math: bool, budget: Budget) -> Finding:
+@without_collection()
+def judge_as_stated(before: Dump, after: Dump, fast_math: bool, seconds: float) -> Finding:
+    """For a pass that is known to take no float licence beyond those that the reading grants."""
+    budget = Budget(seconds)
     is_unchanged = (before.lines, before.binary) == (after.lines, after.binary)
     try:
         findings = [
@@ -128,13 +133,12 @@ def _judge_readings(before: Dump, after: Dump, fast_math: bool, budget: Budget) 
     return replace(next(x for x in findings if x.verdict != "proved"), verdict="unknown", reason=reason)
 
 
-@without_collection()
 def judge(before: Dump, after: Dump, fast_math: bool, seconds: float) -> Finding:
     """A file may not show all the float licences that it has. A proof takes none, and a refutation all."""
-    finding = _judge_readings(before, after, fast_math, Budget(seconds))
+    finding = judge_as_stated(before, after, fast_math, seconds)
     if finding.verdict != "refuted" or fast_math or not may_hide_licences(before):
         return finding
-    loose = _judge_readings(before, after, True, Budget(seconds))
+    loose = judge_as_stated(before, after, True, seconds)
     if loose.verdict == "refuted":
         return loose
     reason = f"{finding.reason}, but only where floats may be relaxed; --fast-math allows that"

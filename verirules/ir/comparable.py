@@ -23,15 +23,15 @@ class Dump(NamedTuple):
         return self.file if self.binary else f"{self.file}:{self.start + 1}"
 
 
-class Place(NamedTuple):
+class Quote(NamedTuple):
     line: int | None  # a binary has none
     text: str
 
 
 @dataclass(eq=False)
-class Program:
+class Comparable:
     settings: dict[str, Hashable]  # what else bears on its behaviour, outside its functions
     functions: dict[str, Function]
     entries: frozenset[str]  # the other functions only get the arguments that their callers pass
-    place: Callable[[Instruction], Place | None]
+    place: Callable[[Instruction], Quote | None]
     callees: frozenset[str] = frozenset()  # the functions whose calls were not inlined

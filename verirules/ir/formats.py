@@ -5,7 +5,7 @@ from functools import partial
 from io import BytesIO, TextIOWrapper
 
 from ..errors import InputError
-from .comparable import Dump, Program
+from .comparable import Comparable, Dump
 from .program import MAX_INSTRUCTIONS, Document, NotUnderstoodError
 
 MAX_FILE_BYTES = 128 << 20
@@ -86,10 +86,10 @@ def may_hide_licences(dump: Dump) -> bool:
     )
 
 
-def readings(before: Dump, after: Dump, fast_math: bool) -> Iterator[tuple[Program, Program]]:
+def readings(before: Dump, after: Dump, fast_math: bool) -> Iterator[tuple[Comparable, Comparable]]:
     """Two dumps of one format, in each way that they may be meant. Raises NotUnderstoodError."""
 
-    def both(read: Callable[[Dump], Program]) -> tuple[Program, Program]:
+    def both(read: Callable[[Dump], Comparable]) -> tuple[Comparable, Comparable]:
         programs = []
         for dump in (before, after):
             try:

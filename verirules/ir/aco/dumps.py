@@ -4,13 +4,13 @@ import re
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
-from ..comparable import Dump, Place, Program
+from ..comparable import Comparable, Dump, Quote
 from ..program import Instruction, NotUnderstoodError
 from ..validate import validate
 from .listing import is_after_selection, program_spans, read_blocks, refuse_interruption
 from .reader import ProgramReader
 from .syntax import HEADER, PREDECESSORS
-from .transparent import TransparentReader
+from .transparent import TransparentAcoReader
 
 _CONSTANT_DATA = re.compile(r"\[\d{6}\](?: +[0-9a-f]{8})+")
 _NAME = "the program"
@@ -29,23 +29,23 @@ def dumps_in(text: str, file: str) -> Iterator[Dump]:
         yield Dump("ACO", file, identity, (*lines[span.start : span.stop], *data), span.start)
 
 
-def read_dump(dump: Dump) -> Program:
+def read_dump(dump: Dump) -> Comparable:
     if dump.identity["phase"] == "late":
         raise NotUnderstoodError("it is from register allocation or later, where registers have no model")
     data = tuple(line.strip() for line in dump.lines if _CONSTANT_DATA.fullmatch(line.strip()))
     lines = [""] * dump.start + list(dump.lines[: len(dump.lines) - len(data)])
     texts = read_blocks(lines, range(dump.start, len(lines)), dump.file)
     ProgramReader(texts, dump.file).read(_NAME)  # for its checks
-    function = TransparentReader(texts).read(_NAME)
+    function = TransparentAcoReader(texts).read(_NAME)
     validate(function)
 
-    def place(instruction: Instruction) -> Place | None:
+    def place(instruction: Instruction) -> Quote | None:
         origin = instruction.origin
-        return Place(origin.number + 1, " ".join(lines[origin.number].split())) if origin else None
+        return Quote(origin.number + 1, " ".join(lines[origin.number].split())) if origin else None
 
     edges = (" ".join(line.split()) for line in dump.lines if PREDECESSORS.fullmatch(line))
     settings: dict[str, Hashable] = {
         "the blocks and their edges": tuple(zip((text.name for text in texts), edges, strict=True)),
         "the constant data": data,
     }
-    return Program(settings, {_NAME: function}, frozenset({_NAME}), place)
+    return Comparable(settings, {_NAME: function}, frozenset({_NAME}), place)

@@ -37,7 +37,7 @@ def _width(definition: AcoDefinition) -> int:
     return int(whole[1]) if whole else 1
 
 
-class TransparentReader:
+class TransparentAcoReader:
     def __init__(self, texts: list[BlockText]) -> None:
         self._texts = texts
         self._entry = Block()

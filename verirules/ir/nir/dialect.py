@@ -48,10 +48,14 @@ def _modes(bits: int) -> FloatControls:
     return FloatControls(flush, keep, toward_zero, nearest, known=bits < 1 << 12)
 
 
+def prefix_of(text: str) -> str:
+    first = ANY_DEFINITION.search(text)
+    return "ssa_" if first and first["name"].startswith("ssa_") else "%"
+
+
 def dialect_of(text: str, fast_math: bool, shows_controls: bool = True) -> Dialect:
     """`text` is one shader, or an excerpt, which may have left its float controls behind."""
-    first = ANY_DEFINITION.search(text)
-    prefix = "ssa_" if first and first["name"].startswith("ssa_") else "%"
+    first, prefix = ANY_DEFINITION.search(text), prefix_of(text)
     stated = {int(digits or "-1", 16) for digits in _FLOAT_CONTROLS.findall(text)} or {0}
     bits = stated.pop() if len(stated) == 1 else -1
     if not (bits or shows_controls or fast_math):

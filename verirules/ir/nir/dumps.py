@@ -1,22 +1,27 @@
 """Finding the dumps in NIR text, and reading one for comparing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from ...errors import InputError
-from ..comparable import Dump, Place, Program
+from ..comparable import Comparable, Dump, Quote
 from ..program import Function, Instruction, NotUnderstoodError
 from ..validate import validate
-from .dialect import Dialect
+from .dialect import Dialect, prefix_of
 from .header import fields_in, variables_in
 from .margins import split_margins
 from .syntax import ANY_INSTRUCTION, IMPL, SHADER
-from .transparent import Surroundings, TransparentReader
+from .transparent import Surroundings, TransparentNirReader
 
 _PASS = re.compile(r"([A-Za-z_][\w:]*\w)(?: \(finished\))?")
 _PROGRESS = re.compile(r"\w+_lowered: true")
 _WORKGROUP_SIZE = re.compile(r"([1-9]\d{0,3}), ([1-9]\d{0,3}), ([1-9]\d{0,3})")
+_ENTRY_POINT = re.compile(r"decl_function (\S+) .*\((?:entrypoint|exported)\)")
+_SIZED_KERNEL = re.compile(r"decl_function (\S+) .*\((\d+x\d+x\d+)\)")
+_PREAMBLE = re.compile(r"preamble (\S+)")
+_INDIRECT_CALL = re.compile(r"call \S+ \(indirect ")
 
 
 def _end_of_code(lines: list[str], start: int, limit: int) -> int:
@@ -63,60 +68,77 @@ def starts_afresh(earlier: Dump, later: Dump) -> bool:
     return not marks[0] <= marks[1]
 
 
-def read_dump(dump: Dump, dialect: Dialect) -> Program:
+def _surroundings(texts: list[str], is_alone: bool) -> Surroundings:
+    identity, settings = fields_in(texts)
+    extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
+    return Surroundings(
+        variables_in(texts),
+        workgroup_size=tuple(map(int, extent.groups())) if extent else None,
+        is_alone=is_alone,
+        stage=identity.get("shader", "").removeprefix("MESA_SHADER_"),
+        has_pointer_arithmetic=any("deref_ptr_as_array" in text for text in texts),
+    )
+
+
+def _settings(texts: list[str], around: Surroundings) -> dict[str, Hashable]:
+    _, settings = fields_in(texts)
+    pointed_at = any(" = &" in variable.line for variable in around.variables.values())
+    settings["variables with initializers"] = frozenset(
+        variable.key
+        for variable in around.variables.values()
+        if pointed_at or ("shader_out " in variable.line and " = " in variable.line)
+    )
+    settings["preambles"] = tuple(_names(_PREAMBLE, texts))
+    for kernel in filter(None, map(_SIZED_KERNEL.fullmatch, texts)):
+        settings[f"the workgroup size of {kernel[1]}"] = kernel[2]
+    return settings
+
+
+def _names(pattern: re.Pattern[str], texts: list[str]) -> list[str]:
+    return [found[1] for found in map(pattern.match, texts) if found]
+
+
+def read_dump(dump: Dump, dialect: Dialect) -> Comparable:
     """Raises NotUnderstoodError if something in it could not be made plain."""
     texts = [line.strip() for line in dump.lines]
-    lines, limit = dict(enumerate(dump.lines, dump.start)), dump.start + len(texts)
-    openings = [(at, found[1]) for at, text in enumerate(texts, dump.start) if (found := IMPL.match(text))]
+    lines, limit = dict(enumerate(texts, dump.start)), dump.start + len(texts)
+    openings = [(at, found[1]) for at, text in lines.items() if (found := IMPL.match(text))]
     if not openings:
         raise InputError(f"{dump.location}: no impl here; comparing needs whole functions, not excerpts")
     if len({name for _, name in openings}) < len(openings):
         raise NotUnderstoodError("two of its functions have one name")
-    identity, settings = fields_in(texts)
-    extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
-    variables = variables_in(texts)
-    around = Surroundings(
-        variables,
-        workgroup_size=tuple(map(int, extent.groups())) if extent else None,
-        is_alone=len(openings) == 1,
-        is_fragment=identity.get("shader") == "MESA_SHADER_FRAGMENT",
-        has_pointer_arithmetic=any("deref_ptr_as_array" in text for text in texts),
-    )
+    around = _surroundings(texts, is_alone=len(openings) == 1)
+    dialect = replace(dialect, prefix=prefix_of("\n".join(texts)))
 
-    def place(instruction: Instruction) -> Place | None:
+    def place(instruction: Instruction) -> Quote | None:
         origin = instruction.origin
-        return origin and Place(origin.number + 1, " ".join(texts[origin.number - dump.start].split()))
+        return origin and Quote(origin.number + 1, " ".join(lines[origin.number].split()))
 
     def locate(instruction: Instruction) -> str:
         return f"{dump.file}:{instruction.origin.number + 1}" if instruction.origin else dump.file
 
+    def refuse_code(outside: range) -> None:
+        for at in outside:
+            if ANY_INSTRUCTION.match(lines[at]):
+                raise InputError(f"{dump.file}:{at + 1}: this instruction is outside any impl")
+
+    refuse_code(range(dump.start, openings[0][0]))
     functions: dict[str, Function] = {}
-    callees: set[str] = set()
+    callees = set(_names(_PREAMBLE, texts))
     for (number, name), (following, _) in pairwise([*openings, (limit, "")]):
-        reader = TransparentReader(lines, dump.file, dialect, around, frozenset())
+        reader = TransparentNirReader(lines, dump.file, dialect, around, frozenset())
         function, end = reader.read(name, number + 1, limit)
         validate(function, locate)
-        between = range(end, following)
-        if loose := next((at for at in between if ANY_INSTRUCTION.match(texts[at - dump.start])), None):
-            raise InputError(f"{dump.file}:{loose + 1}: this instruction is outside any impl")
+        refuse_code(range(end, following))
         if promoted := reader.promotable():
-            reader = TransparentReader(lines, dump.file, dialect, around, promoted)
+            reader = TransparentNirReader(lines, dump.file, dialect, around, promoted)
             function, _ = reader.read(name, number + 1, limit)
         reader.finish(function)
         functions[name] = function
         callees |= reader.callees
-    pointed_at = any(" = &" in variable.declaration for variable in variables.values())
-    settings["variables with initializers"] = frozenset(
-        variable.key
-        for variable in variables.values()
-        if pointed_at or ("shader_out " in variable.declaration and " = " in variable.declaration)
-    )
-    settings["preambles"] = preambles = tuple(
-        text.split()[1] for text in texts if text.startswith("preamble ")
-    )
-    callees.update(preambles)
-    declared = [
-        text.split()[1] for text in texts if re.match(r"decl_function .*\((entrypoint|exported)\)", text)
-    ]
-    entries = frozenset(declared) or frozenset(functions.keys() - callees)
-    return Program(settings, functions, entries, place, frozenset(callees))
+    entries = frozenset(_names(_ENTRY_POINT, texts)) or frozenset(functions.keys() - callees)
+    if missing := entries - functions.keys():
+        raise InputError(f"{dump.location}: the entry point {min(missing)} has no impl")
+    if any(map(_INDIRECT_CALL.match, texts)):
+        callees |= functions.keys()
+    return Comparable(_settings(texts, around), functions, entries, place, frozenset(callees))

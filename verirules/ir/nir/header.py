@@ -9,6 +9,7 @@ from ..program import NotUnderstoodError
 from .intrinsics import ACCESS_HINTS
 
 _FIELD = re.compile(r"([a-z][\w-]*(?: queries)?):(?: (.*))?")
+_SPECIALIZATION = re.compile(r"spec\[\d+\] =")
 _IDENTITY = frozenset({"shader", "source_blake3", "source_sha1", "name", "label"})
 # These only sum up the code, or say which passes have run.
 _SUMMARIES = re.compile(
@@ -24,13 +25,13 @@ _HAS_LOCATION = re.compile(r"\b(?:shader_in|shader_out|uniform|system|ubo|ssbo|i
 _SERIAL = re.compile(r"[#@]\d+$")  # the printer numbers variables that have no name of their own
 
 
-class Variable(NamedTuple):
+class DeclaredVariable(NamedTuple):
     key: Hashable
     is_plain_local: bool  # of one function, and without an initializer
-    declaration: str
+    line: str
 
 
-def variables_in(lines: Iterable[str]) -> dict[str, Variable]:
+def variables_in(lines: Iterable[str]) -> dict[str, DeclaredVariable]:
     """By their printed names."""
     shapes = {}
     for line in lines:
@@ -48,7 +49,7 @@ def variables_in(lines: Iterable[str]) -> dict[str, Variable]:
         ranks[shape] += 1
         # Twins may differ in what is not printed, such as a descriptor set. If one goes, it could be either.
         key = (shape, ranks[shape], None if is_temporary else totals[shape])
-        variables[name] = Variable(key, is_temporary and not rest, line)
+        variables[name] = DeclaredVariable(key, is_temporary and not rest, line)
     return variables
 
 
@@ -59,7 +60,9 @@ def fields_in(lines: Iterable[str]) -> tuple[dict[str, str], dict[str, Hashable]
     for line in lines:
         if line.startswith(("decl_", "impl ")):
             break
-        if found := _FIELD.fullmatch(line):
+        if _SPECIALIZATION.match(line):
+            identity["specialization"] = f"{identity.get('specialization', '')} {line}".lstrip()
+        elif found := _FIELD.fullmatch(line):
             if found[1] in _IDENTITY:
                 identity.setdefault(found[1], found[2] or "")
             elif not _SUMMARIES.fullmatch(found[1]):

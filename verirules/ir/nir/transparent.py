@@ -5,11 +5,12 @@ from collections.abc import Hashable, Sequence
 from math import prod
 from typing import NamedTuple
 
+from ...terms.formats import FORMATS
 from ..behaviour import INERT, Behaviour, Kind
 from ..builder import Builder
 from ..program import BRANCH, CONSTANT, OPAQUE_ALU, Function, Instruction, NotUnderstoodError
 from .dialect import Dialect
-from .header import Variable
+from .header import DeclaredVariable
 from .instructions import Line, Lines, swizzle_of
 from .intrinsics import (
     ACCESS_HINTS,
@@ -30,22 +31,26 @@ from .syntax import BLOCK, EFFECT, KEYWORD, NAME, OPERAND, REFERENCES, REMARK
 _INTRINSIC = re.compile(r"(?:@|intrinsic )(\w+)")
 _COMMENT = re.compile(r"\s*/\*.*?\*/|\s+//.*")
 _DEREF = re.compile(
-    rf"deref_(?:var &(?P<variable>\S*)|struct &(?P<record>{NAME})->(?P<member>\S*)"
-    rf"|(?P<step>array|ptr_as_array) &\(\*(?P<array>{NAME})\)\[(?P<index>-?\d+|\*|{NAME})\]"
+    rf"deref_(?:var &(?P<variable>\S*)|struct &(?P<record>{NAME})->(?P<member>\S+)"
+    rf"|(?P<step>array|ptr_as_array) &\(\*(?P<array>{NAME})\)\[(?P<index>-?\d{{1,20}}|\*|{NAME})\]"
     rf"|cast \(.*? \*\)(?P<pointer>{NAME}).*?)"
     r" \((?P<mode>[a-z_|]+) (?:(?:high|medium|low)p )?(?P<type>[^)]*)\)"
     r"(?:\s*\((?:ptr_stride=(?P<stride>\d+)[^)]*|in bounds)\))?"
 )
 _TEXTURE = re.compile(r"(?:\(\w+\))?(\w+) .*\((?:coord|texture\w*)\)")
+_GIVE_TEXELS = frozenset({"tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4"})
 _WRITTEN_LANES = re.compile(r"[a-pw-z]*")
+_INDEX = re.compile(r"-?[0-9]{1,10}")
+_BARE_INDICES = re.compile(r"\) \(([-\d, ]+)\) /\*")
+_EXPLAINED_INDEX = re.compile(r"/\* (\w+=[^*]*) \*/")
 _SIZED_FLOAT = re.compile(r"float\d*")
 
 
 class Surroundings(NamedTuple):
-    variables: dict[str, Variable]
+    variables: dict[str, DeclaredVariable]
     workgroup_size: tuple[int, ...] | None
     is_alone: bool  # whether the shader has no other function
-    is_fragment: bool  # the outputs of other stages may be removed when they are linked
+    stage: str
     has_pointer_arithmetic: bool  # only that reads the stride of a cast
 
 
@@ -59,12 +64,21 @@ class _Pointer(NamedTuple):
 def _length(pointer: _Pointer | None) -> int:
     """Of the array or matrix that it points at; 0 for any other type."""
     found = pointer and (
-        re.search(r"\[(\d*)\]", pointer.type) or re.fullmatch(r"(?:d|f16)?mat(\d)(?:x\d)?", pointer.type)
+        re.search(r"\[(\d{0,10})\]", pointer.type) or re.fullmatch(r"(?:d|f16)?mat(\d)(?:x\d)?", pointer.type)
     )
     return int(found[1] or 0) if found else 0
 
 
-class TransparentReader(NirReader):
+def _with_named_indices(text: str) -> str:
+    """Older releases print an intrinsic's indices as bare numbers, and then explain each in a comment."""
+    numbers = _BARE_INDICES.search(text)
+    named = _EXPLAINED_INDEX.findall(text) if numbers else []
+    if numbers and len(named) == len(numbers[1].split(", ")):
+        return f"{text[: numbers.start()]}) ({', '.join(named)})"
+    return text
+
+
+class TransparentNirReader(NirReader):
     """The variables in `promoted` become SSA values. After a reading, `promotable` tells which could."""
 
     def __init__(
@@ -142,7 +156,7 @@ class TransparentReader(NirReader):
         elif text.startswith(("call ", "cmat_call_")):
             callee = text.split()[1]
             self.callees.add(callee)
-            return self._as_text(Kind.EFFECT, f"call {callee}", text, 0, 0)
+            return self._as_effect(f"call {callee}", text, 0, 0)
         elif text.startswith("decl_reg ") or EFFECT.match(text):
             raise self._refusal("uses a register, so the shader is not in SSA form")
         elif text.startswith("decl_var "):
@@ -152,7 +166,7 @@ class TransparentReader(NirReader):
         return builder.opaque(INERT, [])
 
     def _is_declared_by(self, name: str, line: str) -> bool:
-        return name in self._around.variables and self._around.variables[name].declaration == line
+        return name in self._around.variables and self._around.variables[name].line == line
 
     def _with_result(self, op: str, text: str, size: int, lanes: int) -> Instruction:
         if intrinsic := _INTRINSIC.match(text):
@@ -160,16 +174,12 @@ class TransparentReader(NirReader):
         if text.startswith("deref_"):
             return self._deref(_COMMENT.sub("", text), size, lanes)
         if texture := _TEXTURE.match(text):
-            is_implicit = texture[1] in ("tex", "txb", "lod") or "implicit lod" in text
-            kind = Kind.CONVERGENT if is_implicit else Kind.PURE
-            if "(texture" not in text:  # it reads the framebuffer
-                kind = Kind.EFFECT
-            return self._as_text(kind, texture[1], _COMMENT.sub("", text), size, lanes)
+            return self._texture(texture[1], _COMMENT.sub("", text), size, lanes)
         name, _, rest = text.partition(" ")
         uses, _, comment = rest.partition(" // ")
         found = list(OPERAND.finditer(uses.rstrip()))
         if op != OPAQUE_ALU or not found or "".join(use[0] for use in found) != uses.rstrip():
-            return self._as_text(Kind.EFFECT, name, text, size, lanes)
+            return self._as_effect(name, text, size, lanes)
         operands = self.lookup([use[1] for use in found])
         for index, use in enumerate(found):
             if use[3]:
@@ -184,15 +194,28 @@ class TransparentReader(NirReader):
     def _blanked(self, text: str) -> str:
         return REFERENCES[self.dialect.prefix].sub(lambda use: "%" if use[1] else use[0], text)
 
-    def _as_text(self, kind: Kind, name: str, text: str, size: int, lanes: int) -> Instruction:
+    def _as_text(self, behaviour: Behaviour, text: str, size: int, lanes: int) -> Instruction:
         operands = self.lookup(self.names_in(text))
         key = (self._blanked(text), size, lanes, *[(x.size, x.lanes) for x in operands])
-        space = NO_MEMORY if kind is Kind.CONVERGENT else None
-        is_texel = kind is not Kind.EFFECT and name in ("tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4")
-        behaviour = Behaviour(
-            kind, key, name, gives_float=text.startswith("(float"), space=space, is_input=is_texel
-        )
-        return self._builder.opaque(behaviour, operands, size, lanes)
+        return self._builder.opaque(behaviour._replace(key=key), operands, size, lanes)
+
+    def _as_effect(self, name: str, text: str, size: int, lanes: int) -> Instruction:
+        return self._as_text(Behaviour(Kind.EFFECT, None, name), text, size, lanes)
+
+    def _texture(self, name: str, text: str, size: int, lanes: int) -> Instruction:
+        if "(texture" not in text:  # it reads the framebuffer
+            return self._as_effect(name, text, size, lanes)
+        is_float = text.startswith("(float")
+        behaviour = Behaviour(Kind.PURE, None, name, gives_float=is_float, is_input=name in _GIVE_TEXELS)
+        if name in ("tex", "txb", "lod") or "implicit lod" in text:
+            behaviour = behaviour._replace(kind=Kind.CONVERGENT, space=NO_MEMORY)
+        if not (is_float and size in (16, 32) and "(comparator)" in text) or ", sparse" in text:
+            return self._as_text(behaviour, text, size, lanes)
+        # Range analysis knows that a comparison gives 0 or 1, and that filtering stays between them.
+        if name == "tg4" and not text.endswith("Cube"):
+            passed = self._as_text(behaviour._replace(gives_float=False), text, 1, lanes)
+            return self._builder.apply(f"b2f{size}", size, passed)
+        return self._as_text(behaviour._replace(greatest=(FORMATS[size].one,) * lanes), text, size, lanes)
 
     def _deref(self, text: str, size: int, lanes: int) -> Instruction:
         found = _DEREF.fullmatch(text)
@@ -242,14 +265,15 @@ class TransparentReader(NirReader):
         return made
 
     def _intrinsic(self, name: str, text: str, size: int, lanes: int) -> Instruction:
-        text = _COMMENT.sub("", text)
+        text = _COMMENT.sub("", _with_named_indices(text))
         operands = self.lookup(self.names_in(text))
         # What follows the operands, which are printed without an equals sign.
         listed = re.sub(r"^ \((?:%(?:, %)*)?\)", "", self._blanked(text)).strip().removeprefix("(")
         pairs = [index.partition("=") for index in listed.removesuffix(")").split(", ") if index]
         indices = {index: value for index, _, value in pairs if index not in hints_of(name)}
-        if len({index for index, _, _ in pairs}) < len(pairs) or re.search(r"[(,] ?r\d+\b", text):
-            return self._as_text(Kind.EFFECT, name, name + text, size, lanes)
+        names = {index for index, _, _ in pairs if not _INDEX.fullmatch(index)}
+        if len(names) < len(pairs) or re.search(r"[(,] ?r\d+\b", text):
+            return self._as_effect(name, name + text, size, lanes)
         kind, space, is_input = intrinsic_named(name)
         access = set(indices.get("access", "none").split("|")) - {"0"}
         if "access" in indices:
@@ -261,7 +285,8 @@ class TransparentReader(NirReader):
             if name == "load_deref" and self._is_read_only(pointer):
                 kind = Kind.PURE
         # Before Mesa 23.2 the flags are a number, in which 4 is volatile.
-        is_ordered = access & {"volatile", "atomic"} or any(x.isdigit() and int(x) & 4 for x in access)
+        is_volatile = any(int(x) & 4 for x in access if _INDEX.fullmatch(x))
+        is_ordered = is_volatile or bool(access & {"volatile", "atomic"})
         if is_ordered:
             kind = Kind.EFFECT
         elif kind is Kind.READ and "reorderable" in access:
@@ -275,10 +300,15 @@ class TransparentReader(NirReader):
             behaviour = behaviour._replace(key=discard[1], discards=True, is_conditional=bool(operands))
             return self._builder.opaque(behaviour, operands)
         if PLAIN_STORES.fullmatch(name) and not size and operands[1:] and not is_ordered:
-            is_visible = space == "buffer" or (space == "output" and self._around.is_fragment)
+            # The outputs of other stages may be removed when they are linked.
+            is_visible = space == "buffer" or (space == "output" and self._around.stage == "FRAGMENT")
             behaviour = behaviour._replace(stored=int(name == "store_deref"), is_visible=is_visible)
         if name == "load_workgroup_size" and self._around.workgroup_size and lanes == 3 and size >= 16:
             return self._builder.constant(size, *self._around.workgroup_size)
+        if name == "load_front_face_fsign" and (size, lanes) == (32, 1):
+            return self._sign_of_face()
+        if is_plain and (len(operands), bool(size)) != ((1, True) if name == "load_deref" else (2, False)):
+            raise self._refusal()
         if pointer and is_plain and pointer.variable in self._promoted:
             return self._promoted_access(pointer, operands[1:], indices, size, lanes)
         if not indices.get("access") and (split := self._split(behaviour, operands, indices, size, lanes)):
@@ -288,9 +318,14 @@ class TransparentReader(NirReader):
             self._plain_uses.add((operands[0], made))
         return made
 
+    def _sign_of_face(self) -> Instruction:
+        builder, single = self._builder, FORMATS[32]
+        signs = builder.constant(32, single.one), builder.constant(32, single.one | 1 << 31)
+        return builder.apply("bcsel", 32, self._intrinsic("load_front_face", "", 1, 1), *signs)
+
     def _is_read_only(self, pointer: _Pointer) -> bool:
         if pointer.mode == "system" and pointer.variable is not None:
-            declaration = self._around.variables[pointer.variable].declaration
+            declaration = self._around.variables[pointer.variable].line
             return not re.search("HELPER_INVOCATION|RAY_T_MAX|volatile", declaration)
         return pointer.mode in INPUT_MODES or pointer.mode == "constant"
 
@@ -355,16 +390,18 @@ class TransparentReader(NirReader):
         by_component = (
             BY_COMPONENT.fullmatch(name)
             and width == 32
-            and kept.get("component", "").isdigit()
+            and _INDEX.fullmatch(kept.get("component", ""))
             and not re.search(r"xfb2?\(\w|gs_streams", str(kept))
         )
-        if not (by_offset or by_component) or not re.fullmatch(r"-?\d+", kept.get("base", "0")):
+        if not (by_offset or by_component) or not _INDEX.fullmatch(kept.get("base", "0")):
             return None
         base = int(kept.pop("base")) if by_offset and "base" in kept else None
         if by_component:
-            is_float = _SIZED_FLOAT.fullmatch(kept.pop("dest_type", ""))
+            is_float = _SIZED_FLOAT.fullmatch(kept.get("dest_type", ""))
             behaviour = behaviour._replace(gives_float=bool(is_float))
-            kept.pop("src_type", None)
+            # Between stages only bits pass. An attribute or a colour is converted, by its type.
+            if (self._around.stage, is_store) not in (("VERTEX", False), ("FRAGMENT", True)):
+                kept.pop("src_type" if is_store else "dest_type", None)
         behaviour = behaviour._replace(is_at_byte=bool(by_offset))
         parts = []
         for lane in self._written_lanes(indices, stored) if stored else range(lanes):

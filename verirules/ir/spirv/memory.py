@@ -9,7 +9,7 @@ from ..behaviour import HANDLE_SIZE, Behaviour, Kind
 from ..builder import Builder
 from ..program import CONSTANT, Block, Function, Instruction
 from .grammar import Decoration, Op, Words
-from .shapes import Scalar, Shapes
+from .shapes import Component, Shapes
 
 # Storage classes.
 UNIFORM_CONSTANT, INPUT, UNIFORM, OUTPUT, WORKGROUP, CROSS_WORKGROUP, PRIVATE, FUNCTION = range(8)
@@ -28,7 +28,7 @@ Row = list[Instruction]  # the scalars of a value
 
 
 @dataclass(eq=False)
-class Variable:
+class Allocation:
     id: int
     storage: int
     type: int | None  # of what it holds
@@ -38,17 +38,17 @@ class Variable:
     is_read_only: bool = False
 
 
-class Step(NamedTuple):
+class Link(NamedTuple):
     container: int  # the type that is indexed
     to: int | Instruction  # a number for the member of a structure
 
 
 class Pointer(NamedTuple):
-    root: Variable | Instruction
+    root: Allocation | Instruction
     root_type: int  # of the pointer that the steps start from
     storage: int
     target: int | None  # the type that it points at, unless it is untyped
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Link, ...] = ()
     marks: frozenset[Hashable] = frozenset()  # decorations on the way, such as NonUniform
 
 
@@ -64,17 +64,17 @@ class Memory:
         self._constant = constant
         # Volatile reaches an access through chains, members, copies and calls, so any at all is enough.
         self.is_volatile = Decoration.Volatile in shapes.module.all_decorations
-        self._anonymous: list[tuple[Instruction, Variable]] = []
+        self._anonymous: list[tuple[Instruction, Allocation]] = []
         self._last_stored: tuple[Block, dict[Hashable, Instruction]] | None = None
 
-    def pointer_from(self, root: Variable | Instruction, pointer_type: int) -> Pointer:
+    def pointer_from(self, root: Allocation | Instruction, pointer_type: int) -> Pointer:
         words = self._shapes.definitions[pointer_type]
         return Pointer(root, pointer_type, words[2], words[3] if words[3:] else None)
 
     def declare(self, words: Words, key: Hashable, is_anonymous: bool) -> Pointer:
         shapes, name, storage = self._shapes, words[2], words[3]
         pointer = self.pointer_from(self._constant(HANDLE_SIZE, 0), words[1])
-        variable = Variable(name, storage, pointer.target, key, is_anonymous)
+        variable = Allocation(name, storage, pointer.target, key, is_anonymous)
         if is_anonymous and storage in (PRIVATE, FUNCTION) and pointer.target and name not in self._escaped:
             is_plain = {note.name for note in shapes.notes.get(name, ())} <= _LEAVE_A_LOCAL_PLAIN
             variable.is_promoted = is_plain and (shapes.is_numeric(pointer.target) or not self.is_volatile)
@@ -99,14 +99,14 @@ class Memory:
     def _stepped(self, pointer: Pointer, index: int | Instruction) -> Pointer:
         assert pointer.target
         target = self._shapes.part(pointer.target, index if isinstance(index, int) else None)
-        return pointer._replace(target=target, steps=(*pointer.steps, Step(pointer.target, index)))
+        return pointer._replace(target=target, steps=(*pointer.steps, Link(pointer.target, index)))
 
     def handle(self, pointer: Pointer) -> Instruction:
         """The pointer as a value."""
         root = pointer.root
         if isinstance(root, Instruction) and not (pointer.steps or pointer.marks):
             return root
-        if isinstance(root, Variable) and root.is_promoted:
+        if isinstance(root, Allocation) and root.is_promoted:
             self._escaped.add(root.id)
         behaviour = Behaviour(Kind.PURE, "address", "&")
         return self._access(behaviour, pointer, [], HANDLE_SIZE)
@@ -115,7 +115,7 @@ class Memory:
         root = pointer.root
         indices = [step.to for step in pointer.steps if isinstance(step.to, Instruction)]
         path = tuple([x if isinstance(x, int) else f"[{x.size}]" for _, x in pointer.steps])
-        if isinstance(root, Variable):
+        if isinstance(root, Allocation):
             start, operands = root.key, [*data, *indices]
         else:
             start, operands = self._shapes.digest(pointer.root_type), [*data, root, *indices]
@@ -123,13 +123,13 @@ class Memory:
         shown = self._shown(pointer)
         behaviour = behaviour._replace(key=key, name=behaviour.name + shown, part=shown)
         made = self._builder.opaque(behaviour, operands, size, min(size, 1))
-        if isinstance(root, Variable) and root.is_anonymous:
+        if isinstance(root, Allocation) and root.is_anonymous:
             self._anonymous.append((made, root))
         return made
 
     def _shown(self, pointer: Pointer) -> str:
         names, root = self._shapes.names, pointer.root
-        text = names.get((root.id,)) or f"%{root.id}" if isinstance(root, Variable) else "a pointer"
+        text = names.get((root.id,)) or f"%{root.id}" if isinstance(root, Allocation) else "a pointer"
         for container, index in pointer.steps:
             if isinstance(index, int):
                 text += f".{names.get((container, index)) or index}"
@@ -137,7 +137,7 @@ class Memory:
                 text += f"[{index.value[0]}]" if index.op == CONSTANT else "[]"
         return text
 
-    def _scalars_at(self, pointer: Pointer) -> Iterator[tuple[Pointer, Scalar]]:
+    def _scalars_at(self, pointer: Pointer) -> Iterator[tuple[Pointer, Component]]:
         shapes = self._shapes
         assert pointer.target
         members = shapes.members(pointer.target)
@@ -156,18 +156,18 @@ class Memory:
         return pointer._replace(target=type_id, marks=pointer.marks | {self._shapes.digest(type_id)})
 
     def _space(self, pointer: Pointer) -> Hashable | None:
-        if pointer.storage in (PRIVATE, FUNCTION) and isinstance(pointer.root, Variable):
+        if pointer.storage in (PRIVATE, FUNCTION) and isinstance(pointer.root, Allocation):
             return ("local", pointer.root.key) if pointer.root.is_anonymous else None
         return _SPACES.get(pointer.storage)
 
     def load(self, pointer: Pointer, type_id: int) -> Row:
         pointer = self._typed(pointer, type_id)
         root, space = pointer.root, self._space(pointer)
-        if isinstance(root, Variable) and root.is_promoted:
+        if isinstance(root, Allocation) and root.is_promoted:
             return self._load_promoted(root, pointer)
-        is_read_only = isinstance(root, Variable) and root.is_read_only
+        is_read_only = isinstance(root, Allocation) and root.is_read_only
         kind = Kind.EFFECT if self.is_volatile else Kind.PURE if is_read_only else Kind.READ
-        is_built_in = isinstance(root, Variable) and self._shapes.has(root.id, "BuiltIn")
+        is_built_in = isinstance(root, Allocation) and self._shapes.has(root.id, "BuiltIn")
         is_input = space == "buffer" or (
             is_read_only and pointer.storage != UNIFORM_CONSTANT and not is_built_in
         )
@@ -180,7 +180,7 @@ class Memory:
                 gives_float=is_float,
                 space=space,
                 is_input=is_input,
-                is_distinct=is_input and isinstance(root, Variable),
+                is_distinct=is_input and isinstance(root, Allocation),
             )
             held = self._last_stored and self._last_stored[0] is self._builder.block and self._last_stored[1]
             row.append((held or {}).get(scalar_pointer) or self._access(behaviour, scalar_pointer, [], size))
@@ -189,7 +189,7 @@ class Memory:
     def store(self, pointer: Pointer, row: Row, type_id: int) -> None:
         pointer = self._typed(pointer, type_id)
         root, space = pointer.root, self._space(pointer)
-        if isinstance(root, Variable) and root.is_promoted:
+        if isinstance(root, Allocation) and root.is_promoted:
             self._store_promoted(root, pointer, row)
             return
         is_visible = space in ("buffer", "output") or pointer.storage in _GO_TO_THE_CALLER
@@ -203,14 +203,14 @@ class Memory:
             self._access(behaviour, scalar_pointer, [value], 0)
             stored[scalar_pointer] = value
         is_local = pointer.storage in (PRIVATE, FUNCTION) and not self.is_volatile
-        is_plain = isinstance(root, Variable) and root.id not in self._shapes.notes
+        is_plain = isinstance(root, Allocation) and root.id not in self._shapes.notes
         self._last_stored = (self._builder.block, stored) if is_local and is_plain else None
 
     def forget_stores(self) -> None:
         """Call it on any other effect."""
         self._last_stored = None
 
-    def _choices(self, variable: Variable, pointer: Pointer) -> list[tuple[Instruction | None, int]]:
+    def _choices(self, variable: Allocation, pointer: Pointer) -> list[tuple[Instruction | None, int]]:
         """Each place in the variable's row that the pointer may name, and when. None is always.
 
         There are none if they would be too many.
@@ -240,7 +240,7 @@ class Memory:
             ]
         return choices
 
-    def _load_promoted(self, variable: Variable, pointer: Pointer) -> Row:
+    def _load_promoted(self, variable: Allocation, pointer: Pointer) -> Row:
         assert pointer.target
         builder, choices, row = self._builder, self._choices(variable, pointer), []
         if not choices:
@@ -258,7 +258,7 @@ class Memory:
             row.append(value)
         return row
 
-    def _look_up(self, variable: Variable, pointer: Pointer) -> Row:
+    def _look_up(self, variable: Allocation, pointer: Pointer) -> Row:
         """An element of a large table is a function of all that the table holds."""
         assert variable.type
         scalars = enumerate(self._shapes.scalars(variable.type))
@@ -267,7 +267,7 @@ class Memory:
         behaviour = Behaviour(Kind.PURE, "element", "the load of ")
         return [self._access(behaviour, element, whole, x.size) for element, x in self._scalars_at(table)]
 
-    def _store_promoted(self, variable: Variable, pointer: Pointer, row: Row) -> None:
+    def _store_promoted(self, variable: Allocation, pointer: Pointer, row: Row) -> None:
         builder, choices = self._builder, self._choices(variable, pointer)
         if not choices:
             self._escaped.add(variable.id)
@@ -289,7 +289,7 @@ class Memory:
         """Any naming is sound. That by first effect is the one most likely to be the same in two modules."""
         behaviours = function.behaviours
         live = [(access, variable) for access, variable in self._anonymous if access in behaviours]
-        ranks: dict[Variable, int] = {}
+        ranks: dict[Allocation, int] = {}
         counts = Counter[Hashable]()
         for _, variable in sorted(live, key=lambda pair: behaviours[pair[0]].kind is not Kind.EFFECT):
             if variable not in ranks:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 from ...errors import InputError
-from ..comparable import Dump, Place, Program
+from ..comparable import Comparable, Dump, Quote
 from ..program import Function, Instruction, NotUnderstoodError
 from ..validate import validate
 from .effects import GLSL_NAMES
@@ -15,7 +15,7 @@ from .memory import OUTPUT
 from .module import Module, text_of
 from .obstacles import module_obstacles
 from .shapes import Shapes
-from .transparent import TransparentReader
+from .transparent import TransparentSpirvReader
 
 _STAGES = (
     "vertex",
@@ -47,7 +47,7 @@ def dump_of(data: bytes, name: str) -> Dump:
     return Dump("SPIR-V", name, {"entry points": ", ".join(titles)}, binary=data)
 
 
-def read_module(data: bytes, name: str, fast_math: bool) -> Program:
+def read_module(data: bytes, name: str, fast_math: bool) -> Comparable:
     """Raises NotUnderstoodError if something in it could not be made plain."""
     with _refusing_damage(name):
         module = Module(data, name)
@@ -56,7 +56,7 @@ def read_module(data: bytes, name: str, fast_math: bool) -> Program:
         shapes, rules = Shapes(module), FloatRules(module, fast_math)
         roots = _roots(shapes)
         functions = {title: _read_function(shapes, rules, title, root) for title, root in roots.items()}
-        return Program(_settings(shapes), functions, frozenset(roots), lambda x: _place(shapes, x))
+        return Comparable(_settings(shapes), functions, frozenset(roots), lambda x: _place(shapes, x))
 
 
 def _declared(module: Module, *opcodes: int) -> list[Words]:
@@ -84,7 +84,7 @@ def _read_function(shapes: Shapes, rules: FloatRules, title: str, function_id: i
     escaped: set[int] = set()
     while True:
         known = len(escaped)
-        function = TransparentReader(shapes, rules, escaped).read(title, function_id)
+        function = TransparentSpirvReader(shapes, rules, escaped).read(title, function_id)
         if len(escaped) == known:
             validate(function, lambda _: f"{shapes.module.name}: damaged SPIR-V")
             return function
@@ -130,7 +130,7 @@ def _settings(shapes: Shapes) -> dict[str, Hashable]:
     return settings
 
 
-def _place(shapes: Shapes, instruction: Instruction) -> Place | None:
+def _place(shapes: Shapes, instruction: Instruction) -> Quote | None:
     """The instruction as a disassembler shows it with raw ids, but for its type."""
     words: Words | None = instruction.origin
     if words is None:
@@ -141,4 +141,4 @@ def _place(shapes: Shapes, instruction: Instruction) -> Place | None:
     if opcode == Op.ExtInst and shapes.module.imports[words[3]] == GLSL_SET:
         operands[1] = GLSL_NAMES.get(words[4], operands[1])
     text = " ".join([f"Op{NAMES[opcode]}", *operands])
-    return Place(None, f"%{words[result_at]} = {text}" if result_at else text)
+    return Quote(None, f"%{words[result_at]} = {text}" if result_at else text)

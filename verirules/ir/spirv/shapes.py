@@ -19,7 +19,7 @@ _NEED_NO_READING = """Capability Extension MemoryModel EntryPoint ExecutionMode 
 _SEQUENCES = (Op.TypeVector, Op.TypeMatrix, Op.TypeArray, Op.TypeRuntimeArray)
 
 
-class Scalar(NamedTuple):
+class Component(NamedTuple):
     size: int
     is_float: bool = False
 
@@ -173,15 +173,15 @@ class Shapes:
             return sum(len(self.scalars(member)) for member in members[:index])
         return index * len(self.scalars(members[index]))
 
-    def number(self, type_id: int) -> Scalar | None:
+    def number(self, type_id: int) -> Component | None:
         """None unless it is a scalar type that the IR has."""
         words, opcode = self.definitions[type_id], self.opcode(type_id)
         if opcode == Op.TypeBool:
-            return Scalar(1)
+            return Component(1)
         if opcode == Op.TypeInt and words[2] in (8, 16, 32, 64):
-            return Scalar(words[2])
+            return Component(words[2])
         if opcode == Op.TypeFloat and len(words) == 3 and words[2] in FORMATS:
-            return Scalar(words[2], is_float=True)
+            return Component(words[2], is_float=True)
         return None
 
     def is_numeric(self, type_id: int) -> bool:
@@ -191,7 +191,9 @@ class Shapes:
             return words[3] in (2, 3, 4, 8, 16) and self.number(words[2]) is not None
         return self.number(type_id) is not None
 
-    def _scalars(self, type_id: int) -> tuple[Scalar, ...]:
+    def _scalars(self, type_id: int) -> tuple[Component, ...]:
         if (members := self.members(type_id)) is not None:
             return tuple(scalar for member in members for scalar in self.scalars(member))
-        return () if self.opcode(type_id) == Op.TypeVoid else (self.number(type_id) or Scalar(HANDLE_SIZE),)
+        return (
+            () if self.opcode(type_id) == Op.TypeVoid else (self.number(type_id) or Component(HANDLE_SIZE),)
+        )

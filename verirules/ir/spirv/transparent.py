@@ -13,7 +13,7 @@ from .computations import Computations
 from .effects import GLSL_NAMES, kind_of, kind_of_extended
 from .float_rules import FloatRules
 from .grammar import ARITHMETIC, EXTENDED, GLSL_SET, NAMES, RESULT_AT, Op, Words, instruction
-from .memory import FUNCTION, PRIVATE, WORKGROUP, Memory, Pointer, Row, Variable, decorated
+from .memory import FUNCTION, PRIVATE, WORKGROUP, Allocation, Memory, Pointer, Row, decorated
 from .module import FunctionWords
 from .operations import READ_CORE
 from .shapes import Shapes
@@ -39,7 +39,7 @@ class _Call:
     blocks: dict[int, Block] = field(default_factory=dict)  # by label
 
 
-class TransparentReader:
+class TransparentSpirvReader:
     def __init__(self, shapes: Shapes, rules: FloatRules, escaped: set[int]) -> None:
         self._shapes = shapes
         self._module = shapes.module
@@ -155,7 +155,7 @@ class TransparentReader:
             raise NotUnderstoodError("an untyped local variable has no model")
         held = pointer_type[3]
         pointer = self._memory.declare(words, (shapes.digest(held), shapes.decorations(words[2])), True)
-        assert isinstance(pointer.root, Variable)
+        assert isinstance(pointer.root, Allocation)
         if words[4:]:
             self._memory.store(pointer, self._row(words[4]), held)
         elif pointer.root.is_promoted and words[3] == FUNCTION and self._calls[1:]:
