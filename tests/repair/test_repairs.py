@@ -202,6 +202,24 @@ def test_opcode_that_needs_an_option_is_left_to_a_person():
     assert "fgeu" in best.text and best.unattended
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "(('i2f16', ('f2i32', ('fsign', 'a@16'))), ('fsign', a))",
+        "(('flog2(contract)', ('fexp2', 'a@16')), ('fcanonicalize', a))",
+    ],
+)
+def test_flag_comes_before_an_extra_instruction(rule):
+    first, second = repairs_of(rule)
+    assert (first.kinds, first.unattended) == (("flag",), True) and "nsz" in first.text
+    assert "'fadd'" in second.text
+
+
+def test_replacement_dearer_than_the_search_is_left_to_a_person():
+    best = repairs_of("(('imad24_ir3', a, 1, c), ('iadd', a, c))")[0]
+    assert "ibitfield_extract" in best.text and not best.unattended
+
+
 def test_lowering_keeps_each_size_that_no_other_rule_takes():
     lowest, option = "('iand', a, ('ineg', a))", "'options->lower_find_lsb'"
     wide = f"(('find_lsb', 'a@64'), ('ufind_msb', {lowest}), {option})"

@@ -139,6 +139,10 @@ def idle_steps(side: Node) -> int:
     return sum(map(is_idle, expressions(side)))
 
 
+def paid_steps(side: Node) -> int:
+    return sum(node.opcode not in _MODIFIERS for node in expressions(side))
+
+
 def price(rule: Rule, side: Node, sizing: Sizing) -> float:
     prices = Prices(rule, sizing)
     modifiers = {prices.identity(node) for node in expressions(side) if node.opcode in _MODIFIERS}

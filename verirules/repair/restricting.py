@@ -66,6 +66,14 @@ class Restricting:
             return None
         return draft.then(Draft((applied(rule, needed),), ("flag",), _FLAG ** len(needed)))
 
+    def by_flags(self) -> Draft | None:
+        """With nothing but flags, in every mode. A lowering gets none."""
+        rule = self._rule
+        if is_needed_lowering(rule) or may_be_lowering(rule):
+            return None
+        draft = self._with_flags(Draft((rule,), (), 1.0))
+        return draft if draft and self._judge.holds(draft.rules[0]) else None
+
     def _inexact(self) -> Iterator[Draft]:
         judge = self._new_judge()  # many are undecided over the reals, which must not end the other searches
         for form in edits.inexact_forms(self._rule, self._shape):

@@ -12,7 +12,7 @@ from ..semantics.instances import SCALARS
 from ..synthesis.holding import Judge
 from .draft import Draft
 from .mending import Mending
-from .purpose import Sizes
+from .purpose import Sizes, paid_steps
 from .restricting import Restricting
 
 MAX_REPAIRS = 4
@@ -37,9 +37,14 @@ def _drafts(
     mending = Mending(rule, failure, new_judge())
     mended = mending.by_one_token() or mending.by_solving_a_constant()
     mended = mended or mending.by_one_change() or mending.by_solving_more()
+    restricting = Restricting(rule, mode, new_judge, elsewhere)
+    is_dearer = mended and paid_steps(mended.rules[0].replace) > paid_steps(rule.replace)
+    if mended and is_dearer and (flagged := restricting.by_flags()):
+        # Most instructions have the flags, and all would pay for the extra step.
+        return [flagged, mended._replace(survives=mended.survives * flagged.survives)]
     if mended and not mended.needs_review and _is_no_longer(mended.rules[0], rule):
         return [mended]  # a slip of the pen
-    found = Restricting(rule, mode, new_judge, elsewhere).drafts()
+    found = restricting.drafts()
     if not mended and all(draft.survives < _CONVINCING for draft in found):
         mended = mending.by_two_tokens() or (None if found else mending.anew())
     if mended:
