@@ -190,6 +190,7 @@ def test_float_controls_of_an_unclear_release_are_read_both_ways():
         (shader("")[:-3], "is cut short"),
         (shader("}; " + store("%1")), "<after>:15: this instruction is outside any impl"),
         (b"32 %2 = iadd %0, %1", "needs whole functions"),
+        (b"OpMemoryModel Logical GLSL450\n%1 = OpTypeInt 32\n%2 = OpTypeVoid", "this is SPIR-V assembly"),
         (b"", "<after>: the file is empty"),
     ],
 )
@@ -290,3 +291,13 @@ def test_indices_that_are_printed_as_numbers_keep_their_places(explains):
 )
 def test_a_line_that_makes_no_sense_gives_a_verdict_and_no_proof(body):
     assert verdict(shader(store("%1")), shader(body)) != "proved"
+
+
+@pytest.mark.parametrize(("value", "most"), [("invocation", 63), ("size", 64)])
+def test_a_subgroup_is_no_larger_than_the_header_says(value, most):
+    def limited(bound):
+        opening = f"32 %5 = @load_subgroup_{value}; 32 %6 = load_const ({bound:#010x});"
+        return shader(opening + loaded("umin %5, %6"))
+
+    assert verdict(limited(most), limited(1000)) == "proved"
+    assert verdict(limited(most - 1), limited(1000)) != "proved"

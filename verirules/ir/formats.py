@@ -1,5 +1,6 @@
 """Telling formats apart by their content."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO, TextIOWrapper
@@ -10,6 +11,7 @@ from .program import MAX_INSTRUCTIONS, Document, NotUnderstoodError
 
 MAX_FILE_BYTES = 128 << 20
 SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+_SPIRV_ASSEMBLY = re.compile(r"OpMemoryModel (?:Logical|Physical)")
 
 
 def _text_of(data: bytes, name: str) -> str | None:
@@ -21,6 +23,8 @@ def _text_of(data: bytes, name: str) -> str | None:
     text = TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read()
     if text.count("\n") > MAX_INSTRUCTIONS:
         raise InputError(f"{name}: a dump may have at most {MAX_INSTRUCTIONS:,} lines")
+    if _SPIRV_ASSEMBLY.search(text) and "shader: MESA_SHADER_" not in text and not _looks_like_aco(text):
+        raise InputError(f"{name}: this is SPIR-V assembly; give the binary, which spirv-as makes from it")
     return text
 
 

@@ -71,9 +71,11 @@ def starts_afresh(earlier: Dump, later: Dump) -> bool:
 def _surroundings(texts: list[str], is_alone: bool) -> Surroundings:
     identity, settings = fields_in(texts)
     extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
+    subgroup = re.fullmatch(r"[0-9]{1,3}", str(settings.get("max_subgroup_size")))
     return Surroundings(
         variables_in(texts),
         workgroup_size=tuple(map(int, extent.groups())) if extent else None,
+        max_subgroup_size=int(subgroup[0]) if subgroup else None,
         is_alone=is_alone,
         stage=identity.get("shader", "").removeprefix("MESA_SHADER_"),
         has_pointer_arithmetic=any("deref_ptr_as_array" in text for text in texts),

@@ -45,7 +45,7 @@ _CONVERGENT = re.compile(
 # Range analysis bounds these by the hardware, the pipeline, or their operands in other invocations.
 BOUNDED = re.compile(
     r"load_(?:\w*subgroup\w*|sample_(?:id|mask_in)|invocation_id|view_index|\w+_arg_amd|simd_width_intel)"
-    rf"|mbcnt_amd|{_IMAGE}_samples|{_CONVERGENT.pattern}"
+    rf"|load_typed_buffer_amd|mbcnt_amd|{_IMAGE}_samples|{_CONVERGENT.pattern}"
 )
 DISCARDS = re.compile(r"(terminate|demote|discard)(_if)?")
 

@@ -1,28 +1,27 @@
 """Reading an `impl` for comparing: what has no model gets its behaviour, and all its operands."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from math import prod
 from typing import NamedTuple
 
 from ...terms.formats import FORMATS
 from ..behaviour import INERT, Behaviour, Kind
 from ..builder import Builder
-from ..program import BRANCH, CONSTANT, OPAQUE_ALU, Function, Instruction, NotUnderstoodError
+from ..program import BRANCH, OPAQUE_ALU, Function, Instruction, NotUnderstoodError
+from .accesses import IntrinsicBuilder
 from .dialect import Dialect
 from .header import DeclaredVariable
+from .indices import NUMBER, Indices, indices_in, with_named_indices, written_lanes
 from .instructions import Line, Lines, swizzle_of
 from .intrinsics import (
     ACCESS_HINTS,
     BOUNDED,
-    BY_COMPONENT,
-    BY_OFFSET,
     DISCARDS,
     INPUT_MODES,
     NO_MEMORY,
     PLAIN_STORES,
     SPACE_OF_MODE,
-    hints_of,
     intrinsic_named,
 )
 from .reader import NirReader
@@ -39,16 +38,12 @@ _DEREF = re.compile(
 )
 _TEXTURE = re.compile(r"(?:\(\w+\))?(\w+) .*\((?:coord|texture\w*)\)")
 _GIVE_TEXELS = frozenset({"tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4"})
-_WRITTEN_LANES = re.compile(r"[a-pw-z]*")
-_INDEX = re.compile(r"-?[0-9]{1,10}")
-_BARE_INDICES = re.compile(r"\) \(([-\d, ]+)\) /\*")
-_EXPLAINED_INDEX = re.compile(r"/\* (\w+=[^*]*) \*/")
-_SIZED_FLOAT = re.compile(r"float\d*")
 
 
 class Surroundings(NamedTuple):
     variables: dict[str, DeclaredVariable]
     workgroup_size: tuple[int, ...] | None
+    max_subgroup_size: int | None
     is_alone: bool  # whether the shader has no other function
     stage: str
     has_pointer_arithmetic: bool  # only that reads the stride of a cast
@@ -69,15 +64,6 @@ def _length(pointer: _Pointer | None) -> int:
     return int(found[1] or 0) if found else 0
 
 
-def _with_named_indices(text: str) -> str:
-    """Older releases print an intrinsic's indices as bare numbers, and then explain each in a comment."""
-    numbers = _BARE_INDICES.search(text)
-    named = _EXPLAINED_INDEX.findall(text) if numbers else []
-    if numbers and len(named) == len(numbers[1].split(", ")):
-        return f"{text[: numbers.start()]}) ({', '.join(named)})"
-    return text
-
-
 class TransparentNirReader(NirReader):
     """The variables in `promoted` become SSA values. After a reading, `promotable` tells which could."""
 
@@ -88,6 +74,7 @@ class TransparentNirReader(NirReader):
         self._around = around
         self._promoted = promoted
         self._builder = Builder(self.block)
+        self._intrinsics = IntrinsicBuilder(self._builder, around.stage)
         self._pointers: dict[Instruction, _Pointer] = {}
         self._plain_uses: set[tuple[Instruction, Instruction]] = set()  # of a pointer, and its user
         self._needs_block = False
@@ -207,6 +194,7 @@ class TransparentNirReader(NirReader):
             return self._as_effect(name, text, size, lanes)
         is_float = text.startswith("(float")
         behaviour = Behaviour(Kind.PURE, None, name, gives_float=is_float, is_input=name in _GIVE_TEXELS)
+        behaviour = behaviour._replace(has_hidden_bound=name == "texture_samples")
         if name in ("tex", "txb", "lod") or "implicit lod" in text:
             behaviour = behaviour._replace(kind=Kind.CONVERGENT, space=NO_MEMORY)
         if not (is_float and size in (16, 32) and "(comparator)" in text) or ", sparse" in text:
@@ -265,14 +253,10 @@ class TransparentNirReader(NirReader):
         return made
 
     def _intrinsic(self, name: str, text: str, size: int, lanes: int) -> Instruction:
-        text = _COMMENT.sub("", _with_named_indices(text))
+        text = _COMMENT.sub("", with_named_indices(text))
         operands = self.lookup(self.names_in(text))
-        # What follows the operands, which are printed without an equals sign.
-        listed = re.sub(r"^ \((?:%(?:, %)*)?\)", "", self._blanked(text)).strip().removeprefix("(")
-        pairs = [index.partition("=") for index in listed.removesuffix(")").split(", ") if index]
-        indices = {index: value for index, _, value in pairs if index not in hints_of(name)}
-        names = {index for index, _, _ in pairs if not _INDEX.fullmatch(index)}
-        if len(names) < len(pairs) or re.search(r"[(,] ?r\d+\b", text):
+        indices = indices_in(name, self._blanked(text))
+        if indices is None or re.search(r"[(,] ?r\d+\b", text):
             return self._as_effect(name, name + text, size, lanes)
         kind, space, is_input = intrinsic_named(name)
         access = set(indices.get("access", "none").split("|")) - {"0"}
@@ -285,7 +269,7 @@ class TransparentNirReader(NirReader):
             if name == "load_deref" and self._is_read_only(pointer):
                 kind = Kind.PURE
         # Before Mesa 23.2 the flags are a number, in which 4 is volatile.
-        is_volatile = any(int(x) & 4 for x in access if _INDEX.fullmatch(x))
+        is_volatile = any(int(x) & 4 for x in access if NUMBER.fullmatch(x))
         is_ordered = is_volatile or bool(access & {"volatile", "atomic"})
         if is_ordered:
             kind = Kind.EFFECT
@@ -311,9 +295,11 @@ class TransparentNirReader(NirReader):
             raise self._refusal()
         if pointer and is_plain and pointer.variable in self._promoted:
             return self._promoted_access(pointer, operands[1:], indices, size, lanes)
-        if not indices.get("access") and (split := self._split(behaviour, operands, indices, size, lanes)):
+        if not indices.get("access") and (
+            split := self._intrinsics.split(behaviour, operands, indices, size, lanes)
+        ):
             return split
-        made = self._whole(behaviour, operands, indices, size, lanes)
+        made = self._intrinsics.whole(behaviour, operands, indices, size, lanes)
         if pointer and is_plain and pointer.path is not None and operands[0] not in operands[1:]:
             self._plain_uses.add((operands[0], made))
         return made
@@ -329,109 +315,23 @@ class TransparentNirReader(NirReader):
             return not re.search("HELPER_INVOCATION|RAY_T_MAX|volatile", declaration)
         return pointer.mode in INPUT_MODES or pointer.mode == "constant"
 
-    def _written_lanes(self, indices: dict[str, str], value: Instruction) -> Sequence[int]:
-        letters = indices.get("wrmask")
-        if letters is None:
-            return range(value.lanes)
-        if not _WRITTEN_LANES.fullmatch(letters) or any(x >= value.lanes for x in swizzle_of(letters)):
-            raise self._refusal("has a write mask that does not fit its value")
-        return swizzle_of(letters)
-
     def _promoted_access(
-        self, pointer: _Pointer, stored: list[Instruction], indices: dict[str, str], size: int, lanes: int
+        self, pointer: _Pointer, stored: list[Instruction], indices: Indices, size: int, lanes: int
     ) -> Instruction:
         builder = self._builder
         if not stored:
             return builder.vector([builder.load((pointer, lane), size) for lane in range(lanes)])
-        for lane in self._written_lanes(indices, stored[0]):
+        for lane in written_lanes(indices, stored[0]):
             builder.store((pointer, lane), builder.swizzled(stored[0], (lane,)))
         return stored[0]
 
-    def _whole(
-        self,
-        behaviour: Behaviour,
-        operands: list[Instruction],
-        indices: dict[str, str],
-        size: int,
-        lanes: int,
-    ) -> Instruction:
-        name = behaviour.name
-        key = (name, *sorted(indices.items()), size, lanes, *[(x.size, x.lanes) for x in operands])
-        ignored: frozenset[tuple[int, int]] = frozenset()
-        floats: frozenset[int] = frozenset()
-        if name == "store_deref" and len(operands) == 2:
-            written = self._written_lanes(indices, operands[1])
-            ignored = frozenset((1, lane) for lane in range(operands[1].lanes) if lane not in written)
-        elif name.startswith(("ddx", "ddy")):
-            floats = frozenset({0})
-        gives_float = bool(floats or _SIZED_FLOAT.fullmatch(indices.get("dest_type", "")))
-        behaviour = behaviour._replace(
-            key=key, ignored=ignored, floats=floats, gives_float=behaviour.gives_float or gives_float
-        )
-        return self._builder.opaque(behaviour, operands, size, lanes)
-
-    def _split(
-        self,
-        behaviour: Behaviour,
-        operands: list[Instruction],
-        indices: dict[str, str],
-        size: int,
-        lanes: int,
-    ) -> Instruction | None:
-        """One access for each lane, so that it does not matter how they are grouped into vectors."""
-        builder, name = self._builder, behaviour.name
-        is_store = name.startswith("store_")
-        if len(operands) < 1 + is_store or is_store == bool(size) or operands[-1].lanes != 1:
-            return None
-        stored = operands[0] if is_store else None
-        width = stored.size if stored else size
-        kept = {index: value for index, value in indices.items() if index != "wrmask"}
-        by_offset = BY_OFFSET.fullmatch(name) and width >= 8 and kept.pop("offset_shift", "0") == "0"
-        by_component = (
-            BY_COMPONENT.fullmatch(name)
-            and width == 32
-            and _INDEX.fullmatch(kept.get("component", ""))
-            and not re.search(r"xfb2?\(\w|gs_streams", str(kept))
-        )
-        if not (by_offset or by_component) or not _INDEX.fullmatch(kept.get("base", "0")):
-            return None
-        base = int(kept.pop("base")) if by_offset and "base" in kept else None
-        if by_component:
-            is_float = _SIZED_FLOAT.fullmatch(kept.get("dest_type", ""))
-            behaviour = behaviour._replace(gives_float=bool(is_float))
-            # Between stages only bits pass. An attribute or a colour is converted, by its type.
-            if (self._around.stage, is_store) not in (("VERTEX", False), ("FRAGMENT", True)):
-                kept.pop("src_type" if is_store else "dest_type", None)
-        behaviour = behaviour._replace(is_at_byte=bool(by_offset))
-        parts = []
-        for lane in self._written_lanes(indices, stored) if stored else range(lanes):
-            own = [builder.swizzled(stored, (lane,)), *operands[1:]] if stored else operands.copy()
-            if by_offset:
-                own[-1] = self._address(own[-1], lane * width // 8, base)
-            else:
-                kept["component"] = str(int(indices["component"]) + lane)
-            if (stored.lanes if stored else lanes) > 1:
-                behaviour = behaviour._replace(part=f"component {lane}")
-            parts.append(self._whole(behaviour, own, kept, size, min(lanes, 1)))
-        return stored or builder.vector(parts)
-
-    def _address(self, offset: Instruction, step: int, base: int | None) -> Instruction:
-        """Drivers differ on whether adding the base wraps, so here it does not."""
-        builder = self._builder
-        if offset.op == CONSTANT:
-            moved = (offset.value[0] + step) % (1 << offset.size)
-            return (
-                builder.constant(offset.size, moved) if base is None else builder.constant(64, moved + base)
-            )
-        if step:
-            offset = builder.apply("iadd", offset.size, offset, builder.constant(offset.size, step))
-        if base is None:
-            return offset
-        return builder.apply("iadd", 64, builder.apply("u2u64", 64, offset), builder.constant(64, base))
-
     def _greatest(self, name: str, lanes: int) -> tuple[int, ...]:
-        """Passes use what the workgroup's size says of an invocation's place in it."""
-        extent = self._around.workgroup_size
+        """Passes use what the size of a workgroup or a subgroup says of an invocation's place in it."""
+        extent, subgroup = self._around.workgroup_size, self._around.max_subgroup_size
+        if subgroup and name == "load_subgroup_invocation" and lanes == 1:
+            return (subgroup - 1,)
+        if subgroup and name == "load_subgroup_size" and lanes == 1:
+            return (subgroup,)
         if extent and name == "load_local_invocation_id" and lanes == 3:
             return tuple(length - 1 for length in extent)
         if extent and name == "load_local_invocation_index" and lanes == 1:
