@@ -69,6 +69,10 @@ PROVED = {
         "x = iand a, 255; y = iadd.nuw x, 1; store y",
     ),
     "fusion": (FUSED[0] + "store x", FUSED[1] + "store x"),
+    "fusion beneath an exact operation": (
+        FUSED[0] + "y = fadd! x, a; store y",
+        FUSED[1] + "y = fadd! x, a; store y",
+    ),
     "regrouping": ("x = fmul a, 3.0; y = fmul x, 0.1; store y", "y = fmul a, 0.3; store y"),
     "a zero's sign under nsz": ("x = fadd a, 0.0; store x", "store a"),
     "a change in a loop of any count": (
@@ -198,6 +202,23 @@ NOT_PROVED = {
     "a ballot passes the end of some invocations": (
         "c = 1 ult a, b; if c; @terminate () (); end; y = @ballot (d) (); if c; else; store y; end",
         "c = 1 ult a, b; y = @ballot (d) (); if c; @terminate () (); end; if c; else; store y; end",
+    ),
+    "those that leave a loop in different iterations vote together": (
+        "n = iand b, 3; loop; i = phi 0, j; c = 1 uge i, n; if c; y = @ballot (d) (); break; end;"
+        "j = iadd i, 1; end; store y",
+        "loop; y = @ballot (d) (); break; end; store y",
+    ),
+    "a loop that waits is removed": (
+        f"loop; x = {LOAD.format(0)}; c = 1 ieq x, 0; if c; break; end; end; store b, 8",
+        "store b, 8",
+    ),
+    "a product is fused into an exact sum": (
+        "m = fmul a, b; x = fadd! m, d; store x",
+        "x = ffma! a, b, d; store x",
+    ),
+    "fast math is done in halves": (
+        "x = fmul a, b; store x",
+        "h = 16 f2f16 a; k = 16 f2f16 b; y = 16 fmul h, k; x = f2f32 y; store x",
     ),
     "an exact value gives way to an inexact one in a branch": (
         f"x = fadd a, b{KEPT}; y = fadd! a, b; store x; c = 1 ult a, d; if c; store y, 4; end",

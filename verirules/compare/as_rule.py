@@ -22,7 +22,7 @@ from ..solve.outcome import Outcome
 from ..terms.formats import FORMATS
 from .graph import Scalar
 from .meanings import WRAPS, grouped, names_of
-from .windows import AFTER, Window
+from .windows import AFTER, BEFORE, Window
 
 
 class WindowRule(NamedTuple):
@@ -40,6 +40,11 @@ class _Writer:
         self._names: dict[Scalar, str] = {}
         self._widest_marker: dict[Scalar, int] = {}
         self.new_flags: dict[Expression, Collection[str]] = {}
+        # An exact operation must round what it is given, so nothing may be fused into it.
+        self._read_exactly: set[Scalar] = set()
+        for scalar in reversed(window.opened(BEFORE)):
+            if scalar in self._read_exactly or (scalar.rounds and not scalar.freedoms & flags.NO_CONTRACT):
+                self._read_exactly.update(scalar.operands)
 
     def _is_open(self, scalar: Scalar) -> bool:
         return scalar.opcode is not None and scalar not in self._window.cuts
@@ -67,7 +72,7 @@ class _Writer:
     def _markers(self, scalar: Scalar, covered: int) -> tuple[frozenset[str], int]:
         assert scalar.opcode
         markers = set(names_of(scalar.freedoms).intersection(FLOAT_FLAGS))
-        if INEXACT not in scalar.opcode.carries:
+        if INEXACT not in scalar.opcode.carries or scalar in self._read_exactly:
             return frozenset(markers), covered
         allowed = self._inexactness(scalar)
         if allowed == flags.EXACT:
@@ -150,6 +155,12 @@ def _instance(rule: Rule, size: int, mode: FloatMode) -> Instance | None:
     return Instance(Guarantees(rule, shape, sizings[0]), "ieee", (mode,), False, 1)
 
 
+def _loses_precision(window: Window) -> bool:
+    """Over the real numbers every size is as good, but no licence allows halves in place of singles."""
+    sizes = [x.size for x in window.opened(BEFORE) if x.opcode and x.opcode.output.is_float]
+    return any(x.rounds and x.size in FORMATS and x.size < min(sizes, default=0) for x in window.only(AFTER))
+
+
 def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -> Outcome:
     written = as_rule(window, most)
     instance = written and _instance(written.rule, window.before.size, mode)
@@ -158,7 +169,7 @@ def decide_as_rule(window: Window, mode: FloatMode, most: int, budget: Budget) -
         return Outcome("refuted")
     if any(x.op == UNDEFINED and side & AFTER for x, side in window.sides.items()):  # each use may differ
         return Outcome("refuted")
-    if any(map(window.rounds_too_freely, new)):
+    if any(map(window.rounds_too_freely, new)) or _loses_precision(window):
         return Outcome("refuted")
     # As in Mesa, a relaxed rule's new instructions may have the freedoms that all matched ones had.
     if instance.guarantees.inexact and not any(

@@ -40,8 +40,10 @@ class Loop:
 
     @property
     def is_dead(self) -> bool:
-        """Whether it does nothing but end."""
-        return len(self.exits) == 1 and not self.effects and not self.escaping
+        """Whether it does nothing but end. One that reads memory may be waiting for another invocation."""
+        found = map(self.function.behaviours.get, self.instructions)
+        reads = any(behaviour and behaviour.kind is Kind.READ for behaviour in found)
+        return len(self.exits) == 1 and not (self.effects or self.escaping or reads)
 
 
 def _body(header: Block, latches: list[Block]) -> set[Block]:

@@ -22,7 +22,7 @@ def _reason(part: Window, status: Status) -> str:
     for own, other, verb in ((new, old, "new"), (old, new, "gone")):
         for scalar in own:
             assert scalar.call
-            is_plain_input = own is old and scalar.call.behaviour.is_input
+            is_plain_input = scalar.call.behaviour.is_input and (own is old or not old)
             if all(x.call is not scalar.call for x in other) and scalar.size != STATE and not is_plain_input:
                 return f"a use of {scalar.call.behaviour.name} is {verb}, and what that computes has no model"
     if status is Status.TIMED_OUT:
@@ -39,7 +39,7 @@ def _reason(part: Window, status: Status) -> str:
             return f"a new {scalar.op} is not exact, and what it replaces had to be"
         if lost := names_of(scalar.freedoms & part.withheld & GUARANTEES):
             return f"a new {scalar.op} has {' and '.join(sorted(lost))}, which what it replaces had not"
-    if old or new:
+    if (old and new) or any(x.call and not x.call.behaviour.is_input for x in old + new):
         call = (old or new)[0].call
         assert call
         return f"{call.behaviour.name} has other operands, or comes after other effects"

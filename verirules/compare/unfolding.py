@@ -19,6 +19,8 @@ from .meanings import freedoms_of
 from .paths import TRACE, Edge, Join, Lanes, Memory, Visit, chosen, condition_within, join
 from .results import OutOfReachError
 
+_COUNT_SIZE = 32
+
 
 class Carried(NamedTuple):
     """One lane of a phi at the head of a loop that is cut."""
@@ -70,6 +72,9 @@ class Unfolding:
         self._unfinished: dict[Scalar, Loop] = {}
         self._undefined = count()
         self._phis = {block: [x for x in block.instructions if x.op == PHI] for block in function.order}
+        self._depth = 0  # of the loops that the current block can go round
+        # By depth, the iteration in which the last loop was left, unless it was cut or has a fixed count.
+        self._left_in: dict[int, Scalar] = {}
         self._sources: dict[Block, dict[Block, int]] = {}
 
     def of(self, body: Sequence[Block | Loop]) -> Unfolded:
@@ -86,9 +91,12 @@ class Unfolding:
             if edges is None:
                 continue
             entry = join(self._graph, edges)
+            if isinstance(part, Loop):
+                self._left_in.pop(self._depth, None)
             if isinstance(part, Block):
                 self._block(part, entry)
             elif part in self._plan.skipped:
+                self._left_in[self._depth] = self._graph.free(_COUNT_SIZE)
                 self._leave(*part.exits[0], Edge(entry.visit, self._graph.true, entry.memory))
             elif part in self._plan.cut:
                 self._cut_loop(part, entry)
@@ -97,8 +105,10 @@ class Unfolding:
 
     def _iteration(self, loop: Loop, entry: Join) -> Join | None:
         """Runs the body once, and gives the way back to its header."""
+        self._depth += 1
         self._block(loop.header, entry)
         self._run(loop.parts[1:])
+        self._depth -= 1
         edges = self._arriving.pop(loop.header, None)
         return join(self._graph, edges) if edges else None
 
@@ -142,6 +152,10 @@ class Unfolding:
                 break
             stops.append(graph.negation(continues))
             entry = back
+        possible = [stop for stop in stops if stop is not graph.false]
+        if possible:
+            numbers = [graph.constant(_COUNT_SIZE, number) for number in range(len(possible) + 1)]
+            self._left_in[self._depth] = chosen(graph, possible, numbers)
         for instruction in left[-1]:
             # An iteration that has not computed the value does not leave for a block that reads it.
             found = [index for index, values in enumerate(left) if instruction in values]
@@ -233,6 +247,10 @@ class Unfolding:
         if is_convergent(behaviour):  # it sees which invocations run it, and the operands of only those
             guard = graph.both(visit.guard(graph), happens)
             read = [(index, graph.select(guard, x, graph.constant(x.size, 0))) for index, x in read]
+            # On the way to a `break`, it runs only with those that leave in the same iteration.
+            for depth in range(self._depth, behaviour.loop_depth):
+                if depth in self._left_in:
+                    read.insert(0, (ADDED, self._left_in[depth]))
             read.insert(0, (ADDED, guard))
         if behaviour.kind is not Kind.PURE:
             read.insert(0, (ADDED, memory[TRACE if behaviour.kind is Kind.EFFECT else behaviour.space]))

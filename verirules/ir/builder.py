@@ -74,7 +74,7 @@ class Builder:
         made = Instruction(OPAQUE, size, lanes, list(operands), origin=self.origin)
         if behaviour.kind in (Kind.CONVERGENT, Kind.EFFECT) and behaviour.stored is None:
             # A block that ends in a break is not on a cycle, but it runs apart for each iteration.
-            behaviour = behaviour._replace(key=(behaviour.key, self.loop_depth))
+            behaviour = behaviour._replace(key=(behaviour.key, self.loop_depth), loop_depth=self.loop_depth)
         self.behaviours[made] = behaviour
         return self.block.append(made)
 
