@@ -308,3 +308,20 @@ def test_a_file_that_changed_meanwhile_is_not_written(tmp_path):
     with pytest.raises(verirules.InputError, match="changed while"):
         plan.write()
     assert path.read_text() == "# mine\n"
+
+
+@pytest.mark.parametrize("unattended", [True, False])
+def test_second_best_repair_gets_its_turn(tmp_path, unattended):
+    path = tmp_path / "rules.py"
+    back = "(('isub', a, b), ('iadd', a, ('ineg', b)))"
+    path.write_text(f"{HEAD}optimizations = [{back}, (('iadd', a, ('ineg', b)), a)]\n")
+    rule = verirules.load(path)[1]
+    search = ("iadd", a, ("ineg", b))
+    looping, other = (
+        repaired(rule, (search, x)) for x in (("isub", a, b), ("inot", ("iadd", ("inot", a), b)))
+    )
+    proposals = [Repair((looping,), ("replacement",), True), Repair((other,), ("replacement",), unattended)]
+    failure = InstanceResult({}, 32, [32], "ieee", False, "refuted", severity="error")
+    review = Review([RuleResult(rule, "refuted", [failure], proposals=proposals)])
+    verirules.plan_fixes(review, search=False, jobs=1).write()
+    assert verirules.load(path)[1].text == (other if unattended else rule).text

@@ -112,6 +112,16 @@ class _FileFixer:
             plan.files.append(EditedFile(self.path, self.source, splices_of(kept)))
 
 
+def _file_plan(proposals: Mapping[Rule, Sequence[Repair]], effort: Effort) -> FixPlan:
+    """Where the best repair cannot be written, the second best gets its turn."""
+    best = {rule: found[0] for rule, found in proposals.items()}
+    plan, again = FixPlan(), FixPlan()
+    _FileFixer(best, effort).add_to(plan)
+    if seconds := {rule: x for rule in plan.left for x in proposals[rule][1:2] if x.unattended}:
+        _FileFixer(best | seconds, effort).add_to(again)
+    return again if again.fixed.keys() > plan.fixed.keys() else plan
+
+
 def plan_fixes(review: Review, *, search: bool = True, **effort: Unpack[Effort]) -> FixPlan:
     """What `verirules verify --diff` works out. Nothing is written until the plan's `write` is called.
 
@@ -125,13 +135,16 @@ def plan_fixes(review: Review, *, search: bool = True, **effort: Unpack[Effort])
         again = verify(proposals, repairs=True, context=review.context, **effort | Effort(extensions=()))
         proposals |= {result.rule: result.proposals for result in again.results}
     plan = FixPlan()
-    by_file: dict[Path, dict[Rule, Repair]] = defaultdict(dict)
+    by_file: dict[Path, dict[Rule, list[Repair]]] = defaultdict(dict)
     for rule, found in proposals.items():
         if reason := _obstacle(rule, found):
             plan.left[rule] = reason
         else:
-            by_file[Path(rule.file).resolve()][rule] = found[0]
+            by_file[Path(rule.file).resolve()][rule] = found
     for repairs in by_file.values():
-        _FileFixer(repairs, effort | Effort(progress=None)).add_to(plan)
+        part = _file_plan(repairs, effort | Effort(progress=None))
+        plan.files += part.files
+        plan.fixed |= part.fixed
+        plan.left |= part.left
     plan.left = dict(sorted(plan.left.items(), key=lambda item: (item[0].file, item[0].line)))
     return plan
