@@ -37,6 +37,7 @@ def assert_proved(repair, release):
         ("('~fmul', ('fmul', 'a@32', 3.0), 3.0)", "('fmul', a, 6.0)", "fmul(a, 9.0)"),
         ("('bcsel', a, ('iadd', b, 1), b)", "('iadd', b, ('b2i', b))", "iadd(b, b2i(a))"),
         ("('ior', ('ishl', 'a@32', 8), ('ushr', a, 24))", "('uror', a, 8)", "uror(a, 24)"),
+        ("('ineg', ('ineg', a))", "('inot', a)", "a"),
         ("('ushr', ('ishl', a, 8), 8)", "a", "iand(a, ushr(-1, 8))"),
         ("('idiv', ('imul(no_signed_wrap)', 'a@8', b), b)", "a", "bcsel(ine(b, 0), a, 0)"),
         # Two faults
@@ -213,6 +214,10 @@ def test_flag_comes_before_an_extra_instruction(rule):
     first, second = repairs_of(rule)
     assert (first.kinds, first.unattended) == (("flag",), True) and "nsz" in first.text
     assert "'fadd'" in second.text
+
+
+def test_two_changes_do_not_trade_a_cheap_instruction_for_a_dear_one():
+    assert not [x for x in repairs_of("(('umod', a, 0x100), ('ior', a, 0xff))") if "imod" in x.text]
 
 
 def test_replacement_dearer_than_the_search_is_left_to_a_person():

@@ -157,12 +157,16 @@ class Mending:
             return None
         if not (before and after) or rebuilds_search(form):
             return None
-        if idle_steps(form.replace) > idle_steps(rule.replace):
+        if idle_steps(form) > idle_steps(rule):
             return None
         searched, old = (price(rule, side, before.sizing) for side in (rule.search, rule.replace))
         new = price(form, form.replace, after.sizing)
         grows = len(expressions(form.replace)) > len(expressions(rule.replace))
-        if old < searched <= new and new > old + 0.5 and (grows or _brings_back_opcode(rule, form)):
+        if (
+            old < searched <= new
+            and new > old + 0.5
+            and (grows or is_leap or _brings_back_opcode(rule, form))
+        ):
             return None
         if is_leap and new >= searched and _brings_back_opcode(rule, form):
             return None

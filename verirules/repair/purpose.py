@@ -125,10 +125,13 @@ def rebuilds_search(rule: Rule) -> bool:
     )
 
 
-def idle_steps(side: Node) -> int:
-    """How many instructions only pass an operand on."""
+def idle_steps(rule: Rule) -> int:
+    """How many instructions of the replacement only pass an operand on."""
+    class_of = shape_of(rule).class_of
 
     def is_idle(node: Expression) -> bool:
+        if _stem(node) in ("i2i", "u2u"):
+            return class_of[node] == class_of[node.operands[0]]
         if len(node.operands) != 2:
             return False
         first, second = node.operands
@@ -136,7 +139,7 @@ def idle_steps(side: Node) -> int:
             return _NEUTRAL.get(node.opcode) == second.value
         return node.opcode[1:] in ("min", "max", "and", "or") and _shape(first) == _shape(second)
 
-    return sum(map(is_idle, expressions(side)))
+    return sum(map(is_idle, expressions(rule.replace)))
 
 
 def paid_steps(side: Node) -> int:
