@@ -77,3 +77,35 @@ def test_a_rule_on_the_command_line_is_listed(run_cli):
 
 def test_fix_and_diff_exclude_each_other(run_cli, rules):
     assert run_cli("verify", "rules.py", "--fix", "--diff").returncode == 2
+
+
+SWAPPED = "optimizations = [(('iadd', 'a', ('ineg', 'b')), ('isub', 'b', 'a'))]\n"
+UNSWAPPED = SWAPPED.replace("'b', 'a'", "'a', 'b'")
+
+
+@pytest.mark.parametrize(
+    ("here", "applied_in"), [(".", "."), ("mesa/src", "mesa/src"), ("mesa/build", "mesa")]
+)
+def test_the_patch_applies_where_the_user_stands_or_says_where(run_cli, tmp_path, here, applied_in):
+    subprocess.run(["git", "init", "-q", "mesa"], cwd=tmp_path, check=True)
+    for folder in ("src", "build"):
+        (tmp_path / "mesa" / folder).mkdir()
+    (path := tmp_path / "mesa/src/rules.py").write_text(SWAPPED)
+    finished = run_cli("verify", path, "--diff", cwd=tmp_path / here)
+    assert (f"apply the patch in {tmp_path / applied_in}\n" in finished.stderr) == (here != applied_in)
+    subprocess.run(["git", "apply"], input=finished.stdout, text=True, cwd=tmp_path / applied_in, check=True)
+    assert path.read_text() == UNSWAPPED
+
+
+def test_a_file_under_two_names(run_cli, rules):
+    rules.write_text(SWAPPED)
+    (link := rules.with_name("link.py")).symlink_to(rules)
+    assert run_cli("verify", "link.py", "rules.py", "--fix").returncode == 0
+    assert link.is_symlink() and rules.read_text() == UNSWAPPED
+
+
+def test_a_named_line_that_the_repair_removes(run_cli, rules):
+    text = "optimizations = [\n  (('ineg', ('ineg', 'a')), {}),\n  (('umin', 'a', 0), 'a'),\n]\n"
+    rules.write_text(text.format("('inot',\n    'a')"))
+    assert run_cli("verify", "rules.py:3", "--fix").returncode == 0
+    assert rules.read_text() == text.format("'a'")

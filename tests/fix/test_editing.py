@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import verirules
+from verirules.fix.plan import FixPlan
 from verirules.gate.review import Review
 from verirules.prove.results import InstanceResult, Repair, RuleResult
 from verirules.rules.syntax import parse_rule
@@ -13,7 +15,7 @@ from verirules.rules.syntax import parse_rule
 HEAD = "a, b, c = 'a', 'b', 'c'\n"
 
 
-def planned(path, repairs):
+def review_of(path, repairs):
     """`repairs` has the new rule, or a list of them, by the text of the old, which counts as refuted."""
     results = []
     for rule in verirules.load(path):
@@ -25,7 +27,11 @@ def planned(path, repairs):
                 RuleResult(rule, "refuted", [failure], proposals=[Repair(new, ("replacement",), True)])
             )
     assert {result.rule.text for result in results} == repairs.keys()
-    return verirules.plan_fixes(Review(results), search=False, jobs=1)
+    return Review(results)
+
+
+def planned(path, repairs):
+    return verirules.plan_fixes(review_of(path, repairs), search=False, jobs=1)
 
 
 def repaired(rule, raw):
@@ -325,3 +331,84 @@ def test_second_best_repair_gets_its_turn(tmp_path, unattended):
     review = Review([RuleResult(rule, "refuted", [failure], proposals=proposals)])
     verirules.plan_fixes(review, search=False, jobs=1).write()
     assert verirules.load(path)[1].text == (other if unattended else rule).text
+
+
+ZEROED = HEAD + "optimizations = [(('ior', b, b), 0)]\n"
+UNZEROED = {"ior(b, b) -> 0": (("ior", b, b), b)}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(lambda path: path.chmod(0o444), "read-only"), (Path.unlink, "changed while")]
+)
+def test_no_file_is_written_if_one_cannot_be(tmp_path, spoil, message):
+    paths = [tmp_path / "first.py", tmp_path / "second.py"]
+    for path in paths:
+        path.write_text(ZEROED)
+    plan = FixPlan([file for path in paths for file in planned(path, UNZEROED).files])
+    spoil(paths[1])
+    with pytest.raises(verirules.InputError, match=message):
+        plan.write()
+    assert paths[0].read_text() == ZEROED
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (ZEROED + "rules = [", "no longer loads"),
+        (ZEROED + "1 / 0", "no longer loads"),
+        (ZEROED.rstrip() + "  # verirules: accept: meant", "other rules now"),
+    ],
+)
+def test_a_file_that_changed_during_the_search_is_left(tmp_path, text, reason):
+    path = tmp_path / "rules.py"
+    path.write_text(ZEROED)
+    review = review_of(path, UNZEROED)
+    path.write_text(text)
+    plan = verirules.plan_fixes(review, search=False, jobs=1)
+    (left,) = plan.left.values()
+    assert reason in left and not plan.files
+
+
+def test_an_encoding_that_would_change_other_bytes(tmp_path):
+    path = tmp_path / "rules.py"
+    path.write_bytes(b"# coding: cp932\n# \x87\x90\n" + ZEROED.encode())  # written back as 81 e0
+    (left,) = planned(path, UNZEROED).left.values()
+    assert "would change other text" in left
+
+
+def test_copies_are_indented_with_plain_spaces(edit):
+    start = "x = '\N{NO-BREAK SPACE}'; optimizations = ["
+    edit(
+        start + f"(('ishl', «a¦'a@8', -32), a),\n{' ' * len(start)}(('ishl', 'a@16'», -32), a)]",
+        {"ishl(a, -32) -> a": [(("ishl", f"a@{bits}", -32), a) for bits in (8, 16)]},
+    )
+
+
+@pytest.mark.parametrize("statement", ["from rules import zero", "import rules", "from . import rules"])
+def test_a_pattern_that_another_file_may_import_keeps_its_value(edit, tmp_path, statement):
+    (tmp_path / "other.py").write_text(statement)
+    edit(
+        "zero = ('isub', b, b)\noptimizations = [(('ior', b, b), «zero¦('iand', b, b)»)]",
+        {"ior(b, b) -> isub(b, b)": (("ior", b, b), ("iand", b, b))},
+    )
+
+
+def test_a_helper_that_another_file_calls_is_left(edit, tmp_path):
+    (tmp_path / "other.py").write_text("import rules\noptimizations = [rules.twice('ixor')]")
+    (left,) = edit("def twice(op):\n    return ((op, b, b), 0)\noptimizations = [twice('ior')]", UNZEROED)
+    assert "another file may use" in left
+
+
+def test_a_bare_name_is_used_in_nested_loops(edit):
+    edit(
+        """optimizations = []
+for s in (8, 16):
+    for op, inverse in (('iadd', 'isub'), ('isub', 'iadd')):
+        optimizations.append(((op, (inverse, 'a@%d' % s, b), b), «b¦a»))
+""",
+        {
+            f"{op}({inverse}(a@{s}, b), b) -> b": ((op, (inverse, f"a@{s}", b), b), a)
+            for s in (8, 16)
+            for op, inverse in (("iadd", "isub"), ("isub", "iadd"))
+        },
+    )

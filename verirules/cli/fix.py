@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import click
 
 from ..errors import labelled
+from ..gate.git import repository_root
 from ..gate.review import Review
-from ..report.annotations import repository_path
 from ..report.findings import counted, printable
 from ..rules.loading import split_line
 from ..run.verify import Effort, VerifyOptions
@@ -53,6 +54,18 @@ def _told(plan: "FixPlan", verb: str, is_written: bool) -> Iterator[str]:
     yield f"{verb} {rules} in {files}; {len(plan.left)} left."
 
 
+def _print_patch(plan: "FixPlan") -> None:
+    """Git reads names from the top of its repository, and changes nothing outside the current folder."""
+    paths, here = [file.path.resolve() for file in plan.files], Path.cwd().resolve()
+    is_below = all(path.is_relative_to(here) for path in paths)
+    folder = here if is_below else Path(os.path.commonpath([path.parent for path in paths]))
+    top = repository_root(folder) or folder
+    for file, path in zip(plan.files, paths, strict=True):
+        click.echo(b"".join(file.diff(os.fsencode(path.relative_to(top).as_posix()))), nl=False)
+    if not is_below:
+        click.echo(printable(labelled("note", f"apply the patch in {top}")), err=True)
+
+
 def reviewed(
     review: Callable[..., Review],
     paths: Sequence[str],
@@ -83,9 +96,8 @@ def reviewed(
 
     def tell(form: str) -> str | None:
         prints_diff = diff and form == "text"
-        for file in plan.files if prints_diff else ():
-            name = os.fsencode(repository_path(str(file.path)).lstrip("/"))
-            click.echo(b"".join(file.diff(name)), nl=False)
+        if prints_diff:
+            _print_patch(plan)
         for line in _told(plan, "Fixed" if fix else "Would fix", fix):
             click.echo(printable(line), err=True)
         return None if prints_diff else form

@@ -1,25 +1,26 @@
 """`verirules.plan_fixes`."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Unpack
 
+from ..errors import InputError
 from ..gate.review import Review
-from ..lint.passes import place_of
 from ..prove.results import Repair, RuleResult
 from ..rules.loading import COMMAND_LINE, Loader
 from ..rules.pattern import Rule
 from ..rules.scripts.origins import Span
 from ..run.verify import Effort, verify
 from ..solve.budget import DEFAULT_TIMEOUT
+from .importers import names_in_importers
 from .names import Names
 from .plan import EditedFile, FixPlan
 from .sites import Site, Target, edits_for
 from .sizing import with_sizes
 from .source import Source, UneditableError, site_of
-from .trying import Attempt, Bench, splices_of
+from .trying import Attempt, Bench, meaning_of, splices_of
 from .vetting import objections
 
 
@@ -40,12 +41,17 @@ def _obstacle(rule: Rule, proposals: Sequence[Repair]) -> str | None:
     return None
 
 
+def _place(rule: Rule) -> Hashable:
+    """The same for a rule however often its file is loaded, and under whichever name."""
+    return site_of(rule), meaning_of(rule)
+
+
 class _FileFixer:
-    def __init__(self, repairs: Mapping[Rule, Repair], effort: Effort) -> None:
+    def __init__(self, repairs: Mapping[Rule, Repair], others: Collection[Path], effort: Effort) -> None:
         first = next(iter(repairs))
         self.repairs, self.effort, self.path = repairs, effort, Path(first.file)
         self.source = Source(self.path.read_bytes())
-        self.names = Names(self.source)
+        self.names = Names(self.source, names_in_importers(self.path, others))
         self.loader = Loader(
             first.release.name if first.release.named else None, cache=effort.get("cache", True)
         )
@@ -56,7 +62,7 @@ class _FileFixer:
 
     def _sites(self) -> tuple[list[Rule], dict[Span, Site]]:
         """The file's rules, and the texts that build those with a repair."""
-        literals, wanted = self.source.literals, {place_of(x): repair for x, repair in self.repairs.items()}
+        literals, wanted = self.source.literals, {_place(x): repair for x, repair in self.repairs.items()}
         spans = set(map(site_of, self.repairs))
         watched = {span: self.names.loop_variables(literals[span]) for span in spans & literals.keys()}
         self.reasons |= dict.fromkeys(spans - literals.keys(), "no tuple of this file spells the rule")
@@ -64,11 +70,11 @@ class _FileFixer:
         targets: dict[Span, list[Target]] = defaultdict(list)
         for rule, bindings in zip(loaded.rules, loaded.bindings, strict=False):
             if site_of(rule) in watched:
-                repair = wanted.get(place_of(rule))
+                repair = wanted.get(_place(rule))
                 targets[site_of(rule)].append(Target(rule, bindings, repair.rules if repair else (rule,)))
-        present: set[Hashable] = set(map(place_of, loaded.rules))
+        present: set[Hashable] = set(map(_place, loaded.rules))
         for rule in self.repairs:
-            if place_of(rule) not in present:
+            if _place(rule) not in present:
                 self.reasons[site_of(rule)] = "the file gives other rules now than when it was verified"
         sites = {}
         for span in sorted(targets.keys() - self.reasons.keys()):
@@ -112,13 +118,15 @@ class _FileFixer:
             plan.files.append(EditedFile(self.path, self.source, splices_of(kept)))
 
 
-def _file_plan(proposals: Mapping[Rule, Sequence[Repair]], effort: Effort) -> FixPlan:
+def _file_plan(
+    proposals: Mapping[Rule, Sequence[Repair]], others: Collection[Path], effort: Effort
+) -> FixPlan:
     """Where the best repair cannot be written, the second best gets its turn."""
     best = {rule: found[0] for rule, found in proposals.items()}
     plan, again = FixPlan(), FixPlan()
-    _FileFixer(best, effort).add_to(plan)
+    _FileFixer(best, others, effort).add_to(plan)
     if seconds := {rule: x for rule in plan.left for x in proposals[rule][1:2] if x.unattended}:
-        _FileFixer(best | seconds, effort).add_to(again)
+        _FileFixer(best | seconds, others, effort).add_to(again)
     return again if again.fixed.keys() > plan.fixed.keys() else plan
 
 
@@ -141,8 +149,12 @@ def plan_fixes(review: Review, *, search: bool = True, **effort: Unpack[Effort])
             plan.left[rule] = reason
         else:
             by_file[Path(rule.file).resolve()][rule] = found
+    files = set(map(Path, {rule.file for rule in review.context}))
     for repairs in by_file.values():
-        part = _file_plan(repairs, effort | Effort(progress=None))
+        try:
+            part = _file_plan(repairs, files, effort | Effort(progress=None))
+        except (InputError, OSError, SyntaxError, UnicodeDecodeError) as error:  # as when it is being edited
+            part = FixPlan(left=dict.fromkeys(repairs, f"the file no longer loads: {error}"))
         plan.files += part.files
         plan.fixed |= part.fixed
         plan.left |= part.left

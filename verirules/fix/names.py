@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -45,8 +45,8 @@ def _parameters(function: ast.FunctionDef) -> list[str]:
 
 
 class Names:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, in_importers: Set[str]) -> None:
+        self.source, self.in_importers = source, in_importers
         self._loads: dict[str, list[ast.Name]] = defaultdict(list)
         self._stores: dict[str, list[ast.Assign | ast.For]] = defaultdict(list)
         self._functions: dict[str, ast.FunctionDef] = {}
@@ -66,6 +66,11 @@ class Names:
 
     def is_bound(self, name: str) -> bool:
         return name in self._stores or name in self._functions or name in self.imported
+
+    def may_serve_importers(self, node: ast.expr) -> bool:
+        """Whether the node is in a function, and another file may come to call that."""
+        is_in_function = any(isinstance(x, ast.FunctionDef) for x in self.source.ancestors(node))
+        return is_in_function and any(name in self._functions for name in self.in_importers)
 
     def loop_variables(self, node: ast.expr) -> list[str]:
         """What may differ between the rules of one text: the innermost first."""

@@ -130,9 +130,12 @@ def edits_for(
     site: Site, source: Source, names: Names, sites: Mapping[ast.expr, Site]
 ) -> Iterator[frozenset[Splice] | UneditableError]:
     """Best first: where a shared pattern is defined, else in the rule itself."""
+    if names.may_serve_importers(site.node):
+        yield UneditableError("it is built in a helper that another file may use too")
+        return
     local = Style(source, names, source.quote_in(site.node), lambda _: False, uses_bare_names=True)
     styles = [local, replace(local, uses_bare_names=False, elsewhere=[])]
-    if not any(x.sizes for x in site.targets):
+    if not names.in_importers and not any(x.sizes for x in site.targets):
         styles.insert(0, replace(local, may_edit_definition=_private(source, names, sites), elsewhere=[]))
     seen = set()
     for style in styles:

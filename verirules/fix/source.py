@@ -118,7 +118,7 @@ class Source:
         """A line end, and the indentation that leads to the node's column."""
         start, line_start = self.span(node)[0], self._line_starts[node.lineno - 1]
         end = _LINE_END.search(self.text, start) or _LINE_END.search(self.text)
-        return (end[0] if end else "\n") + re.sub(r"\S", " ", self.text[line_start:start])
+        return (end[0] if end else "\n") + re.sub(r"[^\t\f]", " ", self.text[line_start:start])
 
     def quote_in(self, node: ast.expr) -> str:
         found = re.search("['\"]", self.of(node))
@@ -146,10 +146,14 @@ class Source:
         return TextEdit(*self.position(splice.start), *self.position(splice.end), splice.text)
 
     def edited(self, splices: Iterable[Splice]) -> bytes:
+        """Raises UneditableError where a character has several spellings, as in some Japanese encodings."""
+        if self.text.encode(self.encoding) != self.data:
+            raise UneditableError(f"writing it as {self.encoding} would change other text of the file")
         return spliced(self.text, splices).encode(self.encoding)
 
     def moved_line(self, line: int, splices: Iterable[Splice]) -> int:
-        """Where the start of a line is afterwards."""
-        start = self._line_starts[min(line, len(self._line_starts)) - 1]
-        before = [x for x in set(splices) if x.end < start]
+        """Where the start of a line is afterwards. If it is rewritten, where the new text starts."""
+        start, splices = self._line_starts[min(line, len(self._line_starts)) - 1], set(splices)
+        start = next((x.start for x in splices if x.start < start <= x.end), start)
+        before = [x for x in splices if x.end < start]
         return len(_LINE_END.findall(spliced(self.text[:start], before))) + 1

@@ -69,6 +69,8 @@ class Bench:
             return "another repair changes the same text", []
         try:
             actual = list(map(meaning_of, self.rules_after(attempts)))
+        except UneditableError as error:
+            return str(error), list(attempts)
         except (InputError, UnicodeEncodeError) as error:
             return f"the edited file does not load: {error}", []
         targets = {x.old: x for attempt in attempts for x in attempt.site.targets}
