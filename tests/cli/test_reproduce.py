@@ -1,12 +1,12 @@
 """`verirules reproduce`."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from support.lavapipe import Device
 
-from verirules.prove.results import EXIT_FINDINGS
-from verirules.reproducer.results import DriverRun, Reproduction
+from verirules.reproducer.results import DriverRun, Reproducer, Reproduction
 
 RULES = """\
 a, b = 'a', 'b'
@@ -34,6 +34,7 @@ def test_files_and_earlier_rules(run_cli, tmp_path):
     endings = [".md", ".spv", "_after.nir", "_before.nir", "_expected.bin", "_input.bin", "_test.cpp"]
     assert added["files"] == [f"out/new/line_5_1{ending}" for ending in endings]
     assert all((tmp_path / name).stat().st_size for name in added["files"])
+    assert "   nir_opt_algebraic(b->shader);" in (tmp_path / added["files"][-1]).read_text()
 
 
 def test_running_names_the_driver(run_cli, tmp_path):
@@ -47,13 +48,28 @@ def test_running_names_the_driver(run_cli, tmp_path):
     assert "lacks shaderDenormFlushToZeroFloat32" in finished.stdout
 
 
-def test_a_wrong_driver_decides_the_status(tmp_path):
-    class Ran:
-        def __init__(self, verdict):
-            self.run = DriverRun(verdict, "")
+@pytest.mark.parametrize(
+    ("verdicts", "forbids_the_rule", "status"),
+    [
+        (["not run", "wrong"], True, 1),
+        (["allowed", "right"], True, 0),
+        (["right"], False, 0),
+        (["allowed", "right"], False, 3),
+    ],
+)
+def test_the_driver_decides_the_status(tmp_path, verdicts, forbids_the_rule, status):
+    shader = SimpleNamespace(is_decisive=forbids_the_rule)
+    ran = [Reproducer("", None, None, "ieee", {}, [], {}, shader, [], DriverRun(x, "")) for x in verdicts]
+    assert Reproduction(tmp_path, ran).exit_status == status
 
-    assert Reproduction(tmp_path, [Ran("not run"), Ran("wrong")]).exit_status == EXIT_FINDINGS
-    assert Reproduction(tmp_path, [Ran("allowed"), Ran("right")]).exit_status == 0
+
+def test_no_file_replaces_an_input_or_a_report(run_cli, tmp_path):
+    finished = run_cli("reproduce", "rules.py:4", "-o", ".", "--report", "text=line_4.md")
+    assert finished.returncode == 2 and "would both go here" in finished.stderr
+    (tmp_path / "line_4_test.cpp").symlink_to("rules.py")
+    finished = run_cli("reproduce", "rules.py:4", "-o", ".")
+    assert finished.returncode == 2 and "would replace the rule file" in finished.stderr
+    assert (tmp_path / "rules.py").read_text() == RULES
 
 
 def test_without_a_driver(run_cli, tmp_path):
@@ -70,6 +86,7 @@ def test_without_a_driver(run_cli, tmp_path):
     [
         (["rules.py:3", "-o", "out"], "rules.py:3: error: nothing to reproduce"),
         (["rules.py:4", "-o", "rules.py"], "rules.py is not a folder"),
+        (["rules.py:4", "-o", ""], "folder is empty"),
         (["-o", "out"], "name a rule"),
     ],
 )

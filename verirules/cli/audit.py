@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..prove.results import Report
 from ..report.findings import printable
 from ..run.audit import CROSS_CHECK_TIMEOUT, cross_check, emit_smt
-from .clashes import Output, identity
+from .clashes import Output, outputs_in
 from .options import progress_bar
 
 EXIT_DISAGREEMENT = 4
@@ -19,11 +19,7 @@ def script_outputs(folder: str, others: Sequence[Output]) -> list[Output]:
     """The scripts' names follow from the verdicts, so any `.smt2` file in the folder counts as one."""
     if Path(folder).exists() and not Path(folder).is_dir():
         raise InputError(f"{folder}: --emit-smt needs a folder, and this is a file")
-    names = {file.name for file in Path(folder).glob("*.smt2")}
-    for other in (Path(output.path) for output in others):
-        if other.suffix == ".smt2" and identity(other.parent) == identity(folder):
-            names.add(other.name)
-    return [Output(Path(folder, name), "an SMT-LIB script") for name in sorted(names) or ["*.smt2"]]
+    return outputs_in(folder, ["*.smt2"], "an SMT-LIB script", others)
 
 
 def write_scripts(report: Report, folder: str, jobs: int | None) -> None:

@@ -62,6 +62,15 @@ def tree_inputs(path: Path) -> Iterator[InputFile]:
         yield InputFile(file, "the opcode file" if file.name == "nir_opcodes.py" else "the tree's file")
 
 
+def outputs_in(folder: str, patterns: Sequence[str], role: str, others: Sequence[Output]) -> list[Output]:
+    """For files whose names are known only after the work: all that have, or will get, such a name."""
+    names = {file.name for pattern in patterns for file in Path(folder).glob(pattern)}
+    for other in (Path(output.path) for output in others):
+        if any(map(other.match, patterns)) and identity(other.parent) == identity(folder):
+            names.add(other.name)
+    return [Output(Path(folder, name), role) for name in sorted(names) or patterns[:1]]
+
+
 def _upwards(folder: str) -> list[str]:
     return [folder, *map(str, Path(folder).parents)]
 

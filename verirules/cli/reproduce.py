@@ -7,8 +7,9 @@ import click
 
 from ..report.reproduction import FORMATS, render_reproduction
 from ..reproducer.api import reproduce
+from ..reproducer.summary import FILE_PATTERNS
 from ..run.verify import VerifyOptions
-from .clashes import refuse_clashes, rule_inputs
+from .clashes import outputs_in, refuse_clashes, rule_inputs
 from .options import progress_bar, prover_options, rule_options
 from .output import Reports, emit, output_options, report_outputs
 
@@ -34,9 +35,11 @@ def command(
     Name the rule as PATH:LINE or with -e. For a whole file, each wrong rule gets its own.
 
     Exit status: 0 written, and with --run the driver is right; 1 the driver is wrong; 2 bad input or no
-    driver; 3 some rule has no reproducer, or with --run some shader was not run.
+    driver; 3 some rule has no reproducer, or with --run some shader was not run or cannot judge the driver.
     """
-    refuse_clashes(report_outputs(reports), rule_inputs(paths, settings["extensions"]))
+    outputs = report_outputs(reports)
+    outputs += outputs_in(output, FILE_PATTERNS, "a reproducer's file", outputs)
+    refuse_clashes(outputs, rule_inputs(paths, settings["extensions"]))
     with progress_bar() as settings["progress"]:
         reproduction = reproduce(*paths, output=output, run=run, texts=texts, release=release, **settings)
     emit(partial(render_reproduction, reproduction), form, reports)

@@ -79,6 +79,8 @@ def reproduce(
     """What `verirules reproduce` does. `settings` are the keyword arguments of `verify`."""
     if not paths and not texts:
         raise InputError("name a rule, as PATH:LINE or with -e")
+    if not os.fspath(output):
+        raise InputError("the name of the output folder is empty")
     if os.path.exists(output) and not os.path.isdir(output):
         raise InputError(f"{os.fspath(output)} is not a folder")
     extensions = settings["extensions"] = list(settings.get("extensions", ()))

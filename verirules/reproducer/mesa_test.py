@@ -19,6 +19,7 @@ from ..ir.flags import (
 )
 from ..ir.program import CONSTANT, IDENTITY, FloatControls, Instruction, Swizzle
 from ..rules.pattern import Rule
+from ..rules.scripts.purpose import MESA_LIST_NAME
 from ..terms.formats import FORMATS
 from .latitude import gives_floats
 from .nir_text import execution_mode
@@ -127,6 +128,13 @@ def _expectation(program: Program, lane: int, right: int, wrong: int | None) -> 
     return f"EXPECT_EQ(nir_const_value_as_uint(result.lanes[{lane}], {size}), {right:#x}ull);"
 
 
+def _pass_of(rule: Rule) -> str:
+    """A rule that no pass has goes by the name of its list, and that is no C function."""
+    is_function = re.fullmatch(r"[A-Za-z_]\w*", rule.pass_name, re.ASCII)
+    is_list = rule.in_no_pass or MESA_LIST_NAME.fullmatch(rule.pass_name)
+    return rule.pass_name if is_function and not is_list else _MAIN_PASS
+
+
 def as_mesa_test(
     name: str,
     rule: Rule,
@@ -136,7 +144,7 @@ def as_mesa_test(
     comment: Sequence[str],
 ) -> str:
     """`results` has the search's and the replacement's value of each lane."""
-    pass_name = rule.pass_name if re.fullmatch(r"[A-Za-z_]\w*", rule.pass_name, re.ASCII) else _MAIN_PASS
+    pass_name = _pass_of(rule)
     templates = Templates(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     setup = list(_setup(switches))
     return templates.from_string(files(__package__).joinpath("test.cpp.jinja").read_text("utf-8")).render(

@@ -34,6 +34,14 @@ class Reproducer:
     wrong: list[int | None]  # the rule's result: bit patterns, with -1 for any NaN and None for poison
     run: DriverRun | None = None
 
+    @property
+    def leaves_driver_unjudged(self) -> bool:
+        """An allowed result clears the driver only if the rule's result would not have been allowed."""
+        verdict = self.run and self.run.verdict
+        return verdict == "not run" or (
+            verdict == "allowed" and not (self.shader and self.shader.is_decisive)
+        )
+
 
 @dataclass
 class Reproduction:
@@ -44,7 +52,7 @@ class Reproduction:
 
     @property
     def exit_status(self) -> int:
-        verdicts = {x.run.verdict for x in self.reproducers if x.run}
-        if "wrong" in verdicts:
+        if any(x.run and x.run.verdict == "wrong" for x in self.reproducers):
             return EXIT_FINDINGS
-        return EXIT_UNDECIDED if self.left_out or "not run" in verdicts else EXIT_OK
+        is_open = self.left_out or any(x.leaves_driver_unjudged for x in self.reproducers)
+        return EXIT_UNDECIDED if is_open else EXIT_OK

@@ -15,6 +15,7 @@ _FILES = {
     "_input.bin": "The buffer before",
     "_expected.bin": "The buffer afterwards",
 }
+FILE_PATTERNS = [f"line_[0-9]*{suffix}" for suffix in (".md", *_FILES)]
 
 
 def failure_lines(reproducer: Reproducer) -> Iterator[str]:
