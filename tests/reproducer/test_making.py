@@ -130,6 +130,13 @@ def test_any_nan_is_right_for_a_computed_one(made):
     assert judged(shader, reproducer.wrong, with_result(shader, 0)).verdict == "wrong"
 
 
+def test_any_nan_is_right_also_where_vulkan_allows_everything(made):
+    reproducer = made("(('fdiv@32', 0.0, ('fsub', a, a)), 1.0)")
+    shader = reproducer.shader
+    assert judged(shader, reproducer.wrong, with_result(shader, 0xFFC00000)).verdict == "right"
+    assert judged(shader, reproducer.wrong, with_result(shader, 0x3F800000)).verdict == "allowed"
+
+
 def test_what_spirv_leaves_undefined_is_never_wrong(made):
     reproducer = made("(('ishl', 'a@64', -32), a)")
     run = judged(reproducer.shader, reproducer.wrong, reproducer.shader.given[:32] * 2)

@@ -21,7 +21,7 @@ def _hex(lanes: Sequence[int]) -> str:
 
 def judged(shader: "ComputeShader", wrong: Sequence[int | None], buffer: bytes) -> DriverRun:
     """What a driver's output says about it."""
-    from .outcomes import admits, holds_nan
+    from .outcomes import admits
 
     result, right, size = shader.result_in(buffer), shader.result_in(shader.expected), shader.result_size
     if result == right:
@@ -31,7 +31,7 @@ def judged(shader: "ComputeShader", wrong: Sequence[int | None], buffer: bytes) 
     opening = f"gives {_hex(result)}" + (", as the rule does," if is_the_rules else ",")
     if not shader.allows(result):
         return DriverRun("wrong", f"{opening} where {_hex(right)} is right", result)
-    if None not in shader.allowed and all(holds_nan(bits, size) for bits in (*result, *right)):
+    if all(admits(frozenset([bits]), x, size) for bits, x in zip(shader.right, result, strict=True)):
         return DriverRun("right", f"gives {_hex(result)}, which is right, as any NaN is", result)
     return DriverRun("allowed", f"{opening} where NIR has {_hex(right)}; Vulkan allows either", result)
 

@@ -30,6 +30,7 @@ class ComputeShader:
     expected: bytes  # and after, by NIR's meanings
     result_offset: int
     result_size: int
+    right: list[int]  # each lane of the result, with ANY_NAN for a NaN that is computed
     allowed: list[Outcome]  # by Vulkan, for each lane of the result
     is_decisive: bool  # Vulkan forbids what the rule gives
 
@@ -128,6 +129,7 @@ def compute_shader(
         expected=b"".join(_slots([*inputs, *outputs])),
         result_offset=SLOT_BYTES * len(inputs),
         result_size=size,
+        right=[bits or 0 for bits in right[0]],
         allowed=outcomes,
         is_decisive=_forbids(outcomes, wrong, size),
     )
