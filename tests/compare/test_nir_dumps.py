@@ -301,3 +301,10 @@ def test_a_subgroup_is_no_larger_than_the_header_says(value, most):
 
     assert verdict(limited(most), limited(1000)) == "proved"
     assert verdict(limited(most - 1), limited(1000)) != "proved"
+
+
+def test_an_index_that_the_optimizer_folds_reads_back():
+    before = shader("32 %3 = iadd %4, %4;" + MEMBER.replace("(*%6)[3]", "(*%6)[%3]"))
+    result = verirules.optimize(before, check=True)
+    assert b"iadd" not in result.data
+    assert result.checked == "proved"

@@ -31,7 +31,8 @@ _INTRINSIC = re.compile(r"(?:@|intrinsic )(\w+)")
 _COMMENT = re.compile(r"\s*/\*.*?\*/|\s+//.*")
 _DEREF = re.compile(
     rf"deref_(?:var &(?P<variable>\S*)|struct &(?P<record>{NAME})->(?P<member>\S+)"
-    rf"|(?P<step>array|ptr_as_array) &\(\*(?P<array>{NAME})\)\[(?P<index>-?\d{{1,20}}|\*|{NAME})\]"
+    rf"|(?P<step>array|ptr_as_array) &\(\*(?P<array>{NAME})\)"
+    rf"\[(?P<index>-?\d{{1,20}}|\*|{NAME})(?: \([^()]*\))?\]"
     rf"|cast \(.*? \*\)(?P<pointer>{NAME}).*?)"
     r" \((?P<mode>[a-z_|]+) (?:(?:high|medium|low)p )?(?P<type>[^)]*)\)"
     r"(?:\s*\((?:ptr_stride=(?P<stride>\d+)[^)]*|in bounds)\))?"
