@@ -412,3 +412,10 @@ for s in (8, 16):
             for op, inverse in (("iadd", "isub"), ("isub", "iadd"))
         },
     )
+
+
+def test_a_choice_between_equal_opcodes_goes(edit):
+    edit(
+        "optimizations = [(('udiv', a, 1 << n), («'ishr' if n == 2 else ¦»'ushr', a, n)) for n in (1, 2)]",
+        {"udiv(a, 4) -> ishr(a, 2)": (("udiv", a, 4), ("ushr", a, 2))},
+    )

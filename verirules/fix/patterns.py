@@ -203,6 +203,8 @@ class Rewriter:
             return self._respelled(node, active) or expression_for(words, bindings, self.style.quote)
 
         idle = [_word(x.old) == _word(x.new) for x in changes]
+        if isinstance(node, ast.IfExp) and not all(idle) and len({_word(x.new) for x in changes}) == 1:
+            return make(list(changes))  # no choice is left
         if all(idle) or self._edit_definitions(node, changes, is_word=True):
             return self.source.of(node)
         return self._for_some(node, changes, idle, make)
