@@ -14,7 +14,7 @@ from verirules.reproducer.driver import MissingFeatureError
 from verirules.reproducer.latitude import Environment, allowed
 from verirules.reproducer.outcomes import ANY_NAN, admits
 from verirules.reproducer.spirv_frame import SLOT_BYTES, as_spirv, needs_of
-from verirules.reproducer.staging import Input, Program, operation
+from verirules.reproducer.staging import Input, StagedProgram, operation
 
 SINGLE = frozenset([32])
 PLAIN = Environment(FloatControls())
@@ -34,7 +34,7 @@ def program_of(op, *operands, size=32, flags=GUARANTEES):
     inputs = [Input(f"x{at}", Instruction(OPAQUE, size, 1, []), (bits(x),)) for at, x in enumerate(operands)]
     result = operation(op, *(x.load for x in inputs), size=OPCODES[op].output.size)
     result.flags &= flags
-    return Program(inputs, [operation("b2i32", result, size=32) if result.size == 1 else result])
+    return StagedProgram(inputs, [operation("b2i32", result, size=32) if result.size == 1 else result])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from .directives import Choice, preprocess
+from .directives import BuildBranch, preprocess
 from .macros import Macro
 from .tokens import Tokens, closer, declarations, fingerprint, outer_names, tokenize
 from .tokens import split_at_commas as split
@@ -108,7 +108,7 @@ def _top_level(
         index += 1
 
 
-def _inner_variant(definition: Definition, choices: list[Choice]) -> Definition:
+def _inner_variant(definition: Definition, choices: list[BuildBranch]) -> Definition:
     """For the branches inside a definition. A local counts by its place among the declarations."""
     tokens = tokenize(" ".join(f"{x.directives} : {''.join(x.skipped)}" for x in choices))
     own = dict.fromkeys([*definition.own_names, *declarations(tokens)])

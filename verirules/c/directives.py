@@ -19,7 +19,7 @@ _OPENING = ("if", "ifdef", "ifndef")
 
 
 @dataclass
-class Choice:
+class BuildBranch:
     """A branch that some builds take and others do not."""
 
     position: int  # among the tokens that are kept
@@ -31,7 +31,7 @@ class Choice:
 class Preprocessed:
     tokens: list[str] = field(default_factory=list)
     macros: list[tuple[str, Macro]] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
+    choices: list[BuildBranch] = field(default_factory=list)
 
 
 @dataclass
@@ -99,7 +99,7 @@ def preprocess(text: str) -> Preprocessed:
         if (directive in _OPENING and is_on) or (directive in ("elif", "else") and groups and not nested):
             _enter_branch(groups[-1], directive, rest, macros)
             if groups[-1].depends_on_build:
-                result.choices.append(Choice(len(result.tokens), groups[-1].directives))
+                result.choices.append(BuildBranch(len(result.tokens), groups[-1].directives))
         elif directive == "endif" and not nested:
             del groups[-1:]
         elif not is_on:

@@ -25,7 +25,7 @@ _ENUMERATORS = ("nir_op_", "nir_intrinsic_", "nir_instr_type_", "nir_tex_src_")
 _FIRST_NUMBER = 1 << 24  # no literal in a helper is taken for an enumerator
 
 
-class Instruction(Handle):
+class InstructionHandle(Handle):
     """Its properties are variables. The same handle stands for it as each kind of instruction."""
 
     def __init__(self, label: str, is_opaque: bool = False) -> None:
@@ -43,9 +43,9 @@ class Instruction(Handle):
 
     @cached_property
     def use(self) -> "Use":
-        last = Use(Instruction("nothing", is_opaque=True), FALSE)
-        other = Use(Instruction("a store", is_opaque=True), self.unknown("a second use", 1), last)
-        return Use(Instruction(f"a user of {self.label}"), TRUE, other)
+        last = Use(InstructionHandle("nothing", is_opaque=True), FALSE)
+        other = Use(InstructionHandle("a store", is_opaque=True), self.unknown("a second use", 1), last)
+        return Use(InstructionHandle(f"a user of {self.label}"), TRUE, other)
 
     @property
     def uses_were_walked(self) -> bool:
@@ -53,7 +53,7 @@ class Instruction(Handle):
 
 
 class _Result(Handle):
-    def __init__(self, of: Instruction) -> None:
+    def __init__(self, of: InstructionHandle) -> None:
         self.of = of
 
     def member(self, name: str) -> Value:
@@ -63,7 +63,7 @@ class _Result(Handle):
 
 
 class Use(Handle):
-    def __init__(self, user: Instruction, exists: Term, following: "Use | None" = None) -> None:
+    def __init__(self, user: InstructionHandle, exists: Term, following: "Use | None" = None) -> None:
         self.user, self.exists, self.following = user, exists, following
 
     def member(self, name: str) -> Value:
@@ -107,7 +107,7 @@ class UsesInterpreter(Interpreter):
         super().__init__(Program([*own, *kept], [*TYPE_NAMES, "nir_src"]), names, FUNCTIONS | functions)
         self.types |= TYPE_NAMES | {"nir_op": UNSIGNED}
         self._numbers: dict[str, int] = {}
-        self._users: dict[Term, Instruction] = {}  # by the variable for the opcode
+        self._users: dict[Term, InstructionHandle] = {}  # by the variable for the opcode
         self._before: dict[Use, dict[Cell, Value]] = {}
 
     def enumerator(self, name: str) -> Term:
@@ -142,12 +142,12 @@ class UsesInterpreter(Interpreter):
             raise NoModel("a loop over uses that keeps something from one use to the next")
         return use.following or use
 
-    def _with_opcode(self, op: Value) -> Instruction:
+    def _with_opcode(self, op: Value) -> InstructionHandle:
         if number(op).term not in self._users:
             raise NoModel("a question about an opcode other than a user's")
         return self._users[number(op).term]
 
-    def _source_type(self, user: Instruction, position: Value) -> CValue:
+    def _source_type(self, user: InstructionHandle, position: Value) -> CValue:
         if number(position).term is not user.unknown("position"):
             raise NoModel("the type of another source")
         return CValue(user.unknown("source type"), "int")
@@ -161,7 +161,7 @@ class UsesInterpreter(Interpreter):
             raise NoModel("a component other than the first")
         return result
 
-    def may_pass(self, name: str, instruction: Instruction) -> Term:
+    def may_pass(self, name: str, instruction: InstructionHandle) -> Term:
         try:
             result = number(self.enter(name, [instruction]))
         except RecursionError:

@@ -33,7 +33,7 @@ class SsaValue(Handle):
 
 
 @dataclass
-class Scalar(Handle):
+class ScalarHandle(Handle):
     of: SsaValue
     lane: Lane
 
@@ -42,10 +42,10 @@ class Scalar(Handle):
         return self.of.lanes[self.lane.key]
 
 
-def scalar(of: Value, lane: Value) -> Scalar:
+def scalar(of: Value, lane: Value) -> ScalarHandle:
     if not (isinstance(of, SsaValue) and isinstance(lane, Lane) and lane.key in of.lanes):
         raise NoModel("a component that is not taken from the swizzle")
-    return Scalar(of, lane)
+    return ScalarHandle(of, lane)
 
 
 def constant_as(base: str, bits: Term) -> CValue:
@@ -60,7 +60,7 @@ def constant_as(base: str, bits: Term) -> CValue:
 def scalar_functions(unknown: Callable[[str, int], Term]) -> dict[str, Callable[..., Value]]:
     """`unknown` takes a label and a width, and gives a number that nothing fixes."""
 
-    def known_zeros(table: Value, component: Scalar) -> CValue:
+    def known_zeros(table: Value, component: ScalarHandle) -> CValue:
         """Mesa's analysis gives any number up to the true count of trailing zeros."""
         bits = component.term
         zeros = ite(eq(bits, 0), const(bits.width, 7), lowest_bit(bits, 7))

@@ -10,7 +10,7 @@ from ..terms.graph import FALSE, TRUE, Term, const, eq, ite, sign_bit
 from .handles import Fields, Handle, Value, fixed, number
 from .library import FUNCTIONS
 from .memory import Cell
-from .nir_values import SEARCH_STATE, Lane, Scalar, SsaValue, constant_as, scalar, scalar_functions
+from .nir_values import SEARCH_STATE, Lane, ScalarHandle, SsaValue, constant_as, scalar, scalar_functions
 from .program import Program
 from .statements import Interpreter
 from .values import BOOL, DOUBLE, INT, UNSIGNED, CValue, NoModel, convert, integer
@@ -61,7 +61,7 @@ def _classes(v: Term) -> dict[str, Term]:
 
 
 @dataclass
-class Source:
+class OperandSource:
     """One operand, as the matcher hands it to a condition."""
 
     lanes: list[Term]
@@ -100,15 +100,15 @@ class Source:
         self._own(kind, self._type)
         return integer(BASE_TYPES[self.base])
 
-    def _is_past_the_count(self, component: Scalar) -> Term:
+    def _is_past_the_count(self, component: ScalarHandle) -> Term:
         return FALSE if component.lane.key in range(len(self.lanes)) else TRUE
 
-    def _leads_to_constant(self, component: Scalar) -> CValue:
+    def _leads_to_constant(self, component: ScalarHandle) -> CValue:
         """A move or a vector may be made of constants."""
         known = TRUE if self.is_constant else self.unknown(f"constant {component.lane.key}", 1)
         return CValue(known, "bool")
 
-    def _scalar_as(self, machine: Interpreter, base: str, component: Scalar) -> CValue:
+    def _scalar_as(self, machine: Interpreter, base: str, component: ScalarHandle) -> CValue:
         self.asked.add("components")
         if base == "float" and component.term.width not in FORMATS:
             machine.store(self._impossible, integer(1))

@@ -18,7 +18,7 @@ from .claim import Claim
 from .graph import SELECT, STATE, Graph, Scalar, by_index, cone
 from .meanings import names_of
 from .replay import Replay
-from .results import Counterexample, Observed, Spot
+from .results import Observed, ShaderCounterexample, Spot
 from .simulation import Rows, Simulation, mixed
 from .sweep import Inputs, Sweep
 from .traces import Difference, Differences, values_under
@@ -149,7 +149,7 @@ class Search:
             self._spot(scalar, is_after), scalar.size, shown, scalar.is_float and scalar.size in FORMATS
         )
 
-    def explained(self, found: Found, sweep: Sweep) -> Counterexample:
+    def explained(self, found: Found, sweep: Sweep) -> ShaderCounterexample:
         plain, difference = found
         inputs = {plain.application(x): x for x in reversed(self._inputs_of(difference))}
         first = first_difference(plain, difference, sweep)
@@ -157,7 +157,7 @@ class Search:
         def both(pair: tuple[Scalar, Scalar] | None) -> tuple[Observed, Observed] | None:
             return pair and (self._observed(plain, pair[0], False), self._observed(plain, pair[1], True))
 
-        return Counterexample(
+        return ShaderCounterexample(
             [
                 self._observed(plain, x, x not in self._sides[0].origins)
                 for x in sorted(inputs.values(), key=by_index)

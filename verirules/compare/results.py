@@ -24,7 +24,7 @@ class Observed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counterexample:
+class ShaderCounterexample:
     inputs: list[Observed]  # the unmodelled results that the difference rests on
     summary: str  # what happens to the effect, such as "store_ssbo gets another value"
     effects: tuple[Spot | None, Spot | None]  # before and after; None on the side where it does not happen
@@ -36,7 +36,7 @@ class Counterexample:
 @dataclass(frozen=True)
 class Conclusion:
     verdict: Literal["proved", "refuted", "unknown"]
-    counterexample: Counterexample | None = None
+    counterexample: ShaderCounterexample | None = None
     reason: str = ""  # what stopped an `unknown`
     spots: tuple[Spot, ...] = ()  # and where
 

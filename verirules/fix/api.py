@@ -17,7 +17,7 @@ from ..solve.budget import DEFAULT_TIMEOUT
 from .importers import names_in_importers
 from .names import Names
 from .plan import EditedFile, FixPlan
-from .sites import Site, Target, edits_for
+from .sites import EditTarget, RuleSite, edits_for
 from .sizing import with_sizes
 from .source import Source, UneditableError, site_of
 from .trying import Attempt, Bench, meaning_of, splices_of
@@ -60,18 +60,18 @@ class _FileFixer:
     def _load(self, data: bytes) -> list[Rule]:
         return self.loader.as_if(self.path, data).rules
 
-    def _sites(self) -> tuple[list[Rule], dict[Span, Site]]:
+    def _sites(self) -> tuple[list[Rule], dict[Span, RuleSite]]:
         """The file's rules, and the texts that build those with a repair."""
         literals, wanted = self.source.literals, {_place(x): repair for x, repair in self.repairs.items()}
         spans = set(map(site_of, self.repairs))
         watched = {span: self.names.loop_variables(literals[span]) for span in spans & literals.keys()}
         self.reasons |= dict.fromkeys(spans - literals.keys(), "no tuple of this file spells the rule")
         loaded = self.loader.as_if(self.path, self.source.data, watched)
-        targets: dict[Span, list[Target]] = defaultdict(list)
+        targets: dict[Span, list[EditTarget]] = defaultdict(list)
         for rule, bindings in zip(loaded.rules, loaded.bindings, strict=False):
             if site_of(rule) in watched:
                 repair = wanted.get(_place(rule))
-                targets[site_of(rule)].append(Target(rule, bindings, repair.rules if repair else (rule,)))
+                targets[site_of(rule)].append(EditTarget(rule, bindings, repair.rules if repair else (rule,)))
         present: set[Hashable] = set(map(_place, loaded.rules))
         for rule in self.repairs:
             if _place(rule) not in present:
@@ -83,7 +83,7 @@ class _FileFixer:
             except UneditableError as error:
                 self.reasons[span] = str(error)
             else:
-                sites[span] = Site(literals[span], sized)
+                sites[span] = RuleSite(literals[span], sized)
         return loaded.rules, sites
 
     def _sound(self, bench: Bench, attempts: list[Attempt]) -> list[Attempt]:

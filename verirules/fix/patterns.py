@@ -77,7 +77,7 @@ class Style:
     elsewhere: list[Splice] = field(default_factory=list)
 
 
-class Rewriter:
+class PatternEditor:
     """For one pattern of the source. What the new pattern shares with the old keeps its text."""
 
     def __init__(self, style: Style, root: ast.expr, changes: Sequence[Change], steps: int = 0) -> None:
@@ -150,7 +150,7 @@ class Rewriter:
                 # The loop's variables are not in scope there.
                 own = [x._replace(bindings={}) for x in own]
                 if own:
-                    rewriter = Rewriter(style, written.value, own, self.steps + 1)
+                    rewriter = PatternEditor(style, written.value, own, self.steps + 1)
                     text = (rewriter.word if is_word else rewriter.pattern)(written.value, own)
                     found.append(self.source.replacing(written.value, text))
             if len(reached) == len(changes):

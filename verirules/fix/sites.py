@@ -8,14 +8,14 @@ from typing import NamedTuple
 from ..rules.pattern import Rule
 from .clauses import Member, clause_splices
 from .names import Names
-from .patterns import Change, Rewriter, Style
+from .patterns import Change, PatternEditor, Style
 from .source import Source, Splice, UneditableError
 from .varying import Bindings, choice_of
 
 _SIZE_NAMES = ("bits", "bit_size", "rule_bits")
 
 
-class Target(NamedTuple):
+class EditTarget(NamedTuple):
     """A rule that the text builds, and the rules that should stand in its place."""
 
     old: Rule
@@ -25,9 +25,9 @@ class Target(NamedTuple):
 
 
 @dataclass
-class Site:
+class RuleSite:
     node: ast.Tuple | ast.List
-    targets: Sequence[Target]
+    targets: Sequence[EditTarget]
 
 
 def _side(node: ast.Tuple | ast.List, index: int) -> ast.expr:
@@ -49,7 +49,7 @@ def _rule_text(style: Style, node: ast.Tuple | ast.List, members: Sequence[Membe
     searches = [Change(x.old.search, x.new.search, dict(x.bindings)) for x in members]
     replacements = [Change(x.old.replace, x.new.replace, dict(x.bindings)) for x in members]
     for part, changes in ((_side(node, 0), searches), (_side(node, 1), replacements)):
-        text = Rewriter(style, part, changes).pattern(part, changes)
+        text = PatternEditor(style, part, changes).pattern(part, changes)
         if text != style.source.of(part):
             splices.append(style.source.replacing(part, text))
     return style.source.of(node, splices)
@@ -68,7 +68,7 @@ def _repeatable(source: Source, node: ast.expr) -> ast.expr | ast.Expr | None:
     return None
 
 
-def _copies(style: Style, site: Site) -> Splice | None:
+def _copies(style: Style, site: RuleSite) -> Splice | None:
     """The rule once for each size, which is how Mesa mostly writes it."""
     source, holder = style.source, _repeatable(style.source, site.node)
     if holder is None or len({x.sizes for x in site.targets}) > 1:
@@ -81,7 +81,7 @@ def _copies(style: Style, site: Site) -> Splice | None:
     return source.replacing(holder, (comma + source.break_before(holder)).join(texts))
 
 
-def _looped(style: Style, site: Site) -> Splice:
+def _looped(style: Style, site: RuleSite) -> Splice:
     source, node = style.source, site.node
     taken = {x.id for x in ast.walk(node) if isinstance(x, ast.Name)} | {*style.names.loop_variables(node)}
     name = next((name for name in _SIZE_NAMES if name not in taken), _SIZE_NAMES[-1])
@@ -105,7 +105,7 @@ def _looped(style: Style, site: Site) -> Splice:
     raise UneditableError("the rule must be written once for each of several sizes, and it is not in a list")
 
 
-def _splices(style: Style, site: Site) -> frozenset[Splice]:
+def _splices(style: Style, site: RuleSite) -> frozenset[Splice]:
     if any(x.sizes for x in site.targets):
         own = _copies(style, site) or _looped(style, site)
     else:
@@ -115,7 +115,7 @@ def _splices(style: Style, site: Site) -> frozenset[Splice]:
     return frozenset(x for x in narrowed if x.text or x.start < x.end)
 
 
-def _private(source: Source, names: Names, sites: Mapping[ast.expr, Site]) -> Callable[[ast.expr], bool]:
+def _private(source: Source, names: Names, sites: Mapping[ast.expr, RuleSite]) -> Callable[[ast.expr], bool]:
     """Whether only rules that are being edited use a name or a function."""
 
     def is_private(node: ast.expr) -> bool:
@@ -127,7 +127,7 @@ def _private(source: Source, names: Names, sites: Mapping[ast.expr, Site]) -> Ca
 
 
 def edits_for(
-    site: Site, source: Source, names: Names, sites: Mapping[ast.expr, Site]
+    site: RuleSite, source: Source, names: Names, sites: Mapping[ast.expr, RuleSite]
 ) -> Iterator[frozenset[Splice] | UneditableError]:
     """Best first: where a shared pattern is defined, else in the rule itself."""
     if names.may_serve_importers(site.node):

@@ -9,7 +9,7 @@ from functools import partial
 from ..rules.pattern import Constant, Expression, Node, Rule, edited, nodes
 from ..rules.python_text import differing_sizes
 from ..run.pool import run_jobs
-from .sites import Target
+from .sites import EditTarget
 from .source import UneditableError
 
 
@@ -48,7 +48,7 @@ def _own_size(rule: Rule, place: int) -> int | None:
     return int(found[1]) if found else None
 
 
-def with_sizes(targets: Sequence[Target], timeout: float) -> list[Target]:
+def with_sizes(targets: Sequence[EditTarget], timeout: float) -> list[EditTarget]:
     """If one target has several rules, each gets its `sizes`. No match with a defined result is lost."""
     split = next((x for x in targets if len(x.rules) > 1), None)
     if split is None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ..errors import InputError
 from ..rules.pattern import Rule
-from .sites import Site
+from .sites import RuleSite
 from .source import Source, Splice, UneditableError
 
 
@@ -26,7 +26,7 @@ def meaning_of(rule: Rule) -> Hashable:
 
 @dataclass(eq=False)
 class Attempt:
-    site: Site
+    site: RuleSite
     edits: Iterator[frozenset[Splice] | UneditableError]
     splices: frozenset[Splice] = field(default_factory=frozenset)
     reason: str = ""  # why the last edit was given up

@@ -7,7 +7,7 @@ from .opcode import Type
 
 
 @dataclass(frozen=True)
-class Difference:
+class OpcodeDifference:
     """Values are written as a report shows them."""
 
     size: int

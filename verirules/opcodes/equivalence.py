@@ -12,7 +12,7 @@ from ..solve.sweeping import decide_by_parts
 from ..terms.graph import TRUE, Term, all_of, any_of, eq
 from .concrete import Template, template
 from .context import Context, FloatMode
-from .difference import Difference, shown
+from .difference import OpcodeDifference, shown
 from .faults import SIGNED_OVERFLOW, faulty_forms
 from .opcode import Opcode
 from .reading import cases_of, read_opcode
@@ -24,11 +24,11 @@ _POISON_IS_MARKED = (26, 1)
 
 
 class Agreement(NamedTuple):
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[OpcodeDifference, ...] = ()
     is_complete: bool = True  # everything else is proved equal, or equal but for a known fault
 
     @property
-    def unexplained(self) -> Difference | None:
+    def unexplained(self) -> OpcodeDifference | None:
         return next((x for x in self.differences if x.fault is None), None)
 
     @property
@@ -60,7 +60,9 @@ class _Case(NamedTuple):
         # Until then, the folder gave some value where NIR's documentation leaves a result undefined.
         return same if self.release.has_reached(_POISON_IS_MARKED) else same | self.of(model).poison
 
-    def difference(self, tree: Opcode, model: Opcode, found: Outcome, fault: str | None = None) -> Difference:
+    def difference(
+        self, tree: Opcode, model: Opcode, found: Outcome, fault: str | None = None
+    ) -> OpcodeDifference:
         inputs = [[found.model.get(x.param, 0) for x in lanes] for lanes in self.of(tree).operands]
         results = self.of(tree).run(inputs), self.of(model).run(inputs)
         assert results[0] != results[1], "a witness is replayed on both meanings"
@@ -69,7 +71,7 @@ class _Case(NamedTuple):
             shown(kind, self.size, lanes) for kind, lanes in zip(tree.inputs, inputs, strict=True)
         )
         in_tree, in_model = (shown(tree.output, self.size, lanes) for lanes in results)
-        return Difference(self.size, mode, operands, in_tree, in_model, fault)
+        return OpcodeDifference(self.size, mode, operands, in_tree, in_model, fault)
 
 
 def _cases(tree: Opcode, model: Opcode, release: Release) -> Iterator[_Case]:

@@ -81,7 +81,7 @@ def _ordinary(width: int, reach: float | None, index: int) -> Bits:
     return encode(np.concatenate([small[:third], random.uniform(-4, 4, third), wide]), width)
 
 
-class _Scale(NamedTuple):
+class _ErrorScale(NamedTuple):
     size: int | None  # of the result, if it is a float
     floor: float  # the error of a smaller result is taken relative to this
 
@@ -94,12 +94,12 @@ class _Scale(NamedTuple):
         return np.where(wanted == got, 0, np.where(np.isfinite(error), error, np.inf))
 
 
-def _scale_of(instance: Instance, result: Term, is_float: bool) -> _Scale:
+def _scale_of(instance: Instance, result: Term, is_float: bool) -> _ErrorScale:
     """Small results need relative accuracy only in a lowering, and not where the search crosses zero."""
     if not is_float or result.width not in FORMATS:
-        return _Scale(None, 1)
+        return _ErrorScale(None, 1)
     is_absolute = instance.guarantees.inexact or any(x.op in ("sin", "cos", "log2") for x in subterms(result))
-    return _Scale(result.width, 1 if is_absolute else 2 ** -_reach(result.width))
+    return _ErrorScale(result.width, 1 if is_absolute else 2 ** -_reach(result.width))
 
 
 def _shaken(root: Term, floats: Iterable[Term], columns: dict[Term, Bits], rows: NDArray[np.intp]) -> Bits:

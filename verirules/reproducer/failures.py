@@ -30,7 +30,7 @@ _MAX_INSTANCES = 9
 _WISH_SECONDS = 1.0
 
 
-class Failure(NamedTuple):
+class FailingInput(NamedTuple):
     obligation: Obligation
     model: Model
     switches: Switches
@@ -88,13 +88,13 @@ def _wishes(obligation: Obligation) -> list[Term]:
     return list(dict.fromkeys(wishes))
 
 
-def _failure(obligation: Obligation, model: Model, rivals: Rivals) -> Failure:
+def _failure(obligation: Obligation, model: Model, rivals: Rivals) -> FailingInput:
     earlier = rivals.get(obligation.instance.sizing.sizes, ())
     switches = switches_for(obligation.instance.rule.condition, obligation.mode, earlier)
-    return Failure(obligation, model, switches, [x for x in earlier if switches.turn_on(x.condition)])
+    return FailingInput(obligation, model, switches, [x for x in earlier if switches.turn_on(x.condition)])
 
 
-def _wished_for(known: Failure, budget: Budget) -> Iterator[Failure]:
+def _wished_for(known: FailingInput, budget: Budget) -> Iterator[FailingInput]:
     obligation = known.obligation
     escapes = ~taken_by(obligation, [rival.guards for rival in known.rivals])
     for wish in _wishes(obligation):
@@ -107,7 +107,7 @@ def _wished_for(known: Failure, budget: Budget) -> Iterator[Failure]:
                 return
 
 
-def failures_of(result: RuleResult, rivals: Rivals, timeout: float) -> Iterator[Failure]:
+def failures_of(result: RuleResult, rivals: Rivals, timeout: float) -> Iterator[FailingInput]:
     """For a rule that loses accuracy, its worst input comes first."""
     every = {(x.sizing.sizes, x.mode): x for x in instances_of(result.rule, shape_of(result.rule))}
     for failing in failing_instances(result)[:_MAX_INSTANCES]:

@@ -15,7 +15,7 @@ from ..opcodes.wrapping import wraps
 from ..terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP
 from ..terms.graph import const
 from .outcomes import ANY_NAN, Outcome, computed, holds_nan, outcomes, union
-from .staging import Program
+from .staging import StagedProgram
 
 _DIVISIONS = frozenset({"udiv", "umod", "idiv", "irem", "imod"})
 _COMPARISONS = frozenset({"feq", "fequ", "fneo", "fneu", "flt", "fltu", "fge", "fgeu"})
@@ -195,7 +195,7 @@ def gives_floats(value: Instruction) -> bool:
     return any(map(gives_floats, value.opcode.arms(value.operands)))
 
 
-def allowed(program: Program, environment: Environment) -> list[Outcome]:
+def allowed(program: StagedProgram, environment: Environment) -> list[Outcome]:
     """For each lane of the result."""
 
     def step(instruction: Instruction, lane: int, read: Sequence[int]) -> Outcome:

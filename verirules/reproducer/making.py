@@ -9,19 +9,19 @@ from ..opcodes.releases import DEFAULT_VERSION
 from ..prove.results import RuleResult
 from ..prove.steps import witness_lines
 from ..prove.witness import describe
-from .failures import Failure, failures_of
+from .failures import FailingInput, failures_of
 from .mesa_test import as_mesa_test, rounded_to_nearest_anyway
 from .nir_text import as_nir
 from .outcomes import ANY_NAN, folded, holds_nan
 from .results import Reproducer
 from .shader import ComputeShader, InexpressibleError, compute_shader
-from .staging import Program, staged
+from .staging import StagedProgram, staged
 from .switches import Rivals
 
 
 @dataclass
 class _Candidate:
-    failure: Failure
+    failure: FailingInput
     right: list[int | None]
     wrong: list[int | None]
     shader: ComputeShader | str  # or why there is none
@@ -51,7 +51,7 @@ class _Candidate:
         )
 
 
-def _candidate(failure: Failure) -> _Candidate:
+def _candidate(failure: FailingInput) -> _Candidate:
     obligation, switches = failure.obligation, failure.switches
     rule = obligation.instance.rule
     context = Context(rule.release, obligation.mode)
@@ -67,7 +67,7 @@ def _candidate(failure: Failure) -> _Candidate:
     return _Candidate(failure, right[0], wrong, shader)
 
 
-def _notes(chosen: _Candidate, program: Program) -> Iterator[str]:
+def _notes(chosen: _Candidate, program: StagedProgram) -> Iterator[str]:
     failure, rule = chosen.failure, chosen.failure.obligation.instance.rule
     if failure.taken_at is not None:
         yield f"line {failure.taken_at} takes these inputs first, so the test passes while that rule is there"

@@ -24,7 +24,7 @@ from ..terms.formats import FORMATS
 from .latitude import gives_floats
 from .nir_text import execution_mode
 from .outcomes import ANY_NAN
-from .staging import Program
+from .staging import StagedProgram
 from .switches import Switches
 
 _MAIN_PASS = "nir_opt_algebraic"
@@ -40,7 +40,7 @@ _APPROXIMATED = frozenset({"fexp2", "flog2", "fpow", "fsin", "fcos", "frsq"})
 _FOLDED_TO_NEAREST = ("ffract", "fdiv", "frcp", "fsqrt", "i2f", "u2f")  # whatever the shader's mode
 
 
-def rounded_to_nearest_anyway(program: Program, controls: FloatControls) -> list[str]:
+def rounded_to_nearest_anyway(program: StagedProgram, controls: FloatControls) -> list[str]:
     rounding = (x.op for x in program.body() if x.size in controls.toward_zero)
     return sorted({op for op in rounding if op.startswith(_FOLDED_TO_NEAREST)})
 
@@ -69,7 +69,7 @@ def _setup(switches: Switches) -> Iterator[str]:
         yield f"b->shader->info.float_controls_execution_mode = {' | '.join(modes)};"
 
 
-def _building(program: Program) -> Iterator[str]:
+def _building(program: StagedProgram) -> Iterator[str]:
     names: dict[Instruction, str] = {}
     for given in program.inputs:
         names[given.load] = f"in_{given.name}"
@@ -104,7 +104,7 @@ def _building(program: Program) -> Iterator[str]:
         yield "nir_opt_copy_prop(b->shader);"
 
 
-def _tolerance(program: Program, right: float, wrong: float | None) -> float | None:
+def _tolerance(program: StagedProgram, right: float, wrong: float | None) -> float | None:
     """How far a right pass may move a float result; None if it must keep the bits."""
     computing = [x for x in program.body() if x.opcode and x.opcode.carries]
     if wrong == right or not math.isfinite(right):
@@ -115,7 +115,7 @@ def _tolerance(program: Program, right: float, wrong: float | None) -> float | N
     return 0.0 if right == 0 and not all(x.flags & KEEPS_ZERO_SIGN for x in computing) else None
 
 
-def _expectation(program: Program, lane: int, right: int, wrong: int | None) -> str:
+def _expectation(program: StagedProgram, lane: int, right: int, wrong: int | None) -> str:
     size = program.result.size
     as_float = f"nir_const_value_as_float(result.lanes[{lane}], {size})"
     if right == ANY_NAN:
@@ -138,7 +138,7 @@ def _pass_of(rule: Rule) -> str:
 def as_mesa_test(
     name: str,
     rule: Rule,
-    program: Program,
+    program: StagedProgram,
     switches: Switches,
     results: Sequence[tuple[int | None, int | None]],
     comment: Sequence[str],

@@ -4,7 +4,7 @@ from ..ir.formats import read_document
 from ..ir.program import FloatControls, Instruction
 from ..terms.formats import FORMATS
 from .spirv_frame import SLOT_BYTES
-from .staging import Program
+from .staging import StagedProgram
 
 
 def execution_mode(controls: FloatControls) -> list[str]:
@@ -27,7 +27,7 @@ def _shape(value: Instruction) -> str:
     return f"{value.size}x{value.lanes}" if value.lanes > 1 else str(value.size)
 
 
-def _frame(program: Program, controls: FloatControls) -> str:
+def _frame(program: StagedProgram, controls: FloatControls) -> str:
     """A shader that loads each slot, and stores what it loaded from the last ones."""
     stored = [*(given.load for given in program.inputs), *program.outputs]
     lines = ["32    %0 = load_const (0x00000000)"]
@@ -59,7 +59,7 @@ def _frame(program: Program, controls: FloatControls) -> str:
     return "\n".join([*header, "", "impl main {", *(f"    {line}" for line in body), "}", ""])
 
 
-def as_nir(program: Program, controls: FloatControls) -> bytes:
+def as_nir(program: StagedProgram, controls: FloatControls) -> bytes:
     """The program is used up."""
     document = read_document(_frame(program, controls).encode(), "reproducer")
     (function,) = document.shaders[0].functions

@@ -10,7 +10,7 @@ from ..terms.evaluate import values_of
 from ..terms.floats import is_nan
 from ..terms.formats import FORMATS
 from ..terms.graph import const
-from .staging import Program
+from .staging import StagedProgram
 
 ANY_NAN = -1  # in place of the bits of a computed NaN
 _MAX_CASES = 4096
@@ -72,7 +72,7 @@ def _lane(
 
 
 def outcomes(
-    program: Program, step: Step, passing: Passing = lambda _, __, passed: passed
+    program: StagedProgram, step: Step, passing: Passing = lambda _, __, passed: passed
 ) -> list[list[Outcome]]:
     """For each lane of each output."""
     values: dict[Instruction, list[Outcome]] = {
@@ -88,7 +88,7 @@ def outcomes(
     return [values[output] for output in program.outputs]
 
 
-def folded(program: Program, context: Context) -> list[list[int | None]]:
+def folded(program: StagedProgram, context: Context) -> list[list[int | None]]:
     """The outputs by NIR's meanings, with open choices made as Mesa's constant folder makes them."""
 
     def step(instruction: Instruction, lane: int, read: Sequence[int]) -> Outcome:

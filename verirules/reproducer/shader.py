@@ -11,7 +11,7 @@ from ..terms.formats import FORMATS
 from .latitude import Environment, allowed
 from .outcomes import ANY_NAN, Outcome, admits
 from .spirv_frame import SLOT_BYTES, Needs, as_spirv, casts_floats, float_sizes_of, needs_of
-from .staging import Program, operation, splat
+from .staging import StagedProgram, operation, splat
 
 _EXTRACTS = {"extract_u8": 8, "extract_i8": 8, "extract_u16": 16, "extract_i16": 16}
 
@@ -64,7 +64,7 @@ def _spell_extract(value: Instruction) -> None:
         _become(value, operation("ishr", shifted, splat(value.size - width, value, 32)))
 
 
-def _environments(program: Program, mode: FloatControls) -> list[Environment]:
+def _environments(program: StagedProgram, mode: FloatControls) -> list[Environment]:
     """Those in which the rule's flags can be given up, the ones that fewer devices lack first."""
     floats, found = float_sizes_of(program), []
     waives = any(x.opcode and carried_by(x.opcode) & KEEPS_SPECIAL_VALUES & ~x.flags for x in program.body())
@@ -94,7 +94,7 @@ def _slots(values: Sequence[tuple[int, Sequence[int]]]) -> Iterator[bytes]:
 
 
 def compute_shader(
-    program: Program,
+    program: StagedProgram,
     mode: FloatControls,
     is_enabled: Callable[[FloatControls], bool],
     right: Sequence[Sequence[int | None]],

@@ -9,7 +9,7 @@ from ..ir.spirv.document import SpirvDocument
 from ..ir.spirv.grammar import CAPABILITIES, EXECUTION_MODES, Decoration, Op, Words, instruction
 from ..ir.spirv.module import ValueType
 from .latitude import Environment
-from .staging import Program
+from .staging import StagedProgram
 
 SLOT_BYTES = 32  # enough for four doubles
 _CAPABILITY = {name: number for number, name in CAPABILITIES.items()}
@@ -28,7 +28,7 @@ class Needs:
     float_sizes: frozenset[int]
 
 
-def float_sizes_of(program: Program) -> frozenset[int]:
+def float_sizes_of(program: StagedProgram) -> frozenset[int]:
     computing = (x for x in program.body() if x.opcode)
     return frozenset(size for x in computing for kind, size in _typed(x) if kind == "float")
 
@@ -39,7 +39,7 @@ def _typed(value: Instruction) -> Iterator[tuple[str, int]]:
     return ((kind.base, part.size) for kind, part in parts)
 
 
-def _bases(value: Instruction, program: Program) -> set[bool]:
+def _bases(value: Instruction, program: StagedProgram) -> set[bool]:
     """Whether it is a float, according to its maker and to each of its users."""
     found = {value.opcode.output.is_float} if value.opcode else set()
     for user in program.body():
@@ -48,13 +48,13 @@ def _bases(value: Instruction, program: Program) -> set[bool]:
     return found
 
 
-def casts_floats(program: Program) -> bool:
+def casts_floats(program: StagedProgram) -> bool:
     """Whether some value is both a float and an integer. SignedZeroInfNanPreserve does not bind a cast."""
     values = [*(given.load for given in program.inputs), *(x for x in program.body() if x.opcode)]
     return any(len(_bases(value, program)) > 1 for value in values)
 
 
-def needs_of(program: Program, environment: Environment) -> Needs:
+def needs_of(program: StagedProgram, environment: Environment) -> Needs:
     floats, controls = float_sizes_of(program), environment.controls
     stored = {x.size for x in (*(given.load for given in program.inputs), *program.outputs)}
     sizes_in = {
@@ -151,7 +151,7 @@ class _Frame:
         return b"".join(word.to_bytes(4, "little") for word in words)
 
 
-def as_spirv(program: Program, needs: Needs) -> bytes:
+def as_spirv(program: StagedProgram, needs: Needs) -> bytes:
     """The program is used up."""
     stored = [*(given.load for given in program.inputs), *program.outputs]
     slots = [ValueType("float" if _bases(x, program) == {True} else "uint", x.size, x.lanes) for x in stored]

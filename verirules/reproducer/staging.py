@@ -25,7 +25,7 @@ from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..terms.formats import FORMATS
 from ..terms.graph import Term, all_of, const, var
-from .failures import Failure
+from .failures import FailingInput
 
 # An operation that changes nothing, given this second operand at each size.
 _NEUTRAL: dict[str, Callable[[int], int]] = {
@@ -54,7 +54,7 @@ class Input:
 
 
 @dataclass
-class Program:
+class StagedProgram:
     inputs: list[Input] = field(default_factory=list)
     outputs: list[Instruction] = field(default_factory=list)  # the result, then what needs a second use
     unmet: list[str] = field(default_factory=list)  # conditions of the rule that may not hold
@@ -109,11 +109,11 @@ def splat(bits: int, like: Instruction, size: int = 0) -> Instruction:
 
 
 class _Stage:
-    def __init__(self, failure: Failure, in_memory: bool) -> None:
+    def __init__(self, failure: FailingInput, in_memory: bool) -> None:
         self.replay = failure.obligation.replayed(failure.model)
         self.instance, self.in_memory = self.replay.instance, in_memory
         self.rule, self.guarantees = self.instance.rule, self.instance.guarantees
-        self.program = Program()
+        self.program = StagedProgram()
         self.variables = {
             name: self._variable(name, tuple(bits))
             for name, bits in describe(failure.obligation, failure.model).inputs.items()
@@ -220,7 +220,7 @@ class _Stage:
             ]
             yield from ((parent, node) for node in named if node.condition)
 
-    def build(self, side: Node) -> Program:
+    def build(self, side: Node) -> StagedProgram:
         program, sizing = self.program, self.instance.sizing
         values = build(side, self.rule, sizing, self.instance.lanes, self._leaf)
         for node in expressions(side):
@@ -241,6 +241,6 @@ class _Stage:
         return program
 
 
-def staged(failure: Failure, side: Node, in_memory: bool) -> Program:
+def staged(failure: FailingInput, side: Node, in_memory: bool) -> StagedProgram:
     """One side of the rule on the failure's inputs. `in_memory` loads and stores booleans as 32-bit words."""
     return _Stage(failure, in_memory).build(side)

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, Literal, get_args
 
 from ..c.values import NoModel
-from ..opcodes.difference import Difference
+from ..opcodes.difference import OpcodeDifference
 from ..opcodes.forms import model_for
 from ..opcodes.releases import Release
 from ..opcodes.text import OpcodeText
@@ -24,7 +24,7 @@ class DefinitionResult:
     name: str
     status: Status
     reason: str | None = None  # for one that is unread: the construct
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[OpcodeDifference, ...] = ()
 
     @property
     def is_unexplained(self) -> bool:
@@ -68,13 +68,13 @@ def _compared_condition(text: ConditionText, release: Release) -> list[Any]:
     return ["different", None, [_row(found)]] if found else ["equal", None, []]
 
 
-def _row(difference: Difference) -> list[Any]:
+def _row(difference: OpcodeDifference) -> list[Any]:
     return [list(x) if isinstance(x, tuple) else x for x in astuple(difference)]
 
 
 def _result(name: str, answer: list[Any]) -> DefinitionResult:
     status, reason, rows = answer
-    differences = (Difference(size, mode, tuple(inputs), *rest) for size, mode, inputs, *rest in rows)
+    differences = (OpcodeDifference(size, mode, tuple(inputs), *rest) for size, mode, inputs, *rest in rows)
     return DefinitionResult(name, status, reason, tuple(differences))
 
 

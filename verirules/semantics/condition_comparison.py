@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..opcodes.difference import Difference, shown
+from ..opcodes.difference import OpcodeDifference, shown
 from ..opcodes.opcode import Type
 from ..opcodes.releases import Release
 from ..solve.bits.stages import decide
@@ -36,15 +36,15 @@ def _failure(goal: Term) -> Outcome | None:
     return found if found.refuted else None
 
 
-def _difference(kind: OperandKind, lanes: list[Term], found: Outcome, in_model: Term) -> Difference:
+def _difference(kind: OperandKind, lanes: list[Term], found: Outcome, in_model: Term) -> OpcodeDifference:
     passes = value_of(in_model, {v: found.model.get(v.param, 0) for v in variables(in_model)})
     operand = shown(Type(kind.base, 0, 0), kind.size, [found.model.get(v.param, 0) for v in lanes])
     tree, model = ("false", "true") if passes else ("true", "false")
     what = kind.base if kind.is_constant else f"{kind.base}, maybe not constant,"
-    return Difference(kind.size, "ieee", (f"{what} {operand}",), tree, model)
+    return OpcodeDifference(kind.size, "ieee", (f"{what} {operand}",), tree, model)
 
 
-def _passed_wrongly(tree: ReadCondition, model: Condition, kind: OperandKind) -> Difference | None:
+def _passed_wrongly(tree: ReadCondition, model: Condition, kind: OperandKind) -> OpcodeDifference | None:
     """An operand that the tree lets through, and the model does not."""
     for count in LANE_COUNTS:
         lanes = kind.lanes(count)
@@ -54,7 +54,9 @@ def _passed_wrongly(tree: ReadCondition, model: Condition, kind: OperandKind) ->
     return None
 
 
-def _differences(tree: ReadCondition, model: Condition, kind: OperandKind) -> Iterator[Difference | None]:
+def _differences(
+    tree: ReadCondition, model: Condition, kind: OperandKind
+) -> Iterator[OpcodeDifference | None]:
     """Compares what a proof would assume of one lane, and of a vector if the model speaks of those."""
     (v,) = lanes = kind.lanes(1)
     in_tree = tree.each_lane(v, _operand(kind, tree.release))
@@ -69,7 +71,7 @@ def _differences(tree: ReadCondition, model: Condition, kind: OperandKind) -> It
                 yield _difference(kind, lanes, found, model.whole_vector(lanes))
 
 
-def difference_from_model(tree: ReadCondition, model: Condition) -> Difference | None:
+def difference_from_model(tree: ReadCondition, model: Condition) -> OpcodeDifference | None:
     """Raises `UndecidedError` if neither a difference nor a proof is found."""
     # One that only judges profit may well refuse every constant.
     kinds = (kind for kind in KINDS if model.assumes_something or not kind.is_constant)
@@ -77,9 +79,9 @@ def difference_from_model(tree: ReadCondition, model: Condition) -> Difference |
     return next((found for kind in kinds for found in _differences(tree, model, kind) if found), None)
 
 
-def difference_from_extension(tree: ReadCondition, own: Condition) -> Difference | None:
+def difference_from_extension(tree: ReadCondition, own: Condition) -> OpcodeDifference | None:
     """An extension does not see the operand's type. It has to hold for every type, and be exact for one."""
-    by_base: dict[str, Difference | None] = {}
+    by_base: dict[str, OpcodeDifference | None] = {}
     for kind in KINDS:
         if found := _passed_wrongly(tree, own, kind):
             return found

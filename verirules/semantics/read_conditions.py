@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..c.float_library import any_bits, with_bits
 from ..c.program import Program
-from ..c.search_helpers import TYPE_NAMES, Source
+from ..c.search_helpers import TYPE_NAMES, OperandSource
 from ..c.values import NoModel
 from ..opcodes.releases import Release
 from ..rules.condition_text import ConditionText
@@ -98,12 +98,12 @@ class ReadCondition:
 
     def _at_best(self, kind: OperandKind, count: int) -> Term:
         """When it passes, if the analyses are exact and the instruction preserves everything."""
-        source = Source(kind.lanes(count), kind.base, kind.is_constant, _exact, self._asked)
+        source = OperandSource(kind.lanes(count), kind.base, kind.is_constant, _exact, self._asked)
         return with_bits(source.may_pass(self._program, self._name), canonical)
 
     def _ever(self, kind: OperandKind, count: int) -> Term:
         """When it passes, with variables for what the analyses find and the instruction preserves."""
-        source = Source(kind.lanes(count), kind.base, kind.is_constant, _open)
+        source = OperandSource(kind.lanes(count), kind.base, kind.is_constant, _open)
         return with_bits(source.may_pass(self._program, self._name), any_bits)
 
     def waived(self, kind: OperandKind, lanes: list[Term]) -> Term:

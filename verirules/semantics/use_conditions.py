@@ -1,6 +1,6 @@
 """Whether a tree's C for a condition on a result's uses still guarantees what its model assumes."""
 
-from ..c.nir_uses import Instruction, UsesInterpreter
+from ..c.nir_uses import InstructionHandle, UsesInterpreter
 from ..c.search_helpers import BASE_TYPES
 from ..c.values import NoModel
 from ..rules.condition_text import ConditionText
@@ -13,7 +13,7 @@ from .read_conditions import SECONDS
 _DERIVATIVES = [f"nir_intrinsic_dd{axis}{kind}" for axis in "xy" for kind in ("", "_fine", "_coarse")]
 
 
-def _read_as_float(c: UsesInterpreter, made: Instruction, any_zero_sign: bool) -> Term:
+def _read_as_float(c: UsesInterpreter, made: InstructionHandle, any_zero_sign: bool) -> Term:
     """Every user reads a float, or only passes the value on to users that do."""
     if not made.uses_were_walked or made.use.following is None:
         return FALSE
@@ -40,7 +40,7 @@ def require_guarantee(text: ConditionText, model: Condition | None) -> None:
     """Raises `NoModel` unless that is proved. The C may well ask for more."""
     if model is None or not (model.low_bits or model.hides_float_bits):
         raise NoModel("a test of an instruction or its uses, which is recognised by its text only")
-    c, root = UsesInterpreter(text.definitions), Instruction("the root")
+    c, root = UsesInterpreter(text.definitions), InstructionHandle("the root")
     passes = c.may_pass(text.name, root)
     if model.low_bits:
         assumed = ult(root.unknown("lanes", 8), 2) & ult(root.unknown("bits used", 64), 1 << model.low_bits)
