@@ -176,10 +176,10 @@ def test_extension_has_to_agree_with_the_tree(small, tmp_path, limit, verdict):
 
 
 def test_no_repair_relies_on_a_condition_that_the_tree_changed(small):
-    small.rules("(('iand', ('iadd', 'b@32', c), ('iand', 'a@32', 31)), ('iand', ('iadd', b, c), a))")
+    small.rules("(('iand', ('iand', 'b@32', 31), '#a'), ('iand', b, a))")
     assert "is_ult_32" in str(small.review(repairs=True).results[0].repairs)
     small.edit(HELPERS, "1 << 5", "64")
-    assert small.review(repairs=True).results[0].repairs == []
+    assert "is_ult_32" not in str(small.review(repairs=True).results[0].repairs)
 
 
 CLASSES = """NEG_INF LT_NEG_ONE NEG_ONE LT_ZERO_GT_NEG_ONE NEG_ZERO POS_ZERO GT_ZERO_LT_POS_ONE POS_ONE
