@@ -159,3 +159,10 @@ def test_mesas_generator_accepts_the_file(tmp_path, mesa, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     rules = runpy.run_path(tmp_path / "new.py")["optimizations"]
     assert "nir_op_iand" in __import__("nir_algebraic").AlgebraicPass("found", rules).render()
+
+
+def test_what_a_dot_products_range_removes_is_not_harvested(tmp_path):
+    body = "32x2 %6 = @load; 32x2 %7 = @load; 32 %8 = fdot2 %6, {}; 32 %9 = fabs %8; @store (%9)"
+    given = ["(('fabs(nsz)', 'a(is_not_negative)'), ('fcanonicalize', a))"]
+    samples = corpus_of(tmp_path, *map(body.format, ["%6", "%7", "%6.yx"]), given=given).samples
+    assert [("fabs", "a@32") in harvested(x.settled, 4) for x in samples] == [False, True, True]

@@ -133,3 +133,12 @@ def test_special_values_propagate(op):
         assert_proved(implies(reduce(or_, map(is_nan, operands)), is_nan(result)))
         assert_proved(implies(is_finite(result), all_of(map(is_finite, operands))))
         assert_proved(eq(result, other) | is_zero(result) & is_zero(other))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("op", sorted(float_ranges.DOT_PRODUCTS))
+def test_a_sum_of_squares_is_not_negative(op, mode):
+    lanes = [var(name, 16) for name in "abcd"[: int(op[-1])]]
+    context = Context(RELEASE, FloatMode.named(mode), choose=lambda: var("split", 1))
+    (result,), _ = OPCODES[op].apply(context, [lanes, lanes])
+    assert_proved(in_classes(result, float_ranges.SUM_OF_SQUARES))

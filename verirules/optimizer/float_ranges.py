@@ -25,11 +25,13 @@ FRACTION = 1 << CLASSES  # a further bit: the value may not be whole
 ANYTHING = 2 * FRACTION - 1
 _ZEROS = 1 << POSITIVE_ZERO | 1 << NEGATIVE_ZERO
 _POSITIVE = 0b111111 << POSITIVE_ZERO
+SUM_OF_SQUARES = _POSITIVE | _ZEROS | 1 << NAN | FRACTION
 
 _CONVERSIONS = [f"{stem}{size}" for stem in ("i2f", "u2f", "b2f") for size in FORMATS]
 MAKES_WHOLE = frozenset({"ffloor", "fceil", "ftrunc", "fround_even", *_CONVERSIONS})
 KEEPS_WHOLE = frozenset({"fadd", "fsub", "fmul", "fmin", "fmax", "fneg", "fabs", "fsat", "fcanonicalize"})
 MONOTONIC = MAKES_WHOLE | KEEPS_WHOLE | {"fsqrt", "f2f16", "f2f32", "f2f64"}
+DOT_PRODUCTS = frozenset({"fdot2", "fdot3", "fdot4"})
 # Little is known of these if nothing is of one operand, and making their tables takes longer than a shader.
 _UNBOUNDED = frozenset({"fadd", "fsub", "fmul"})
 
@@ -125,6 +127,8 @@ class FloatRanges:
             return operand(1) | operand(2)
         if value.op in COPIES:
             return operand(0) if value.op == "mov" else operand(lane, 0)
+        if value.op in DOT_PRODUCTS and len(set(zip(value.operands, value.swizzles, strict=True))) == 1:
+            return SUM_OF_SQUARES
         if value.op not in MONOTONIC:
             return ANYTHING
         sources = [(x, swizzle[lane]) for x, swizzle in zip(value.operands, value.swizzles, strict=True)]
