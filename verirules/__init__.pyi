@@ -5,6 +5,7 @@ from .compare.api import compare_log as compare_log
 from .compare.steps import Comparison as Comparison
 from .discover.api import discover as discover
 from .discover.results import Discovery as Discovery
+from .discover.results import DiscoveryInterrupted as DiscoveryInterrupted
 from .errors import InputError as InputError
 from .fix.api import plan_fixes as plan_fixes
 from .fix.plan import FixPlan as FixPlan

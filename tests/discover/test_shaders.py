@@ -5,13 +5,16 @@ import runpy
 import sys
 
 import pytest
+from click.testing import CliRunner
 from support.shader_tools import DATA, nir, stored
 
 import verirules
+from verirules.cli import main
 from verirules.discover.corpus import Corpus
 from verirules.discover.harvest import as_written, harvested
 from verirules.discover.merging import GivenRules
 from verirules.discover.results import Discovery, FoundRule, Measured
+from verirules.discover.rounds import Rounds
 from verirules.discover.selection import Selection
 
 ABSORBED = nir("32x2 %6 = @load; 32x2 %7 = @load; 32x2 %8 = ior %6, %7; 32x2 %9 = iand %8, %6; @store (%9)")
@@ -159,6 +162,47 @@ def test_mesas_generator_accepts_the_file(tmp_path, mesa, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     rules = runpy.run_path(tmp_path / "new.py")["optimizations"]
     assert "nir_op_iand" in __import__("nir_algebraic").AlgebraicPass("found", rules).render()
+
+
+def test_ctrl_c_keeps_what_was_found(tmp_path, monkeypatch):
+    adopt = Rounds._adopt
+
+    def interrupted(*arguments):
+        adopt(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Rounds, "_adopt", interrupted)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "given.py").write_text(GIVEN)
+    (tmp_path / "a.nir").write_bytes(ABSORBED)
+    finished = CliRunner().invoke(main, ["discover", "a.nir", "-o", "new.py", "--rules", "given.py", "-j1"])
+    assert finished.exit_code == 130
+    assert stored(verirules.optimize(ABSORBED, verirules.load(tmp_path / "new.py")).data) == ["%6"]
+
+
+@pytest.mark.parametrize("replacement", ["('iadd', a, b)", "('iadd', b, a)"])
+def test_a_rule_that_loops_by_itself_is_left_out(replacement):
+    found = verirules.discover(expressions=[f"('iadd', a, b), {replacement}"], jobs=1)
+    assert (found.rules, len(found.notes)) == ([], 1)
+    assert "loop" in found.notes[0]
+
+
+def test_a_general_form_still_rewrites():
+    (found,) = verirules.discover(expressions=["('fmul', 'a@16', 2.0), ('fadd', a, a)"], jobs=1).rules
+    assert found.rule.text == "fmul(a, 2.0) -> fadd(a, a)"
+
+
+def test_a_pattern_gets_no_opcode_that_is_lowered():
+    given = rules_of("(('fsat', a), ('fmax', ('fmin', ('fmax', a, 0.0), 1.0), 0.0), 'options->lower_fsat')")
+
+    def replacements(**options):
+        clamp = "('fmin', ('fmax', ('fmax', a, -1.0), 0.0), 1.0),"
+        found = verirules.discover(expressions=[clamp], rules=given, options=options, jobs=1)
+        return [str(x.rule.replace) for x in found.rules]
+
+    assert replacements() == ["fsat(a)"]
+    (lowered,) = replacements(lower_fsat=1)
+    assert "fsat" not in lowered
 
 
 def test_what_a_dot_products_range_removes_is_not_harvested(tmp_path):

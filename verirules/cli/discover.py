@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ..discover.api import DEFAULT_SECONDS, discover
+from ..discover.results import Discovery, DiscoveryInterrupted
 from ..errors import InputError, labelled
 from ..files import write_atomically
 from ..optimizer.inputs import shader_files
@@ -15,6 +16,14 @@ from ..rules.loading import load
 from .clashes import InputFile, Output, refuse_clashes, rule_inputs
 from .options import cache_option, compiler_options, jobs_option, progress_bar, timeout_option
 from .output import Reports, emit, output_options, report_outputs
+
+
+def _deliver(discovery: Discovery, output: Path, form: str, reports: Reports) -> None:
+    for note in discovery.notes:
+        click.echo(labelled("note", note), err=True)
+    if discovery.rules:
+        write_atomically(output, discovery.text)
+    emit(partial(render_discovery, discovery, str(output)), form, reports)
 
 
 @click.command("discover")
@@ -75,23 +84,23 @@ def command(
     refuse_clashes(
         [Output(output, "the found rules"), *report_outputs(reports)], chain(read, rule_inputs(paths))
     )
-    with progress_bar("Searching") as progress:
-        discovery = discover(
-            *shaders,
-            expressions=texts,
-            rules=load(*paths, release=release) if paths else None,
-            release=release,
-            options=options,
-            seconds=seconds,
-            patterns=patterns,
-            jobs=jobs,
-            timeout=timeout,
-            cache=cache,
-            progress=progress,
-        )
-    for note in discovery.notes:
-        click.echo(labelled("note", note), err=True)
-    if discovery.rules:
-        write_atomically(output, discovery.text)
-    emit(partial(render_discovery, discovery, str(output)), form, reports)
+    try:
+        with progress_bar("Searching") as progress:
+            discovery = discover(
+                *shaders,
+                expressions=texts,
+                rules=load(*paths, release=release) if paths else None,
+                release=release,
+                options=options,
+                seconds=seconds,
+                patterns=patterns,
+                jobs=jobs,
+                timeout=timeout,
+                cache=cache,
+                progress=progress,
+            )
+    except DiscoveryInterrupted as stop:
+        _deliver(stop.discovery, output, form, reports)
+        raise
+    _deliver(discovery, output, form, reports)
     raise SystemExit(discovery.exit_status)

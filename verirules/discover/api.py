@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -21,11 +22,12 @@ from ..rules.python_text import as_python
 from ..run.ledger import find_proofs, proofs_of
 from ..run.verify import Effort, verify
 from ..solve.budget import DEFAULT_TIMEOUT
+from ..synthesis.vocabulary import EVERY_OPCODE
 from .corpus import Additions, Corpus, Effect
 from .expressions import rules_for
 from .merging import GivenRules
 from .proposals import Proposer
-from .results import Discovery, FoundRule, Measured
+from .results import Discovery, DiscoveryInterrupted, FoundRule, Measured
 from .rounds import Rounds
 from .selection import Gain, is_hurt
 
@@ -85,17 +87,15 @@ def _delivered(corpus: Corpus, given: GivenRules, gains: Mapping[Rule, Gain], ef
 
 
 def _for_expressions(
-    texts: Sequence[str], release: str | None, given: GivenRules | None, effort: Effort
+    texts: Sequence[str], release: str | None, given: GivenRules, effort: Effort
 ) -> Discovery:
-    rules = [rule for text in texts for rule in rules_for(text, release, effort["timeout"])]
-    notes = []
-    if given:
-        kept = given.without_loops(rules)
-        notes += [f"left out, as it loops with the given rules: {x.text}" for x in rules if x not in kept]
-        rules = list(kept.values())
-        derived = [rule for rule in rules if given.derive(rule)]
-        notes += [f"left out, as the given rules derive it: {rule.text}" for rule in derived]
-        rules = [rule for rule in rules if rule not in derived]
+    opcodes = EVERY_OPCODE - given.lowered
+    rules = [rule for text in texts for rule in rules_for(text, release, effort["timeout"], opcodes)]
+    kept = given.without_loops(rules)
+    notes = [f"left out, as it would loop: {rule.text}" for rule in rules if rule not in kept]
+    derived = [rule for rule in kept.values() if given.derive(rule)]
+    notes += [f"left out, as the given rules derive it: {rule.text}" for rule in derived]
+    rules = [rule for rule in kept.values() if rule not in derived]
     proved = _proved(rules, effort)
     notes += [f"left out, as `verify` does not pass it: {x.text}" for x in rules if x not in proved]
     return Discovery([FoundRule(rule) for each in proved.values() for rule in each], notes=notes)
@@ -131,8 +131,9 @@ def discover(
     given = GivenRules(optimizer, options or {})
     meaning = release_named(release) if release or not optimizer.rules else optimizer.rules[0].release
     if expressions:
-        named = meaning.name if rules is not None and meaning.named else release
-        return _for_expressions(expressions, named, None if rules is None else given, effort)
+        if rules is None:  # the built-in ones stand in only for shaders
+            return _for_expressions(expressions, release, GivenRules(Optimizer([]), {}), effort)
+        return _for_expressions(expressions, meaning.name if meaning.named else release, given, effort)
     with without_collection():
         corpus = Corpus(files, optimizer)
         rounds = Rounds(corpus, given, Proposer(given.usable_opcodes, jobs, cache), meaning)
@@ -145,7 +146,12 @@ def discover(
             )
             progress(min(ceil(1000 * share), 999), 1000)
 
-    rounds.run(started + seconds, patterns, step)
-    discovery = _delivered(corpus, given, rounds.selection.gains, effort)
-    discovery.patterns, discovery.searched = len(rounds.seen), len(rounds.searched)
-    return discovery
+    def found_so_far() -> Discovery:
+        discovery = _delivered(corpus, given, rounds.selection.gains, effort)
+        return replace(discovery, patterns=len(rounds.seen), searched=len(rounds.searched))
+
+    try:
+        rounds.run(started + seconds, patterns, step)
+        return found_so_far()
+    except KeyboardInterrupt:
+        raise DiscoveryInterrupted(found_so_far()) from None

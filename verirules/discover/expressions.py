@@ -26,7 +26,7 @@ _WHY_NOT = {
 def _is_pattern(text: str) -> bool:
     """A pattern starts with an opcode, where a rule starts with a pattern."""
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        match ast.parse(text.strip(), mode="eval").body:
+        match ast.parse(text, mode="eval").body:
             case ast.Tuple(elts=[ast.Constant(value=str()) | ast.JoinedStr(), *_]):
                 return True
     return False
@@ -63,8 +63,9 @@ def rules_for(
 
     `seconds` is for the proof of one instance. A new replacement is made of `opcodes` and the search's own.
     """
-    is_pattern, found = _is_pattern(text), []
-    for rule in parse(f"[(({text.strip()}\n), 0)]" if is_pattern else text, release):
+    bare = text.strip().removesuffix(",")  # as when it is copied from a rule
+    is_pattern, found = _is_pattern(bare), []
+    for rule in parse(f"[(({bare}\n), 0)]" if is_pattern else text, release):
         try:
             shape_of(rule)
             found += (_for_pattern if is_pattern else _for_rule)(rule, seconds, opcodes)

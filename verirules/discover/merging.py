@@ -84,11 +84,16 @@ class GivenRules:
         return Trial(_well_formed(self._late), _FastMathRanges(FloatMode()))
 
     @cached_property
-    def usable_opcodes(self) -> frozenset[str]:
-        """Those that a replacement may bring in."""
+    def lowered(self) -> frozenset[str]:
+        """The opcodes that they replace wherever those occur."""
         lowerings = (x for x in self._rules if takes_every_use(x) and self._is_on(x))
         unsized = (x.search for x in lowerings if "@" not in str(x.search))
-        return PORTABLE - _FUSED - {x.opcode for x in unsized if stem_of(x.opcode) == x.opcode}
+        return frozenset(x.opcode for x in unsized if stem_of(x.opcode) == x.opcode)
+
+    @property
+    def usable_opcodes(self) -> frozenset[str]:
+        """Those that a replacement may bring into a shader."""
+        return PORTABLE - _FUSED - self.lowered
 
     def admit(self, rule: Rule) -> bool:
         """Whether the replacement neither fuses nor brings in an opcode that they lower."""

@@ -55,3 +55,11 @@ class Discovery:
         imports = imports_for("".join(as_python(found.rule) for found in self.rules))
         header = f'"""Written by `verirules discover`. Each rule is proved{release}."""\n'
         return "\n".join(filter(None, [header, imports, f"optimizations = [\n{''.join(lines)}]\n"]))
+
+
+class DiscoveryInterrupted(KeyboardInterrupt):
+    """Ctrl-C, with the rules that were found by then. They have passed every check."""
+
+    def __init__(self, discovery: Discovery) -> None:
+        super().__init__()
+        self.discovery = discovery

@@ -28,6 +28,7 @@ from ...synthesis.writing import Writer, constant, instruction, with_nodes
 from ...terms.walk import variables
 from .fitting import Filling, Fitter
 from .formulas import Formulas
+from .parts import still_rewrites
 from .sizes import widest
 from .symbols import Symbolic
 from .table import CaseTable
@@ -172,7 +173,8 @@ def _other_shapes(
             if found is None:  # then no rule is right for all cases, and cheap
                 return
             shape = tuple(node.opcode for node in expressions(found.rule.replace))
-            if shape and shape not in seen and str(found.rule.search) == str(concrete.search):
+            is_new = shape and shape not in seen and still_rewrites(found.rule)
+            if is_new and str(found.rule.search) == str(concrete.search):
                 seen.add(shape)
                 rule = replace(symbolic.rule, replace=found.rule.replace, condition=found.rule.condition)
                 yield symbolic._replace(rule=rule, origin={name: values[name] for name in symbolic.origin})

@@ -80,7 +80,7 @@ def _without_a_condition(rule: Rule) -> Iterator[Rule]:
             yield with_nodes(rule, {part: replace(part, condition=None)})
 
 
-def _still_rewrites(rule: Rule) -> bool:
+def still_rewrites(rule: Rule) -> bool:
     bound = {variable.name for variable in occurrences(rule.search)}
     if any(variable.name not in bound for variable in occurrences(rule.replace)):
         return False
@@ -93,7 +93,7 @@ def _still_rewrites(rule: Rule) -> bool:
 def _settled(rule: Rule, judge: Judge, *steps: Callable[[Rule], Iterator[Rule]]) -> Rule:
     """Takes steps for as long as the rule holds after one."""
     while True:
-        wider = (each for step in steps for each in step(rule) if _still_rewrites(each))
+        wider = (each for step in steps for each in step(rule) if still_rewrites(each))
         wider = (each for each in wider if holds_safely(each, judge))
         if (found := next(wider, None)) is None:
             return rule
