@@ -1,10 +1,10 @@
 """Measure what `discover` finds after Mesa's rules, with lavapipe's options.
 
 python benchmarks/discover.py nir_opt_algebraic.py FOLDER_OF_SPV_FILES... -o rules.py [--dumps FOLDER]
-python benchmarks/discover.py nir_opt_algebraic.py FOLDER_OF_SPV_FILES... -o rules.py --held-out
+python benchmarks/discover.py nir_opt_algebraic.py FOLDER_OF_SPV_FILES... -o rules.py --held-out SEED
 
 --dumps names what lavapipe_nir.py made of the same folders, in which each rule's pattern is then looked for.
---held-out finds rules in one half of the shaders, and measures them on the other.
+--held-out finds rules in one half of the shaders, and measures them on the other. SEED picks the halves.
 """
 
 import argparse
@@ -36,10 +36,10 @@ LAVAPIPE = {
 }
 
 
-def is_held_out(file: Path, folder: Path) -> bool:
+def is_held_out(file: Path, folder: Path, seed: str) -> bool:
     """One sample's shaders stay together, in all their languages, so that no half has twins of the other."""
     name = file.stem if file.parent == folder else file.parent.name
-    return hashlib.sha256(name.encode()).digest()[0] % 2 == 1
+    return hashlib.sha256(f"{seed} {name}".encode()).digest()[0] % 2 == 1
 
 
 def additions_of(discovery: Discovery) -> Additions:
@@ -62,11 +62,16 @@ def against_driver(
     # Exactly as printed, and with the main pass run again, which turns late forms such as isub back.
     printed = Corpus(dump_of.values(), verirules.Optimizer([]))
     again = Corpus(dump_of.values(), optimizer)
+    # Some patterns arise only once another found rule has fired.
+    on_dumps = again.effect_of(additions)
     counts: dict[verirules.Rule, Counter[str]] = defaultdict(Counter)
     for rule, proofs in additions.items():
         plain = Lineup(printed.optimizer, {rule: proofs}), Lineup(optimizer, {rule: proofs})
-        for firings, *samples in zip(fired, printed.samples, again.samples, strict=True):
+        for firings, later, *samples in zip(
+            fired, on_dumps.firings, printed.samples, again.samples, strict=True
+        ):
             is_printed, is_left = map(Lineup.matches, plain, samples)
+            is_left |= any(firing.rule is rule for firing in later)
             is_reported = any(firing.rule is rule for firing in firings)
             counts[rule].update(
                 reported=is_reported,
@@ -82,7 +87,7 @@ def against_driver(
     print(f"  {sum(bool(count['left']) for count in reported)} in a shader that the rule fires in,")
     print(f"  {sum(bool(count['anywhere']) for count in reported)} in some shader,")
     print(f"  {sum(bool(count['printed']) for count in reported)} in some shader exactly as printed.")
-    print(f"\nThe rules on the driver's output:\n\n{summary(again.effect_of(additions).shaders)}")
+    print(f"\nThe rules on the driver's output:\n\n{summary(on_dumps.shaders)}")
 
 
 def main() -> None:
@@ -91,7 +96,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("-o", "--output", required=True, type=Path)
     parser.add_argument("--dumps", type=Path)
-    parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--held-out", metavar="SEED")
     parser.add_argument("--time", type=float, default=480)
     parser.add_argument("--patterns", type=int)
     parser.add_argument("--jobs", type=int)
@@ -99,7 +104,7 @@ def main() -> None:
     halves = defaultdict(list)
     for folder in arguments.folders:
         for file in sorted(folder.rglob("*.spv")):
-            halves[arguments.held_out and is_held_out(file, folder)].append(file)
+            halves[bool(arguments.held_out) and is_held_out(file, folder, arguments.held_out)].append(file)
     rules, start = verirules.load(arguments.mesa), os.times()
     discovery = verirules.discover(
         *halves[False],

@@ -3,7 +3,8 @@
 VK_ICD_FILENAMES=lvp_icd.x86_64.json python benchmarks/lavapipe_nir.py FOLDER_OF_SPV_FILES... -o FOLDER
 
 The driver prints it under LP_DEBUG=cs, just before it generates code. Each shader gets a process, which is
-ended at that point, so no shader runs. Specialization constants keep their defaults.
+ended at that point, so no shader runs. Specialization constants keep their defaults, or the greatest one
+where several share an id.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import os
 import re
 import resource
 import signal
+import struct
 import subprocess
 from collections import defaultdict
 from itertools import dropwhile
@@ -51,7 +53,20 @@ def bindings(assembly: str) -> dict[int, dict[int, int]]:
     return found
 
 
-def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]]) -> None:
+def shared_defaults(assembly: str) -> dict[int, int]:
+    """glslang gives `local_size_x_id` a constant of its own, of 1, beside the one that the shader declares.
+
+    Left so, the workgroup has one invocation, and the driver folds all that depends on its id.
+    """
+    defaults = dict(re.findall(r"(%\d+) = OpSpecConstant %\d+ (\d+)\n", assembly))
+    values = defaultdict(set)
+    for constant, number in re.findall(r"OpDecorate (%\d+) SpecId (\d+)", assembly):
+        if constant in defaults:
+            values[int(number)].add(int(defaults[constant]))
+    return {number: max(each) for number, each in values.items() if len(each) > 1}
+
+
+def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]], constants: dict[int, int]) -> None:
     application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
     instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
     queues = [vk.VkDeviceQueueCreateInfo(queueCount=1, pQueuePriorities=[1.0])]
@@ -71,7 +86,12 @@ def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]]) -> None:
     pushed = [vk.VkPushConstantRange(stage, 0, 256)]
     layout = create("PipelineLayout", pSetLayouts=layouts, pPushConstantRanges=pushed)
     module = create("ShaderModule", codeSize=len(code), pCode=code)
-    shader = vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName=entry)
+    entries = [vk.VkSpecializationMapEntry(number, 4 * at, 4) for at, number in enumerate(constants)]
+    data = vk.ffi.from_buffer(struct.pack(f"{len(constants)}I", *constants.values()))
+    chosen = vk.VkSpecializationInfo(pMapEntries=entries, dataSize=len(data), pData=data)
+    shader = vk.VkPipelineShaderStageCreateInfo(
+        stage=stage, module=module, pName=entry, pSpecializationInfo=chosen
+    )
     info = vk.VkComputePipelineCreateInfo(stage=shader, layout=layout)
     pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [info], None)[0]
     info = vk.VkCommandBufferAllocateInfo(commandPool=create("CommandPool"), commandBufferCount=1)
@@ -97,7 +117,7 @@ def final_nir(path: Path) -> str | None:
         try:
             os.dup2(writing, 2)
             resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-            dispatch(path.read_bytes(), entry[1], bindings(assembly))
+            dispatch(path.read_bytes(), entry[1], bindings(assembly), shared_defaults(assembly))
         finally:
             os._exit(0)
     os.close(writing)
