@@ -17,6 +17,13 @@ def counting(limit, body, start="0", after="store s"):
     return f"{head}; {body}; j = iadd i, 1; end; {after}"
 
 
+def leaving(last, limit):
+    """A loop that does `last` just before its `break`."""
+    return f"loop; i = phi 0, j; c = 1 uge i, {limit}; if c; {last}; break; end; j = iadd i, 1; end;"
+
+
+BALLOT = "y = @ballot (d) ()"
+SECOND_LOOP = "loop; k = phi 0, l; {}; e = 1 uge k, b; if e; break; end; l = iadd k, 1; end; store y"
 LOAD = "@load_ssbo (0, {}) (access=none)"
 INPUT = "@load_push_constant ({}) (base=0)"
 BARRIER = "@barrier () (execution_scope=WORKGROUP, memory_scope=WORKGROUP)"
@@ -207,6 +214,18 @@ NOT_PROVED = {
         "n = iand b, 3; loop; i = phi 0, j; c = 1 uge i, n; if c; y = @ballot (d) (); break; end;"
         "j = iadd i, 1; end; store y",
         "loop; y = @ballot (d) (); break; end; store y",
+    ),
+    "a ballot moves from a break into a loop of one trip": (
+        leaving(BALLOT, "a") + "store y",
+        leaving("", "a") + f"loop; {BALLOT}; break; end; store y",
+    ),
+    "the same, from a loop that can be unrolled": (
+        "n = iand b, 3;" + leaving(BALLOT, "n") + "store y",
+        "n = iand b, 3;" + leaving("", "n") + f"loop; {BALLOT}; break; end; store y",
+    ),
+    "a ballot moves from a break into the next loop": (
+        leaving(BALLOT, "a") + SECOND_LOOP.format(""),
+        leaving("", "a") + SECOND_LOOP.format(BALLOT),
     ),
     "a loop that waits is removed": (
         f"loop; x = {LOAD.format(0)}; c = 1 ieq x, 0; if c; break; end; end; store b, 8",

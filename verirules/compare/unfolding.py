@@ -19,7 +19,7 @@ from .meanings import freedoms_of
 from .paths import TRACE, Edge, Join, Lanes, Memory, Visit, chosen, condition_within, join
 from .results import OutOfReachError
 
-_COUNT_SIZE = 32
+_COUNT_SIZE, _CUT_NUMBER_SIZE = 32, 64  # they differ, so that neither is taken for the other
 
 
 class Carried(NamedTuple):
@@ -72,9 +72,8 @@ class Unfolding:
         self._unfinished: dict[Scalar, Loop] = {}
         self._undefined = count()
         self._phis = {block: [x for x in block.instructions if x.op == PHI] for block in function.order}
-        self._depth = 0  # of the loops that the current block can go round
-        # By depth, the iteration in which the last loop was left, unless it was cut or has a fixed count.
-        self._left_in: dict[int, Scalar] = {}
+        # By its header, which iteration of a loop this is. The guards tell that while a loop is unrolled.
+        self._iteration_of: dict[Hashable, Scalar] = {}
         self._sources: dict[Block, dict[Block, int]] = {}
 
     def of(self, body: Sequence[Block | Loop]) -> Unfolded:
@@ -92,11 +91,11 @@ class Unfolding:
                 continue
             entry = join(self._graph, edges)
             if isinstance(part, Loop):
-                self._left_in.pop(self._depth, None)
+                self._iteration_of.pop(part.header, None)
             if isinstance(part, Block):
                 self._block(part, entry)
             elif part in self._plan.skipped:
-                self._left_in[self._depth] = self._graph.free(_COUNT_SIZE)
+                self._iteration_of[part.header] = self._graph.free(_COUNT_SIZE)
                 self._leave(*part.exits[0], Edge(entry.visit, self._graph.true, entry.memory))
             elif part in self._plan.cut:
                 self._cut_loop(part, entry)
@@ -105,10 +104,8 @@ class Unfolding:
 
     def _iteration(self, loop: Loop, entry: Join) -> Join | None:
         """Runs the body once, and gives the way back to its header."""
-        self._depth += 1
         self._block(loop.header, entry)
         self._run(loop.parts[1:])
-        self._depth -= 1
         edges = self._arriving.pop(loop.header, None)
         return join(self._graph, edges) if edges else None
 
@@ -122,6 +119,8 @@ class Unfolding:
     def _cut_loop(self, loop: Loop, entry: Join) -> None:
         graph = self._graph
         cut = CutLoop(loop, self._placeholder(entry.memory[TRACE]))
+        # Loops that are cut run in step with those of the same number in the other function.
+        self._iteration_of[loop.header] = graph.constant(_CUT_NUMBER_SIZE, len(self._cut))
         self._cut.append(cut)
         variables = [tuple([graph.free(first.size) for first in lanes]) for lanes in entry.values]
         memory = _written(entry.memory, [effect.space for effect in loop.effects], cut.entering)
@@ -155,7 +154,7 @@ class Unfolding:
         possible = [stop for stop in stops if stop is not graph.false]
         if possible:
             numbers = [graph.constant(_COUNT_SIZE, number) for number in range(len(possible) + 1)]
-            self._left_in[self._depth] = chosen(graph, possible, numbers)
+            self._iteration_of[loop.header] = chosen(graph, possible, numbers)
         for instruction in left[-1]:
             # An iteration that has not computed the value does not leave for a block that reads it.
             found = [index for index, values in enumerate(left) if instruction in values]
@@ -248,9 +247,7 @@ class Unfolding:
             guard = graph.both(visit.guard(graph), happens)
             read = [(index, graph.select(guard, x, graph.constant(x.size, 0))) for index, x in read]
             # On the way to a `break`, it runs only with those that leave in the same iteration.
-            for depth in range(self._depth, behaviour.loop_depth):
-                if depth in self._left_in:
-                    read.insert(0, (ADDED, self._left_in[depth]))
+            read[:0] = [(ADDED, self._iteration_of[x]) for x in behaviour.loops if x in self._iteration_of]
             read.insert(0, (ADDED, guard))
         if behaviour.kind is not Kind.PURE:
             read.insert(0, (ADDED, memory[TRACE if behaviour.kind is Kind.EFFECT else behaviour.space]))

@@ -33,7 +33,8 @@ class Behaviour(NamedTuple):
     is_conditional: bool = False  # an effect that happens only where its one operand is true
     discards: bool = False  # an effect that voids all later stores, and all outputs
     has_hidden_bound: bool = False  # a pass may know it to be small, though the file does not say so
-    loop_depth: int = 0  # of one that may be convergent. It counts a loop whose `break` is still to come.
+    # Of one that may be convergent, the headers of the loops around it, even on the way to a `break`.
+    loops: tuple[Hashable, ...] = ()
     part: str = ""  # for messages: which scalar it is, where one line of the file accesses several
 
 

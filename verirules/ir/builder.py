@@ -30,7 +30,7 @@ class Builder:
     def __init__(self, block: Block) -> None:
         self.block = block
         self.origin: Any = None
-        self.loop_depth = 0  # as the file nests its loops
+        self.loops: tuple[Block, ...] = ()  # the headers of those around `block`, as the file nests them
         self.behaviours: dict[Instruction, Behaviour] = {}
         self._variables: dict[Hashable, Local] = {}
         self._accesses: dict[Local, list[Access]] = defaultdict(list)
@@ -74,7 +74,7 @@ class Builder:
         made = Instruction(OPAQUE, size, lanes, list(operands), origin=self.origin)
         if behaviour.kind in (Kind.CONVERGENT, Kind.EFFECT) and behaviour.stored is None:
             # A block that ends in a break is not on a cycle, but it runs apart for each iteration.
-            behaviour = behaviour._replace(key=(behaviour.key, self.loop_depth), loop_depth=self.loop_depth)
+            behaviour = behaviour._replace(key=(behaviour.key, len(self.loops)), loops=self.loops)
         self.behaviours[made] = behaviour
         return self.block.append(made)
 

@@ -33,8 +33,8 @@ class Structure:
         return len(self._open)
 
     @property
-    def loop_depth(self) -> int:
-        return len(self._loops)
+    def loop_headers(self) -> tuple[Block, ...]:
+        return tuple([self.blocks[loop.first] for loop in self._loops if loop.first < len(self.blocks)])
 
     def start_block(self, name: str) -> Block:
         block = Block(name)

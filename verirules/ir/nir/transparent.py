@@ -105,7 +105,7 @@ class TransparentNirReader(NirReader):
         """The caller appends the result, so it is the one instruction that is not yet in the block."""
         builder = self._builder
         builder.block, builder.origin = self.block, Line(self.number, name)
-        builder.loop_depth = self.structure.loop_depth
+        builder.loops = self.structure.loop_headers
         if name:
             made = self._with_result(op, self.debug_names.removed_from(text.strip()), size, lanes)
             if self.block.instructions[-1:] != [made] or made.origin is not builder.origin:

@@ -176,7 +176,7 @@ class TransparentSpirvReader:
         call.blocks = {source.name: Block(source.name) for source in contents}
         builder.block.branch_to(next(iter(call.blocks.values())))
         self._calls.append(call)
-        incoming, depths, outer_depth = _phi_operands(contents), _loop_depths(contents), builder.loop_depth
+        incoming, around, outer_loops = _phi_operands(contents), _loops_around(contents), builder.loops
         for source, instructions in contents.items():
             self._allowance -= len(instructions)
             if self._allowance < 0:
@@ -184,7 +184,7 @@ class TransparentSpirvReader:
                     f"it has over {MOST_INLINED:,} instructions once its calls are inlined"
                 )
             self._start(call.blocks[source.name])
-            builder.loop_depth = outer_depth + depths[source]
+            builder.loops = (*outer_loops, *[call.blocks[header.name] for header in around[source]])
             for words, places in instructions:
                 builder.origin = words
                 if words[0] & 0xFFFF in (Op.Branch, Op.BranchConditional, Op.Switch):
@@ -196,7 +196,7 @@ class TransparentSpirvReader:
                 ) == 2:
                     call.values[words[2]] = value
         self._calls.pop()
-        builder.loop_depth = outer_depth
+        builder.loops = outer_loops
 
     def _reachable_contents(self, listed: FunctionWords) -> Contents:
         if listed.id not in self._contents:
@@ -372,7 +372,7 @@ def _is_plain(memory_operands: Words) -> bool:
     return not memory_operands or not memory_operands[0] & ~_HINTS
 
 
-def _loop_depths(contents: Contents) -> dict[Block, int]:
+def _loops_around(contents: Contents) -> dict[Block, list[Block]]:
     """A loop holds the blocks that its header dominates, but for those that its merge block does."""
     merges = {
         block: words[1]
@@ -380,12 +380,11 @@ def _loop_depths(contents: Contents) -> dict[Block, int]:
         for words, _ in instructions
         if words[0] & 0xFFFF == Op.LoopMerge
     }
-    merge_labels = set(merges.values())
-    depths: dict[Block, int] = {}
+    headers: dict[Block, list[Block]] = {}
     for block in sorted(contents, key=lambda block: block.first):
-        above = depths[block.dominator] if block.dominator else 0
-        depths[block] = above + int(block in merges) - int(block.name in merge_labels)
-    return depths
+        above = headers[block.dominator] if block.dominator else []
+        headers[block] = [x for x in above if merges[x] != block.name] + [block] * (block in merges)
+    return headers
 
 
 def _phi_operands(contents: Contents) -> dict[int, list[tuple[int, int]]]:
