@@ -205,6 +205,18 @@ def test_a_pattern_gets_no_opcode_that_is_lowered():
     assert "fsat" not in lowered
 
 
+def test_an_option_lowers_its_opcode_without_given_rules():
+    clamp = "('fmin', ('fmax', ('fmax', a, -1.0), 0.0), 1.0)"
+    (found,) = verirules.discover(expressions=[clamp], options={"lower_fsat": 1}, jobs=1).rules
+    assert "fsat" not in found.rule.text
+    assert "fsat" not in GivenRules(verirules.Optimizer(options={"lower_fsat": 1}), {}).usable_opcodes
+
+
+def test_two_texts_with_one_answer_give_one_rule():
+    texts = ["('iand', ('ior', a, b), a)", "('iand', ('ior', a, b), a), a"]
+    assert len(verirules.discover(expressions=texts, jobs=1).rules) == 1
+
+
 def test_what_a_dot_products_range_removes_is_not_harvested(tmp_path):
     body = "32x2 %6 = @load; 32x2 %7 = @load; 32 %8 = fdot2 %6, {}; 32 %9 = fabs %8; @store (%9)"
     given = ["(('fabs(nsz)', 'a(is_not_negative)'), ('fcanonicalize', a))"]

@@ -87,10 +87,10 @@ def _delivered(corpus: Corpus, given: GivenRules, gains: Mapping[Rule, Gain], ef
 
 
 def _for_expressions(
-    texts: Sequence[str], release: str | None, given: GivenRules, effort: Effort
+    texts: Sequence[str], release: str | None, given: GivenRules, opcodes: frozenset[str], effort: Effort
 ) -> Discovery:
-    opcodes = EVERY_OPCODE - given.lowered
-    rules = [rule for text in texts for rule in rules_for(text, release, effort["timeout"], opcodes)]
+    found = (rule for text in texts for rule in rules_for(text, release, effort["timeout"], opcodes))
+    rules = list({rule.content: rule for rule in found}.values())
     kept = given.without_loops(rules)
     notes = [f"left out, as it would loop: {rule.text}" for rule in rules if rule not in kept]
     derived = [rule for rule in kept.values() if given.derive(rule)]
@@ -131,9 +131,12 @@ def discover(
     given = GivenRules(optimizer, options or {})
     meaning = release_named(release) if release or not optimizer.rules else optimizer.rules[0].release
     if expressions:
+        opcodes = EVERY_OPCODE - given.lowered
         if rules is None:  # the built-in ones stand in only for shaders
-            return _for_expressions(expressions, release, GivenRules(Optimizer([]), {}), effort)
-        return _for_expressions(expressions, meaning.name if meaning.named else release, given, effort)
+            given = GivenRules(Optimizer([]), {})
+        elif meaning.named:
+            release = meaning.name
+        return _for_expressions(expressions, release, given, opcodes, effort)
     with without_collection():
         corpus = Corpus(files, optimizer)
         rounds = Rounds(corpus, given, Proposer(given.usable_opcodes, jobs, cache), meaning)

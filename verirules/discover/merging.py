@@ -22,7 +22,7 @@ from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
 from ..optimizer.pass_order import PassOrder, is_late
 from ..rules.pattern import Rule, expressions
 from ..synthesis.cost import Prices
-from ..synthesis.vocabulary import PORTABLE, stem_of
+from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE, stem_of
 from ..terms.formats import FORMATS
 from .generalize.parts import prices_of
 
@@ -85,10 +85,11 @@ class GivenRules:
 
     @cached_property
     def lowered(self) -> frozenset[str]:
-        """The opcodes that they replace wherever those occur."""
+        """The opcodes that they replace wherever those occur, or that a `lower_*` option names."""
         lowerings = (x for x in self._rules if takes_every_use(x) and self._is_on(x))
         unsized = (x.search for x in lowerings if "@" not in str(x.search))
-        return frozenset(x.opcode for x in unsized if stem_of(x.opcode) == x.opcode)
+        named = {op for op in EVERY_OPCODE if self._optimizer.options.is_set(f"lower_{op}")}
+        return frozenset(named | {x.opcode for x in unsized if stem_of(x.opcode) == x.opcode})
 
     @property
     def usable_opcodes(self) -> frozenset[str]:
