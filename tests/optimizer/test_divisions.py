@@ -78,6 +78,11 @@ def test_the_usual_sequences():
     assert divided("idiv", 32, 8) == "ishr(iadd(a, ushr(ishr(a, 0x1f), 0x1d)), 0x3)"
 
 
+def test_a_lane_whose_divisor_is_one_has_no_remainder():
+    body = "32x2 %6 = @load; 32x2 %7 = load_const (0x1, 0x4); 32x2 %8 = umod %6, %7; @store (%8)"
+    assert built_in().run(nir(body)).data.count(b"iand") == 1
+
+
 def test_a_division_by_zero_stays():
     assert divided("udiv", 32, 0) == "udiv(a, 0x0)"
 

@@ -83,8 +83,6 @@ def _signed_quotient(divisor: int, size: int) -> Tree:
 def _signed_remainder(divisor: int, size: int) -> Tree:
     """It has the sign of the dividend."""
     magnitude = abs(divisor)
-    if magnitude == 1:
-        return 0
     if magnitude.bit_count() == 1:
         return "isub", _DIVIDEND, ("iand", _biased(magnitude, size), -magnitude)
     return "isub", _DIVIDEND, ("imul", _signed_quotient(magnitude, size), magnitude)
@@ -115,7 +113,8 @@ def division_rule(op: str, size: int, bits: int) -> Rule:
     """For a divisor with these bits, which are not zero."""
     divisor = bits if op.startswith("u") else _signed(bits, size)
     search = op, f"{_DIVIDEND}@{size}", divisor
-    return parse_rule((search, _SEQUENCES[op](divisor, size)), RELEASE, file=SOURCE)
+    is_zero = abs(divisor) == 1 and not op.endswith("div")
+    return parse_rule((search, 0 if is_zero else _SEQUENCES[op](divisor, size)), RELEASE, file=SOURCE)
 
 
 def division_of(rule: Rule) -> tuple[str, int, int]:
