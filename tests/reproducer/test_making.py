@@ -48,6 +48,8 @@ def with_result(shader, *lanes):
         "(('iadd@8', a, b), ('ior', a, b))",
         "(('ushr@64', a, 3), ('ishr', a, 3))",
         "(('fadd@16', a, b), ('fmax', a, b))",
+        "(('fmin@32', a, b), ('fmax', a, b))",
+        "(('fsqrt@32', a), a)",
         "(('bcsel', a, ('flt', b, c), False), ('flt', b, c))",
         "(('extract_i8', 'a@32', 1), ('extract_u8', a, 1))",
         "(('u2u16', ('umin', 'a@32', b)), ('umin', ('u2u16', a), ('u2u16', b)))",
@@ -72,6 +74,12 @@ def test_the_optimizer_can_apply_the_rule_to_the_text(made):
     before = made(f"({search}, a)").contents["case_before.nir"]
     right = verirules.parse(f"({search}, ('fadd', a, b))")
     assert b"fabs" in before and b"fabs" not in verirules.Optimizer(right).run(before).data
+
+
+def test_a_swizzle_in_the_search_is_ignored_as_mesa_does(made):
+    shader = made("(('iadd@32', 'a.x', 'a.y'), ('ishl', 'a.x', 1))").shader
+    doubled = [2 * lane % 2**32 for lane in struct.unpack_from("<2I", shader.given)]
+    assert shader.result_in(shader.expected) == doubled
 
 
 def test_only_constants_are_constant(made):

@@ -20,7 +20,7 @@ from ..solve.bits.stages import decide
 from ..solve.budget import Budget
 from ..solve.outcome import Model
 from ..terms.evaluate import value_of
-from ..terms.floats import is_denormal, is_finite, is_nan
+from ..terms.floats import is_denormal, is_finite, is_nan, is_zero
 from ..terms.formats import FORMATS
 from ..terms.graph import TRUE, Term, all_of, any_of, eq
 from ..terms.walk import variables
@@ -65,8 +65,8 @@ def failing_instances(result: RuleResult) -> list[InstanceResult]:
     )
 
 
-def _wishes(obligation: Obligation) -> list[Term]:
-    """What a failure should be like, the most telling first."""
+def _wishes(obligation: Obligation) -> Iterator[list[Term]]:
+    """For each of a few failures, what it should be like, the most telling first."""
     instance = obligation.instance
     floats = float_nodes(instance.rule, instance.sizing)
     inputs = [
@@ -85,7 +85,12 @@ def _wishes(obligation: Obligation) -> list[Term]:
     # Hardware passes on the payload of a quiet NaN, but changes a signalling one.
     signalling = any_of(is_nan(x) & eq(x & (FORMATS[x.width].smallest_normal >> 1), 0) for x in inputs)
     wishes = [shows & normal & all_of(map(is_finite, inputs)), shows & normal, shows, signalling, TRUE]
-    return list(dict.fromkeys(wishes))
+    yield list(dict.fromkeys(wishes))
+    # The smallest failure tends to turn on a zero's sign or a NaN, where Vulkan often allows either result.
+    replaced = [new.number for _, new in obligation.lanes if results]
+    numbers = [x for x in (*inputs, *results, *replaced) if x.width in FORMATS]
+    if numbers and instance.mode == "ieee":
+        yield [shows & normal & all_of(is_finite(x) & ~is_zero(x) for x in numbers)]
 
 
 def _failure(obligation: Obligation, model: Model, rivals: Rivals) -> FailingInput:
@@ -94,10 +99,10 @@ def _failure(obligation: Obligation, model: Model, rivals: Rivals) -> FailingInp
     return FailingInput(obligation, model, switches, [x for x in earlier if switches.turn_on(x.condition)])
 
 
-def _wished_for(known: FailingInput, budget: Budget) -> Iterator[FailingInput]:
+def _wished_for(known: FailingInput, wishes: Sequence[Term], budget: Budget) -> Iterator[FailingInput]:
     obligation = known.obligation
     escapes = ~taken_by(obligation, [rival.guards for rival in known.rivals])
-    for wish in _wishes(obligation):
+    for wish in wishes:
         goal = obligation.goal | ~(wish & escapes)
         outcome = decide(goal, budget.at_most(_WISH_SECONDS))
         if outcome.refuted:
@@ -121,5 +126,6 @@ def failures_of(result: RuleResult, rivals: Rivals, timeout: float) -> Iterator[
             known = _failure(answer.obligation, answer.shrunk().model, rivals)
             # Where `~` or `contract` allows a difference in the bits, only the prover can tell a failure.
             if not instance.guarantees.inexact:
-                yield from _wished_for(known, budget)
+                for wishes in _wishes(known.obligation):
+                    yield from _wished_for(known, wishes, budget)
             yield known

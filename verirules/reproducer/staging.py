@@ -16,7 +16,7 @@ from ..opcodes.context import Context
 from ..opcodes.opcode import NSZ
 from ..opcodes.table import OPCODES
 from ..prove.witness import describe
-from ..rules.pattern import Constant, Expression, Node, Variable, expressions
+from ..rules.pattern import Constant, Expression, Node, Variable, expressions, occurrences
 from ..semantics.condition_lookup import condition_of
 from ..semantics.conditions import CONDITIONS
 from ..semantics.guarantees import assumed, built_bits
@@ -182,7 +182,9 @@ class _Stage:
     def _leaf(self, node: Variable | Constant, lanes: int) -> Instruction:
         if isinstance(node, Variable):
             value = self.variables[node.name]
-            return move(value, (*node.swizzle, *[0] * lanes)[:lanes]) if node.swizzle else value
+            if not node.swizzle or node in occurrences(self.rule.search):  # the matcher ignores a swizzle
+                return value
+            return move(value, (*node.swizzle, *[0] * lanes)[:lanes])
         size = self.instance.sizing[node]
         matched = [
             value.number.value for (owner, _), value in self.replay.search.values.items() if owner is node
