@@ -100,6 +100,27 @@ def test_line_ends_and_a_byte_order_mark_stay(edit, end):
     edit(marked.replace("\n", end), {"ishl(a, -32) -> a": repair}, "\ufeff" + HEAD.replace("\n", end))
 
 
+@pytest.mark.parametrize(("old", "new"), [("0x000A", "0x001B"), ("0x7f", "0x1b"), ("0b111", "0b11011")])
+def test_a_number_keeps_its_base(edit, old, new):
+    (rule,) = verirules.parse(f"(('iadd', ('iadd', a, 20), 7), ('iadd', a, {old}))")
+    edit(
+        f"rules = [(('iadd', ('iadd', a, 20), 7), ('iadd', a, «{old}¦{new}»))]",
+        {rule.text: (("iadd", ("iadd", a, 20), 7), ("iadd", a, 27))},
+    )
+
+
+def test_a_mask_is_written_in_terms_of_the_size(edit):
+    def rule(size, mask):
+        return ("ushr", ("ishl", f"a@{size}", 4), 4), ("iand", a, mask)
+
+    marked = "(('ushr', ('ishl', f'a@{s}', 4), 4), ('iand', a, «1¦(1 << (s - 4)) - 1»))"
+    masks = {8: 0xF, 16: 0xFFF, 32: 0xFFFFFFF}
+    edit(
+        f"rules = [{marked} for s in (8, 16, 32)]",
+        {f"ushr(ishl(a@{s}, 4), 4) -> iand(a, 1)": rule(s, mask) for s, mask in masks.items()},
+    )
+
+
 def test_conditions(edit):
     search = "fmul@{}(a, 1.0) -> a".format
     edit(

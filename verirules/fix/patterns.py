@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..rules.pattern import Constant, Expression, Node, Variable, nodes
 from .names import Names, Written
 from .source import Source, Splice, UneditableError
-from .strings import Spelling, Token, literal_in, respelled
+from .strings import Spelling, Token, in_base_of, literal_in, respelled
 from .varying import Bindings, choice_of, expression_for, with_field
 
 _IGNORE_EXACT = "ignore_exact"
@@ -215,7 +215,7 @@ class PatternEditor:
         def make(active: list[Change]) -> str:
             are_variables = all(isinstance(x.old, Variable) and isinstance(x.new, Variable) for x in active)
             text = self._reused(active) or (are_variables and self._respelled(node, active))
-            return text or self._written_out(active)
+            return text or in_base_of(self.source.of(node), self._written_out(active))
 
         idle = [x.is_idle for x in changes]
         if all(idle):

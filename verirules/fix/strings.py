@@ -1,4 +1,4 @@
-"""Changing an opcode string or a variable string part by part, so that the rest keeps its spelling."""
+"""Changing an opcode string, a variable string or a number, so that the rest keeps its spelling."""
 
 import ast
 import re
@@ -37,6 +37,16 @@ def literal_in(node: ast.expr) -> ast.expr | None:
         ):
             return literal
     return None
+
+
+def in_base_of(old: str, new: str) -> str:
+    """A number that replaces a hexadecimal or binary one is written as that was. Other text stays."""
+    found = re.fullmatch(r"(0[xXbB])([\da-fA-F]+)", old)
+    if not (found and re.fullmatch(r"\d+|0x[\da-f]+", new)):
+        return new
+    prefix, digits = found.groups()
+    base = "b" if prefix.lower() == "0b" else "X" if digits.isupper() else "x"
+    return f"{prefix}{int(new, 0):0{len(digits) if digits[0] == '0' else 1}{base}}"
 
 
 class Spelling(NamedTuple):

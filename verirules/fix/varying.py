@@ -12,6 +12,11 @@ Simple = str | int | float
 # The loop variables, as they were when one rule was built. A tuple is a list, and what is not known is None.
 Bindings = Mapping[str, Any]
 
+
+def _power_below(less: int) -> Callable[[int], int]:
+    return lambda x: 1 << (x - less) % 65
+
+
 _FORMULAS: dict[str, Callable[[int], int]] = {
     "{}": lambda x: x,
     "-{}": lambda x: -x,
@@ -19,8 +24,9 @@ _FORMULAS: dict[str, Callable[[int], int]] = {
     "{} // 8": lambda x: x // 8,
     "2 * {}": lambda x: 2 * x,
     "8 * {}": lambda x: 8 * x,
-    "(1 << {})": lambda x: 1 << x % 65,
-    "(1 << ({} - 1))": lambda x: 1 << (x - 1) % 65,
+    "(1 << {})": _power_below(0),
+    "(1 << ({} // 2))": lambda x: 1 << x // 2 % 65,
+    **{f"(1 << ({{}} - {less}))": _power_below(less) for less in range(1, 33)},
 }
 
 
