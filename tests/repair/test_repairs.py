@@ -26,6 +26,7 @@ def assert_proved(repair, release):
     ("search", "wrong", "right"),
     [
         ("('b2i32', ('ilt', 'a@32', 0))", "('ishr', a, 31)", "ushr(a, 31)"),
+        ("('ilt', 'a@64', 0)", "('ine', ('ushr', a, 31), 0)", "ine(ushr(a, 63), 0)"),
         ("('ineg', ('isub', a, b))", "('isub', a, b)", "isub(b, a)"),
         ("('umod', a, 8)", "('iand', a, 8)", "iand(a, 7)"),
         ("('fdiv', 'a@16', 4.0)", "('fmul', a, 0.5)", "fmul(a, 0.25)"),

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..ir.program import SHIFTS
 from ..prove.refinement import Answer
 from ..rules.pattern import Constant, Expression, Node, Rule, expressions, nodes
-from ..semantics.guarantees import float_nodes
+from ..semantics.guarantees import float_nodes, shape_of
 from ..semantics.instances import Instance
 from ..synthesis.conditions.evidence import ROWS, Columns, Evidence, taken
 from ..synthesis.cost import Price, Prices
@@ -20,7 +21,7 @@ from ..synthesis.holding import Judge, counted_instances
 from ..synthesis.holes import with_solved_constants
 from ..synthesis.replacements import QUICK, ReplacementSearch, is_sized_alike, plainest_instance
 from ..synthesis.vocabulary import OPTIONAL, PORTABLE, stem_of
-from ..synthesis.writing import instruction, with_sizes
+from ..synthesis.writing import instruction, with_nodes, with_sizes
 from .corrections import GUARD, ONE_STEP, OTHER_TOKEN, Correction, Corrections, are_similar
 from .draft import Draft
 from .purpose import idle_steps, is_needed_lowering, price, rebuilds_search
@@ -265,9 +266,22 @@ class Mending:
             with suppress(InputError):
                 if form is self._rule or self._draft((form,)):
                     solved = with_solved_constants(form, holes, self._judge)
-                    if solved and (draft := self._draft((solved,))):
+                    if solved and (draft := self._draft((self._with_plain_counts(solved, form),))):
                         return draft
         return None
+
+    def _with_plain_counts(self, solved: Rule, form: Rule) -> Rule:
+        """A solver may give a shift count that is right only because it wraps round: -1 for 63."""
+        shape, written = shape_of(solved), {str(x) for x in nodes(form.replace)}
+        plain: dict[Node, Node] = {}
+        for node in expressions(solved.replace):
+            count, sizes = node.operands[-1], shape.choices[shape.class_of[node]]
+            if node.opcode not in SHIFTS or not isinstance(count, Constant) or str(count) in written:
+                continue
+            if len(sizes) == 1 and not 0 <= count.value < sizes[0]:
+                plain[count] = Constant(count.value % sizes[0])
+        shorter = with_nodes(solved, plain)
+        return shorter if plain and self._judge.holds(shorter) else solved
 
     def _first_changes(self) -> list[Correction]:
         slips = [change for change in self._near if change.distance <= OTHER_TOKEN]
