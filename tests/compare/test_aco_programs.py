@@ -62,3 +62,9 @@ def test_a_program_after_register_allocation_is_not_compared():
     (step,) = compared(late, late.replace("s_cmp_lt", "s_cmp_gt")).steps
     assert step.verdict == "unknown"
     assert "register allocation" in step.finding.reason
+
+
+def test_an_excerpt_is_refused_since_its_values_have_no_users():
+    excerpt = program("s1: %30 = s_cselect_b32 %2, %3, %11:scc").partition("\tp_logical_end")[0]
+    with pytest.raises(verirules.InputError, match=r"<before>:13: the program stops before its s_endpgm"):
+        compared(excerpt, excerpt.replace("%2, %3, %11", "%3, %2, %11"))

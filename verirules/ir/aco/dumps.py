@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
+from ...errors import InputError
 from ..comparable import Comparable, Dump, Quote
 from ..program import Instruction, NotUnderstoodError
 from ..validate import validate
@@ -14,6 +15,7 @@ from .transparent import TransparentAcoReader
 
 _CONSTANT_DATA = re.compile(r"\[\d{6}\](?: +[0-9a-f]{8})+")
 _NAME = "the program"
+_ENDINGS = frozenset({"s_endpgm", "s_setpc_b64", "p_end_with_regs", "p_jump_to_epilog", "p_return"})
 
 
 def dumps_in(text: str, file: str) -> Iterator[Dump]:
@@ -36,6 +38,12 @@ def read_dump(dump: Dump) -> Comparable:
     lines = [""] * dump.start + list(dump.lines[: len(dump.lines) - len(data)])
     texts = read_blocks(lines, range(dump.start, len(lines)), dump.file)
     ProgramReader(texts, dump.file).read(_NAME)  # for its checks
+    if _ENDINGS.isdisjoint(statement.op for _, statement in texts[-1].statements):
+        # Values whose users were cut off would count as dead, and any change to them would be proved.
+        raise InputError(
+            f"{dump.file}:{len(lines)}: the program stops before its s_endpgm; "
+            "comparing needs whole programs, not excerpts"
+        )
     function = TransparentAcoReader(texts).read(_NAME)
     validate(function)
 
