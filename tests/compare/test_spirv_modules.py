@@ -68,6 +68,7 @@ def test_the_output_of_spirv_opt_is_proved():
         ("%second %int_2", "%first %int_2"),
         ("OpControlBarrier %uint_2", "OpControlBarrier %uint_3"),
         ("OpDecorate %Data Block", "OpDecorate %Data Block\nOpDecorate %total RelaxedPrecision"),
+        ("OpDecorate %Data Block", "OpDecorate %Data Block\nOpDecorate %x RelaxedPrecision"),
     ],
 )
 def test_a_change_outside_the_arithmetic_is_not_proved(old, new):

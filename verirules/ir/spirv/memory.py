@@ -22,6 +22,7 @@ _SPACES = {
 _GO_TO_THE_CALLER = (5329, 5342)  # IncomingCallableDataKHR and IncomingRayPayloadKHR
 _CHANGING_BUILT_INS = (("BuiltIn", None, 23), ("BuiltIn", None, 5326))  # HelperInvocation and RayTmaxKHR
 _LEAVE_A_LOCAL_PLAIN = frozenset({"RelaxedPrecision", "AliasedPointer", "RestrictPointer", "NonWritable"})
+_RELAXED = ("RelaxedPrecision", None)
 _MOST_SELECTED = 64  # scalars in a local that is indexed by a variable
 
 Row = list[Instruction]  # the scalars of a value
@@ -164,7 +165,7 @@ class Memory:
         pointer = self._typed(pointer, type_id)
         root, space = pointer.root, self._space(pointer)
         if isinstance(root, Allocation) and root.is_promoted:
-            return self._load_promoted(root, pointer)
+            return self._as_precise_as(pointer, self._load_promoted(root, pointer))
         is_read_only = isinstance(root, Allocation) and root.is_read_only
         kind = Kind.EFFECT if self.is_volatile else Kind.PURE if is_read_only else Kind.READ
         is_built_in = isinstance(root, Allocation) and self._shapes.has(root.id, "BuiltIn")
@@ -190,7 +191,7 @@ class Memory:
         pointer = self._typed(pointer, type_id)
         root, space = pointer.root, self._space(pointer)
         if isinstance(root, Allocation) and root.is_promoted:
-            self._store_promoted(root, pointer, row)
+            self._store_promoted(root, pointer, self._as_precise_as(pointer, row))
             return
         is_visible = space in ("buffer", "output") or pointer.storage in _GO_TO_THE_CALLER
         stored: dict[Hashable, Instruction] = {}
@@ -205,6 +206,10 @@ class Memory:
         is_local = pointer.storage in (PRIVATE, FUNCTION) and not self.is_volatile
         is_plain = isinstance(root, Allocation) and root.id not in self._shapes.notes
         self._last_stored = (self._builder.block, stored) if is_local and is_plain else None
+
+    def _as_precise_as(self, pointer: Pointer, row: Row) -> Row:
+        """A parameter that points at a local may relax what goes through it."""
+        return decorated(self._builder, row, (_RELAXED,)) if _RELAXED in pointer.marks else row
 
     def forget_stores(self) -> None:
         """Call it on any other effect."""
