@@ -54,6 +54,13 @@ def test_a_log_that_is_cut_short_keeps_its_other_steps():
     assert steps("".join(SECTIONS[:3])[:-300]) == [EXPECTED[0], (PASSES[1], "unknown")]
 
 
+@pytest.mark.parametrize("end", ["MESA_SHADER_COM", "MESA_SHADER_COMPUTE\n", "name: t\n"])
+def test_a_log_that_ends_in_a_header_has_a_step_unknown(end):
+    marked = "".join(SECTIONS[:2]).replace("name: t", "name: t\nflrp_lowered: true")
+    stump = SECTIONS[2].partition(end)[0] + end
+    assert steps(marked + stump) == [EXPECTED[0], (PASSES[1], "unknown")]
+
+
 def test_one_dump_is_not_enough():
     with pytest.raises(verirules.InputError, match="only one dump; give a second file"):
         steps(SECTIONS[0])

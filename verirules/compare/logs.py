@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..ir.comparable import Dump
-from ..ir.nir.dumps import starts_afresh
+from ..ir.nir.dumps import ends_in_header, starts_afresh
 
 
 class Pair(NamedTuple):
@@ -58,11 +58,19 @@ def pairs_of_files(before: list[Dump], after: list[Dump]) -> list[Pair]:
     return [Pair(*pair) for pair in zip(_titles(before), before, after, strict=True)]
 
 
+def _may_be(cut: Dump, whole: Dump) -> bool:
+    """Whether a header, as far as it goes, names that shader."""
+    return all(whole.identity.get(field, "").startswith(value) for field, value in cut.identity.items())
+
+
 def _compilations(dumps: list[Dump]) -> list[list[Dump]]:
     """The dumps of each shader. Those of several may be interleaved."""
     found: list[list[Dump]] = []
     latest: dict[frozenset[tuple[str, str]], list[Dump]] = {}
     for dump in dumps:
+        if ends_in_header(dump) and (own := next((x for x in reversed(found) if _may_be(dump, x[0])), None)):
+            own.append(dump)  # so that its step is unknown, and not passed over
+            continue
         identity = frozenset(dump.identity.items())
         if identity not in latest or starts_afresh(latest[identity][-1], dump):
             latest[identity] = []

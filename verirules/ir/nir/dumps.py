@@ -68,6 +68,10 @@ def starts_afresh(earlier: Dump, later: Dump) -> bool:
     return not marks[0] <= marks[1]
 
 
+def ends_in_header(dump: Dump) -> bool:
+    return not any(IMPL.match(line.strip()) for line in dump.lines)
+
+
 def _surroundings(texts: list[str], is_alone: bool) -> Surroundings:
     identity, settings = fields_in(texts)
     extent = _WORKGROUP_SIZE.fullmatch(str(settings.get("workgroup_size") or settings.get("workgroup-size")))
