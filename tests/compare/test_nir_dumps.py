@@ -308,3 +308,33 @@ def test_an_index_that_the_optimizer_folds_reads_back():
     result = verirules.optimize(before, check=True)
     assert b"iadd" not in result.data
     assert result.checked == "proved"
+
+
+def test_a_type_counts_where_a_colour_is_fetched_or_the_stage_is_not_printed():
+    fetch = loaded("@load_output (%0) (base=0, component=0, dest_type=float32)")
+    write = shader("@store_output (%1, %0) (base=0, wrmask=x, component=0, src_type=float32)")
+    for before in (shader(fetch, stage="FRAGMENT"), write[write.index(b"impl") :]):
+        assert verdict(before, before.replace(b"float32", b"uint32")) != "proved"
+
+
+@pytest.mark.parametrize("op", ["tex", "gradient_pan", "sparse_residency_intel", "txl"])
+def test_only_a_texture_operation_without_derivatives_may_sink_into_a_branch(op):
+    sample = f"32 %9 = (float32){op} %1 (coord), 0 (texture), 0 (sampler), 2D"
+    branch, rest = (
+        "1 %8 = ult %1, %2; if %8 {; block b1:",
+        store("%9") + "; } else {; block b2:; }; block b3:",
+    )
+    found = verdict(shader(f"{sample}; {branch}; {rest}"), shader(f"{branch}; {sample}; {rest}"))
+    assert (found == "proved") == (op == "txl")
+
+
+def test_the_number_after_a_type_counts_only_in_a_cast():
+    before = shader(MEMBER).replace(b"Block", b"Block#1").replace(b"uint[]", b"uint[]#2")
+    assert verdict(before, shader(MEMBER)) == "proved"
+    cast = shader(MEMBER.replace("deref_var &#0", "deref_cast (Block *)%2"))
+    assert verdict(cast, cast.replace(b"Block", b"Block#1")) != "proved"
+
+
+def test_a_log_message_is_no_setting():
+    before = shader(store("%1"))
+    assert verdict(before, before.replace(b"max_sub", b"warning: slow path\nmax_sub")) == "proved"

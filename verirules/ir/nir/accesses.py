@@ -69,7 +69,7 @@ class IntrinsicBuilder:
             is_float = _SIZED_FLOAT.fullmatch(kept.get("dest_type", ""))
             behaviour = behaviour._replace(gives_float=bool(is_float))
             # Between stages only bits pass. An attribute or a colour is converted, by its type.
-            if (self._stage, is_store) not in (("VERTEX", False), ("FRAGMENT", True)):
+            if self._stage not in ("", "FRAGMENT" if name.endswith("output") else "VERTEX"):
                 kept.pop("src_type" if is_store else "dest_type", None)
         behaviour = behaviour._replace(is_at_byte=bool(by_offset))
         parts = []

@@ -22,13 +22,19 @@ _NAMED = r"decl_var (?P<qualifiers>.*?INTERP_MODE_\w+ .*?) (?P<name>\S*)"
 _DECLARATION = re.compile(rf"{_NAMED}(?P<rest>(?: = .*)?)")
 _LOCATED_DECLARATION = re.compile(rf"{_NAMED}(?P<rest>(?: \([^()]*\)(?: compact)?)?(?: = .*)?)")
 _HAS_LOCATION = re.compile(r"\b(?:shader_in|shader_out|uniform|system|ubo|ssbo|image) INTERP_MODE_")
-_SERIAL = re.compile(r"[#@]\d+$")  # the printer numbers variables that have no name of their own
+_SERIAL = re.compile(r"[#@]\d+$")
+_LOG_LEVELS = frozenset({"debug", "info", "note", "warning", "error"})
 
 
 class DeclaredVariable(NamedTuple):
     key: Hashable
     is_plain_local: bool  # of one function, and without an initializer
     line: str
+
+
+def without_serial(name: str) -> str:
+    """The printer numbers variables and types that have no name of their own, anew in each dump."""
+    return _SERIAL.sub("", name)
 
 
 def variables_in(lines: Iterable[str]) -> dict[str, DeclaredVariable]:
@@ -39,8 +45,10 @@ def variables_in(lines: Iterable[str]) -> dict[str, DeclaredVariable]:
             found = (_LOCATED_DECLARATION if _HAS_LOCATION.search(line) else _DECLARATION).fullmatch(line)
             if not found or found["name"] in shapes:
                 raise NotUnderstoodError(f"the declaration '{line[:100]}' is not understood")
-            words = tuple(word for word in found["qualifiers"].split() if word not in ACCESS_HINTS)
-            shapes[found["name"]] = (words, _SERIAL.sub("", found["name"]), found["rest"]), line
+            words = tuple(
+                without_serial(word) for word in found["qualifiers"].split() if word not in ACCESS_HINTS
+            )
+            shapes[found["name"]] = (words, without_serial(found["name"]), found["rest"]), line
     totals, ranks = Counter(shape for shape, _ in shapes.values()), Counter[Hashable]()
     variables = {}
     for name, (shape, line) in shapes.items():
@@ -65,6 +73,6 @@ def fields_in(lines: Iterable[str]) -> tuple[dict[str, str], dict[str, Hashable]
         elif found := _FIELD.fullmatch(line):
             if found[1] in _IDENTITY:
                 identity.setdefault(found[1], found[2] or "")
-            elif not _SUMMARIES.fullmatch(found[1]):
+            elif not (_SUMMARIES.fullmatch(found[1]) or found[1] in _LOG_LEVELS):
                 settings[found[1]] = found[2]
     return identity, settings

@@ -11,7 +11,7 @@ from ..builder import Builder
 from ..program import BRANCH, OPAQUE_ALU, Function, Instruction, NotUnderstoodError
 from .accesses import IntrinsicBuilder
 from .dialect import Dialect
-from .header import DeclaredVariable
+from .header import DeclaredVariable, without_serial
 from .indices import NUMBER, Indices, indices_in, with_named_indices, written_lanes
 from .instructions import Line, Lines, swizzle_of
 from .intrinsics import (
@@ -39,6 +39,7 @@ _DEREF = re.compile(
 )
 _TEXTURE = re.compile(r"(?:\(\w+\))?(\w+) .*\((?:coord|texture\w*)\)")
 _GIVE_TEXELS = frozenset({"tex", "txb", "txl", "txd", "txf", "txf_ms", "tg4"})
+_MAY_DIFFERENTIATE = frozenset({"tex", "txb", "lod", "gradient_pan", "sparse_residency_intel"})
 
 
 class Surroundings(NamedTuple):
@@ -196,7 +197,7 @@ class TransparentNirReader(NirReader):
         is_float = text.startswith("(float")
         behaviour = Behaviour(Kind.PURE, None, name, gives_float=is_float, is_input=name in _GIVE_TEXELS)
         behaviour = behaviour._replace(has_hidden_bound=name == "texture_samples")
-        if name in ("tex", "txb", "lod") or "implicit lod" in text:
+        if name in _MAY_DIFFERENTIATE or "implicit lod" in text:
             behaviour = behaviour._replace(kind=Kind.CONVERGENT, space=NO_MEMORY)
         if not (is_float and size in (16, 32) and "(comparator)" in text) or ", sparse" in text:
             return self._as_text(behaviour, text, size, lanes)
@@ -245,7 +246,9 @@ class TransparentNirReader(NirReader):
             is_inside = index and found["step"] == "array" and index.value[0] < _length(base)
             step, path = None, (*path, found["index"]) if is_inside and path is not None else None
         name = text.split()[0]
-        key = (name, step, found["mode"], found["type"], size, lanes)
+        # Only a cast chooses among the types of one name. Elsewhere the type follows from the variable.
+        type_name = found["type"] if found["pointer"] else without_serial(found["type"])
+        key = (name, step, found["mode"], type_name, size, lanes)
         shown = name if operands else f"&{variable}"
         made = self._builder.opaque(Behaviour(Kind.PURE, key, shown), operands, size, lanes)
         self._pointers[made] = _Pointer(found["mode"], found["type"], variable, path)
