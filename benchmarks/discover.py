@@ -50,7 +50,7 @@ def additions_of(discovery: Discovery) -> Additions:
 def against_driver(
     discovery: Discovery, optimizer: verirules.Optimizer, folders: list[Path], dumps: Path
 ) -> None:
-    """For each rule: of the compute shaders that it fires in, in how many the driver leaves its pattern."""
+    """For each rule: of the dumped shaders that it fires in, in how many the driver leaves its pattern."""
     dump_of = {
         file: dumps / file.relative_to(folder.parent).with_suffix(".nir")
         for folder in folders
@@ -83,7 +83,7 @@ def against_driver(
     rows = [[rule.text, *(int(count[x]) for x in columns)] for rule, count in counts.items()]
     print(tabulate(rows, ["rule", *columns], "github"))
     reported = [count for count in counts.values() if count["reported"]]
-    print(f"\n{len(reported)} rules fire in compute shaders; of their patterns the driver leaves")
+    print(f"\n{len(reported)} rules fire in dumped shaders; of their patterns the driver leaves")
     print(f"  {sum(bool(count['left']) for count in reported)} in a shader that the rule fires in,")
     print(f"  {sum(bool(count['anywhere']) for count in reported)} in some shader,")
     print(f"  {sum(bool(count['printed']) for count in reported)} in some shader exactly as printed.")

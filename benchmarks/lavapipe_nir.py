@@ -1,10 +1,9 @@
-"""Write the final NIR that lavapipe makes of each compute shader.
+"""Write the final NIR that lavapipe makes of each compute, vertex and fragment shader.
 
 VK_ICD_FILENAMES=lvp_icd.x86_64.json python benchmarks/lavapipe_nir.py FOLDER_OF_SPV_FILES... -o FOLDER
 
-The driver prints it under LP_DEBUG=cs, just before it generates code. Each shader gets a process, which is
-ended at that point, so no shader runs. Specialization constants keep their defaults, or the greatest one
-where several share an id.
+The driver prints it just before it generates code. Each shader gets a process, which is ended at that point.
+Specialization constants keep their defaults, or the greatest one where several share an id.
 """
 
 import argparse
@@ -15,6 +14,7 @@ import signal
 import struct
 import subprocess
 from collections import defaultdict
+from functools import cache, partial
 from itertools import dropwhile
 from pathlib import Path
 
@@ -22,6 +22,23 @@ import vulkan as vk
 
 ARRAY_LENGTH = 16
 CPU_SECONDS = 1  # for one shader; the driver unrolls some into hundreds of thousands of instructions
+# For each execution model: its stage, and the setting that makes the driver print it.
+STAGES = {
+    "GLCompute": (vk.VK_SHADER_STAGE_COMPUTE_BIT, {"LP_DEBUG": "cs"}),
+    "Vertex": (vk.VK_SHADER_STAGE_VERTEX_BIT, {"GALLIVM_DEBUG": "tgsi"}),
+    "Fragment": (vk.VK_SHADER_STAGE_FRAGMENT_BIT, {"LP_DEBUG": "fs"}),
+}
+EMPTY_VERTEX_SHADER = b"""
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Vertex %main "main"
+%void = OpTypeVoid
+%type = OpTypeFunction %void
+%main = OpFunction %void None %type
+%start = OpLabel
+OpReturn
+OpFunctionEnd
+"""
 
 
 def descriptor_type(variable: str, definitions: dict[str, list[str]]) -> int:
@@ -66,17 +83,62 @@ def shared_defaults(assembly: str) -> dict[int, int]:
     return {number: max(each) for number, each in values.items() if len(each) > 1}
 
 
-def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]], constants: dict[int, int]) -> None:
+@cache
+def empty_vertex_shader() -> bytes:
+    command = ["spirv-as", "--target-env", "vulkan1.0", "-o", "-", "-"]
+    return subprocess.run(command, input=EMPTY_VERTEX_SHADER, capture_output=True, check=True).stdout
+
+
+def create_on(device: object, kind: str, **fields: object) -> object:
+    return getattr(vk, f"vkCreate{kind}")(device, getattr(vk, f"Vk{kind}CreateInfo")(**fields), None)
+
+
+def record_dispatch(device: object, commands: object, shader: object, layout: object) -> None:
+    info = vk.VkComputePipelineCreateInfo(stage=shader, layout=layout)
+    pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [info], None)[0]
+    vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
+    vk.vkCmdDispatch(commands, 0, 0, 0)
+
+
+def record_draw(device: object, commands: object, shader: object, layout: object) -> None:
+    """One point, without attachments. The driver optimizes each stage by itself, so any partner will do."""
+    shaders = [shader]
+    if shader.stage == vk.VK_SHADER_STAGE_FRAGMENT_BIT:
+        code, stage = empty_vertex_shader(), vk.VK_SHADER_STAGE_VERTEX_BIT
+        module = create_on(device, "ShaderModule", codeSize=len(code), pCode=code)
+        shaders.append(vk.VkPipelineShaderStageCreateInfo(stage=stage, module=module, pName="main"))
+    area = vk.VkRect2D(extent=vk.VkExtent2D(1, 1))
+    viewport = vk.VkViewport(width=1, height=1)
+    info = vk.VkGraphicsPipelineCreateInfo(
+        pStages=shaders,
+        pVertexInputState=vk.VkPipelineVertexInputStateCreateInfo(),
+        pInputAssemblyState=vk.VkPipelineInputAssemblyStateCreateInfo(),
+        pViewportState=vk.VkPipelineViewportStateCreateInfo(pViewports=[viewport], pScissors=[area]),
+        pRasterizationState=vk.VkPipelineRasterizationStateCreateInfo(lineWidth=1),
+        pMultisampleState=vk.VkPipelineMultisampleStateCreateInfo(rasterizationSamples=1),
+        layout=layout,
+    )
+    pipeline = vk.vkCreateGraphicsPipelines(device, vk.VK_NULL_HANDLE, 1, [info], None)[0]
+    vk.vkGetDeviceProcAddr(device, "vkCmdBeginRenderingKHR")(
+        commands, vk.VkRenderingInfo(renderArea=area, layerCount=1)
+    )
+    vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline)
+    vk.vkCmdDraw(commands, 1, 1, 0, 0)
+    vk.vkGetDeviceProcAddr(device, "vkCmdEndRenderingKHR")(commands)
+
+
+def submit(
+    code: bytes, stage: int, entry: str, sets: dict[int, dict[int, int]], constants: dict[int, int]
+) -> None:
     application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
     instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
     queues = [vk.VkDeviceQueueCreateInfo(queueCount=1, pQueuePriorities=[1.0])]
     physical = vk.vkEnumeratePhysicalDevices(instance)[0]
-    device = vk.vkCreateDevice(physical, vk.VkDeviceCreateInfo(pQueueCreateInfos=queues), None)
-
-    def create(kind: str, **fields: object) -> object:
-        return getattr(vk, f"vkCreate{kind}")(device, getattr(vk, f"Vk{kind}CreateInfo")(**fields), None)
-
-    stage, layouts = vk.VK_SHADER_STAGE_COMPUTE_BIT, []
+    info = vk.VkDeviceCreateInfo(
+        pQueueCreateInfos=queues, ppEnabledExtensionNames=["VK_KHR_dynamic_rendering"]
+    )
+    device = vk.vkCreateDevice(physical, info, None)
+    create, layouts = partial(create_on, device), []
     for number in range(max(sets, default=0) + 1):
         listed = [
             vk.VkDescriptorSetLayoutBinding(binding, kind, ARRAY_LENGTH, stage)
@@ -92,13 +154,11 @@ def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]], constants
     shader = vk.VkPipelineShaderStageCreateInfo(
         stage=stage, module=module, pName=entry, pSpecializationInfo=chosen
     )
-    info = vk.VkComputePipelineCreateInfo(stage=shader, layout=layout)
-    pipeline = vk.vkCreateComputePipelines(device, vk.VK_NULL_HANDLE, 1, [info], None)[0]
     info = vk.VkCommandBufferAllocateInfo(commandPool=create("CommandPool"), commandBufferCount=1)
     commands = vk.vkAllocateCommandBuffers(device, info)[0]
     vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
-    vk.vkCmdBindPipeline(commands, vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
-    vk.vkCmdDispatch(commands, 0, 0, 0)
+    record = record_dispatch if stage == vk.VK_SHADER_STAGE_COMPUTE_BIT else record_draw
+    record(device, commands, shader, layout)
     vk.vkEndCommandBuffer(commands)
     queue = vk.vkGetDeviceQueue(device, 0, 0)
     vk.vkQueueSubmit(queue, 1, [vk.VkSubmitInfo(pCommandBuffers=[commands])], vk.VK_NULL_HANDLE)
@@ -106,18 +166,24 @@ def dispatch(code: bytes, entry: str, sets: dict[int, dict[int, int]], constants
 
 
 def final_nir(path: Path) -> str | None:
-    """None if the module is no compute shader, and empty if the driver fails or takes too long."""
-    assembly = subprocess.run(["spirv-dis", "--raw-id", path], capture_output=True, text=True).stdout
-    entry = re.search(r'OpEntryPoint GLCompute %\d+ "(\w+)"', assembly)
+    """None if the module is of another stage, and empty if the driver fails or takes too long."""
+    disassembled = subprocess.run(["spirv-dis", "--raw-id", path], capture_output=True, text=True)
+    if disassembled.returncode:  # its partial output would give a layout without bindings
+        raise SystemExit(f"{path}: spirv-dis failed, and may be too old: {disassembled.stderr.strip()}")
+    assembly = disassembled.stdout
+    entry = re.search(rf'OpEntryPoint ({"|".join(STAGES)}) %\d+ "(\w+)"', assembly)
     if entry is None:
         return None
+    stage, setting = STAGES[entry[1]]
+    empty_vertex_shader()  # once, not in each child
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             os.dup2(writing, 2)
             resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-            dispatch(path.read_bytes(), entry[1], bindings(assembly), shared_defaults(assembly))
+            os.environ.update(setting)
+            submit(path.read_bytes(), stage, entry[2], bindings(assembly), shared_defaults(assembly))
         finally:
             os._exit(0)
     os.close(writing)
@@ -138,7 +204,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("-o", "--output", required=True, type=Path)
     arguments = parser.parse_args()
-    os.environ.update(LP_DEBUG="cs", LP_NUM_THREADS="0", MESA_SHADER_CACHE_DISABLE="true")
+    os.environ.update(LP_NUM_THREADS="0", MESA_SHADER_CACHE_DISABLE="true")
     for folder in arguments.folders:
         for path in sorted(folder.rglob("*.spv")):
             text = final_nir(path)
