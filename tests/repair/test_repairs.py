@@ -39,6 +39,7 @@ def assert_proved(repair, release):
         ("('bcsel', a, ('iadd', b, 1), b)", "('iadd', b, ('b2i', b))", "iadd(b, b2i(a))"),
         ("('ior', ('ishl', 'a@32', 8), ('ushr', a, 24))", "('uror', a, 8)", "uror(a, 24)"),
         ("('ineg', ('ineg', a))", "('inot', a)", "a"),
+        ("('imul', 'a@8', 3)", "('iadd', ('iadd', a, a), ('iadd', a, a))", "iadd(a, iadd(a, a))"),
         ("('ushr', ('ishl', a, 8), 8)", "a", "iand(a, ushr(-1, 8))"),
         ("('idiv', ('imul(no_signed_wrap)', 'a@8', b), b)", "a", "bcsel(ine(b, 0), a, 0)"),
         # Two faults
@@ -224,6 +225,11 @@ def test_two_changes_do_not_trade_a_cheap_instruction_for_a_dear_one():
 def test_replacement_dearer_than_the_search_is_left_to_a_person():
     best = repairs_of("(('imad24_ir3', a, 1, c), ('iadd', a, c))")[0]
     assert "ibitfield_extract" in best.text and not best.unattended
+
+
+def test_a_dearer_opcode_is_left_to_a_person():
+    best = repairs_of("(('fmul', 'a@16', 2.0), ('fmul', a, 3.0))")[0]
+    assert "fdiv" in best.text and not best.unattended
 
 
 def test_lowering_keeps_each_size_that_no_other_rule_takes():

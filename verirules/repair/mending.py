@@ -175,9 +175,10 @@ class Mending:
         widens = max(after.sizing.sizes) == 64 > max(before.sizing.sizes)
         if widens or any(_needs_option(name, rule) for name in added):
             return Draft(forms, ("replacement",), _MAY_BE_MISSING, needs_review=True)
-        is_dearer = grows and new > max(searched, old) + 0.5 and not is_needed_lowering(rule)
+        is_dearer = new > max(searched, old) + 0.5 and not is_needed_lowering(rule)
         is_exotic = any(_is_exotic(name, rule) for name in added)
-        return Draft(forms, ("replacement",), _DEARER if is_dearer else 1.0, is_exotic or is_dearer)
+        survives = _DEARER if is_dearer and grows else 1.0
+        return Draft(forms, ("replacement",), survives, is_exotic or is_dearer)
 
     def _tidied(self, draft: Draft, change: Correction) -> Draft:
         """Without the steps that the change has made idle."""

@@ -13,9 +13,10 @@ from ..synthesis.cost import Prices
 Sizes = tuple[int, ...]  # of a search's root, and of its operands
 _NEUTRAL = {
     **dict.fromkeys(("ishl", "ishr", "ushr", "iadd", "isub", "ior", "ixor"), 0),
-    "imul": 1,
+    **dict.fromkeys(("imul", "idiv", "udiv"), 1),
     "iand": -1,
 }
+_IDEMPOTENT = ("min", "max", "and", "or", "hadd", "rhadd")  # without their first letter
 _MODIFIERS = ("fcanonicalize", "fneg", "fabs")  # most hardware has them for nothing
 
 
@@ -137,7 +138,7 @@ def idle_steps(rule: Rule) -> int:
         first, second = node.operands
         if isinstance(second, Constant) and type(second.value) is int:
             return _NEUTRAL.get(node.opcode) == second.value
-        return node.opcode[1:] in ("min", "max", "and", "or") and _shape(first) == _shape(second)
+        return node.opcode[1:] in _IDEMPOTENT and _shape(first) == _shape(second)
 
     return sum(map(is_idle, expressions(rule.replace)))
 
