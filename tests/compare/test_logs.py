@@ -71,3 +71,11 @@ def test_two_specializations_of_one_source_are_two_shaders():
         "".join(SECTIONS[:2]).replace("name: t", f"name: t\nspec[0] = {value:#010x}") for value in (1, 2)
     )
     assert steps(first + second) == EXPECTED[:1] * 2
+
+
+def test_a_refutation_that_may_span_two_compilations_says_so():
+    first_line = SECTIONS[-1].count("\n") + SECTIONS[0].count("\n") + 2
+    result = verirules.compare_log((SECTIONS[0] + SECTIONS[-1] + SECTIONS[0]).encode(), jobs=1)
+    assert [step.verdict for step in result.steps] == ["refuted", "refuted"]
+    (note,) = (note for note in result.notes if "another compilation" in note)
+    assert note.startswith(f"<log>:{first_line}: ")

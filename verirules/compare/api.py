@@ -109,4 +109,10 @@ def compare_log(log: bytes, name: str = "<log>", **options: Unpack[CompareOption
     if all(isinstance(finding, InputError) for finding in findings):
         raise InputError(str(findings[0]))
     readable = [x if isinstance(x, Finding) else Finding("unknown", str(x)) for x in findings]
+    notes += [
+        f"{pair.after.location}: if another compilation with the same header starts here, "
+        "this refutation is void; cut the log here"
+        for pair, finding in zip(pairs, readable, strict=True)
+        if pair.may_be_a_restart and finding.verdict == "refuted"
+    ]
     return Comparison(list(map(_step, pairs, readable)), notes)

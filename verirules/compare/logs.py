@@ -14,6 +14,7 @@ class Pair(NamedTuple):
     before: Dump
     after: Dump
     pass_name: str | None = None
+    may_be_a_restart: bool = False  # the pass is the one that made the shader's first dump
 
 
 def _titles(dumps: list[Dump]) -> list[str]:
@@ -89,13 +90,15 @@ def pairs_in_log(dumps: list[Dump]) -> tuple[list[Pair], list[str]]:
     compilations = _compilations(printed)
     pairs, notes = [], []
     for title, listed in zip(_titles([listed[0] for listed in compilations]), compilations, strict=True):
-        pairs += [Pair(title, before, after, after.made_by) for before, after in pairwise(listed)]
+        opening = listed[0].made_by
+        pairs += [
+            Pair(title, before, after, after.made_by, bool(opening) and after.made_by == opening)
+            for before, after in pairwise(listed)
+        ]
         if len(listed) == 1:
             notes.append(f"{listed[0].location}: not checked: this is the only dump of the {title}")
-        elif listed[0].made_by:
-            notes.append(
-                f"{listed[0].location}: {listed[0].made_by} is not checked: its input is not printed"
-            )
+        elif opening:
+            notes.append(f"{listed[0].location}: {opening} is not checked: its input is not printed")
     if not pairs:
         found = (
             "only one dump" if len(printed) == 1 else f"{len(printed)} shaders, with only one dump of each"
