@@ -171,3 +171,13 @@ def test_a_shift_or_division_by_a_plain_constant_leaves_nothing_open():
     before = main(f"uint i = a % 16u, q = i / 8u, r = i - 8u * q; {stores}")
     assert verdict(before, main(f"uint q = bitfieldExtract(a, 3, 1), r = a & 7u; {stores}")) == "proved"
     assert verdict(main("a = uint(-int(b));"), main("a = uint(int(b) / -1);"), timeout=0.5) != "proved"
+
+
+def test_an_unread_member_that_asks_for_sample_shading_counts():
+    text = """OpCapability Shader; OpCapability SampleRateShading; OpMemoryModel Logical GLSL450
+    OpEntryPoint Fragment %main "main" %input; OpExecutionMode %main OriginUpperLeft
+    OpDecorate %block Block; OpDecorate %input Location 0; OpMemberDecorate %block 0 Sample
+    %void = OpTypeVoid; %type = OpTypeFunction %void; %float = OpTypeFloat 32; %block = OpTypeStruct %float
+    %pointer = OpTypePointer Input %block; %input = OpVariable %pointer Input
+    %main = OpFunction %void None %type; %start = OpLabel; OpReturn; OpFunctionEnd""".replace(";", "\n")
+    assert verdict(assembled(text), assembled(text.replace("0 Sample", "0 Centroid"))) == "unknown"

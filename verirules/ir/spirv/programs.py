@@ -11,7 +11,7 @@ from ..validate import validate
 from .effects import GLSL_NAMES
 from .float_rules import FloatRules
 from .grammar import EXECUTION_MODES, GLSL_SET, NAMES, RESULT_AT, Op, Words
-from .memory import OUTPUT
+from .memory import INPUT, OUTPUT
 from .module import Module, text_of
 from .obstacles import module_obstacles
 from .shapes import Shapes
@@ -27,7 +27,7 @@ _STAGES = (
     "kernel",
 )
 # Merely having such an input makes a fragment shader run for each sample.
-_PER_SAMPLE = frozenset({("Sample", None), ("BuiltIn", None, 18), ("BuiltIn", None, 19)})
+_PER_SAMPLE = frozenset({("Sample", ()), ("BuiltIn", (18,)), ("BuiltIn", (19,))})
 
 
 @contextmanager
@@ -90,6 +90,17 @@ def _read_function(shapes: Shapes, rules: FloatRules, title: str, function_id: i
             return function
 
 
+def _is_per_sample(shapes: Shapes, name: int) -> bool:
+    """Of a variable or a type, which is so if a member of it is."""
+    if any((note.name, note.operands) in _PER_SAMPLE for note in shapes.notes.get(name, ())):
+        return True
+    words, opcode = shapes.definitions[name], shapes.opcode(name)
+    if opcode == Op.Variable and words[3] == INPUT:
+        return _is_per_sample(shapes, shapes.definitions[words[1]][3])
+    parts = words[2:] if opcode == Op.TypeStruct else words[2:3] if opcode == Op.TypeArray else ()
+    return any(_is_per_sample(shapes, part) for part in parts)
+
+
 def _settings(shapes: Shapes) -> dict[str, Hashable]:
     module = shapes.module
     settings: dict[str, Hashable] = {
@@ -124,7 +135,7 @@ def _settings(shapes: Shapes) -> dict[str, Hashable]:
         interface = Counter(
             shapes.digest(name)
             for name in {entry[place] for place in shapes.id_places(entry)[1:]}
-            if shapes.definitions[name][3] == OUTPUT or _PER_SAMPLE.intersection(shapes.decorations(name))
+            if shapes.definitions[name][3] == OUTPUT or _is_per_sample(shapes, name)
         )
         settings[f"the interface of {title}"] = frozenset(interface.items())
     return settings
