@@ -68,3 +68,10 @@ def test_an_excerpt_is_refused_since_its_values_have_no_users():
     excerpt = program("s1: %30 = s_cselect_b32 %2, %3, %11:scc").partition("\tp_logical_end")[0]
     with pytest.raises(verirules.InputError, match=r"<before>:13: the program stops before its s_endpgm"):
         compared(excerpt, excerpt.replace("%2, %3, %11", "%3, %2, %11"))
+
+
+@pytest.mark.parametrize(("op", "may_move"), [("s_mul_hi_u32", True), ("s_mul_f32", False)])
+def test_a_scalar_float_stays_on_its_side_of_a_change_of_mode(op, may_move):
+    product, mode, store = f"s1: %30 = {op} %1, %2", "s_denorm_mode imm:0", "ds_write_b32 %4, %30"
+    result = compared(program(f"{product}; {mode}; {store}"), program(f"{mode}; {product}; {store}"))
+    assert (result.verdict == "proved") == may_move

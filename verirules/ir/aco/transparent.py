@@ -26,6 +26,7 @@ _MOVES = ("p_parallelcopy", "p_create_vector", "p_split_vector")
 _SCALAR_ALU = re.compile(
     r"s_(?:bfe|bfm|bcnt[01]|brev|ff[01]|flbit|min|max|mul|abs|sext|pack|lshl[1-4]_add|bitcmp[01])_\w+"
 )
+_FLOAT = re.compile(r"_f\d\d$")
 _VECTOR_ALU = re.compile(r"v_(?!cmpx|nop|movrel|swap)\w+|p_(?:extract_vector|extract|insert|as_uniform)")
 
 # One value for each register. That of a vector register stands for all its lanes.
@@ -239,7 +240,7 @@ class TransparentAcoReader:
             x.register in (None, "scc") and "noCSE" not in x.marks for x in definitions
         ):
             if _SCALAR_ALU.fullmatch(op):
-                kind = Kind.PURE
+                kind = Kind.READ if _FLOAT.search(op) else Kind.PURE  # an effect may set the float mode
             elif _VECTOR_ALU.fullmatch(op) or op in _MOVES:
                 kind = Kind.CONVERGENT
         if kind is not Kind.PURE:
