@@ -50,6 +50,7 @@ def with_result(shader, *lanes):
         "(('fadd@16', a, b), ('fmax', a, b))",
         "(('fmin@32', a, b), ('fmax', a, b))",
         "(('fsqrt@32', a), a)",
+        "(('f2u32', ('b2f32', a)), 0)",
         "(('bcsel', a, ('flt', b, c), False), ('flt', b, c))",
         "(('extract_i8', 'a@32', 1), ('extract_u8', a, 1))",
         "(('u2u16', ('umin', 'a@32', b)), ('umin', ('u2u16', a), ('u2u16', b)))",
@@ -80,6 +81,18 @@ def test_a_swizzle_in_the_search_is_ignored_as_mesa_does(made):
     shader = made("(('iadd@32', 'a.x', 'a.y'), ('ishl', 'a.x', 1))").shader
     doubled = [2 * lane % 2**32 for lane in struct.unpack_from("<2I", shader.given)]
     assert shader.result_in(shader.expected) == doubled
+
+
+@pytest.mark.parametrize(("select", "right"), [("'i32csel_ge', 0", 7), ("'i32csel_gt', -1", 9)])
+def test_a_select_that_compares_picks_its_own_arm(made, select, right):
+    reproducer = made(f"(({select}, 7, 9), 0)")
+    assert f"32), {right:#x}ull);" in text_of(reproducer, "_test.cpp")
+    assert reproducer.example.difference == "ordinary value"
+
+
+def test_a_wide_boolean_has_no_shader(made):
+    reproducer = made("(('b2i32', 'a@32'), 1)")
+    assert reproducer.shader is None and "boolean of more than one bit" in reproducer.notes[0]
 
 
 def test_only_constants_are_constant(made):

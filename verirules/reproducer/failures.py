@@ -60,7 +60,7 @@ def failing_instances(result: RuleResult) -> list[InstanceResult]:
         key=lambda x: (
             MODES.index(x.mode),
             SEVERITIES.index(x.severity or "note"),
-            sum(size != 32 for size in x.class_sizes),
+            sum(size not in (1, 32) for size in x.class_sizes),
         ),
     )
 

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from ..opcodes.context import Context
 from ..opcodes.releases import DEFAULT_VERSION
+from ..prove.harm import difference_of
 from ..prove.results import RuleResult
 from ..prove.steps import witness_lines
 from ..prove.witness import describe
@@ -102,6 +103,7 @@ def reproducer_for(name: str, result: RuleResult, rivals: Rivals, timeout: float
         describe(failure.obligation, failure.model),
         staged(failure, rule.search, in_memory=False),
     )
+    example.difference = difference_of(failure.obligation.instance, example)
     notes = list(_notes(chosen, program))
     comment = [f"{PurePath(rule.file).name}:{rule.line}: {rule.text}", "", *witness_lines(example)]
     results = list(zip(chosen.right, chosen.wrong, strict=True))

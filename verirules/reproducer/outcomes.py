@@ -59,11 +59,11 @@ def _lane(
     assert opcode
     pairs = zip(opcode.inputs, operands, strict=True)
     read = [x for kind, lanes in pairs for x in (lanes if kind.lanes else [lanes[lane]])]
-    if opcode.moves and opcode.selector:
+    if opcode.selector and opcode.inputs[0].base == "bool":  # the other selects compare, and may flush
         condition, yes, no = read
         chosen = None if condition is None else union([yes if bits else no for bits in condition])
         return passing(value, [yes, no], chosen)
-    if opcode.moves:
+    if opcode.moves and not opcode.selector:
         return passing(value, read, read[lane if opcode.output.lanes else 0])
     known = [x for x in read if x is not None]
     if len(known) < len(read) or prod(map(len, known)) > _MAX_CASES:

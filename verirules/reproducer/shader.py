@@ -64,6 +64,12 @@ def _spell_extract(value: Instruction) -> None:
         _become(value, operation("ishr", shifted, splat(value.size - width, value, 32)))
 
 
+def _has_wide_boolean(value: Instruction) -> bool:
+    kinds = (value.opcode.output, *value.opcode.inputs) if value.opcode else ()
+    typed = zip(kinds, (value, *value.operands), strict=False)
+    return any(kind.base == "bool" and x.size > 1 for kind, x in typed)
+
+
 def _environments(program: StagedProgram, mode: FloatControls) -> list[Environment]:
     """Those in which the rule's flags can be given up, the ones that fewer devices lack first."""
     floats, found = float_sizes_of(program), []
@@ -105,6 +111,8 @@ def compute_shader(
         if value.op in _EXTRACTS:
             _spell_extract(value)
     for value in program.body():
+        if _has_wide_boolean(value):
+            raise InexpressibleError(f"{value.op} has a boolean of more than one bit, which SPIR-V lacks")
         if value.opcode and not has_shader_form(value):
             shape = f"{value.working_size} bits" + (f" and {value.lanes} lanes" if value.lanes > 4 else "")
             raise InexpressibleError(f"SPIR-V has no form of {value.op} at {shape} that verirules can write")
