@@ -113,6 +113,17 @@ def test_a_rule_spares_the_shaders_that_it_would_hurt(tmp_path):
     assert ("is_used_once" in text, gain) == (True, 1)
 
 
+def test_a_multiply_add_counts_as_one_instruction_where_its_operand_stays(tmp_path):
+    """Were the conversion shared, a test and a select would take the place of one fused instruction."""
+    body = (
+        "32 %6 = @load; 32 %7 = load_const (0x2); 32 %8 = iand %6, %7; 32 %9 = u2f32 %8;"
+        "32 %10 = load_const (0x40000000); 32 %11 = fmul %9, %10; 32 %12 = fadd %11, %10; @store (%12)"
+    )
+    search = "('fadd', ('fmul', ('u2f32', ('iand', 'a@32', 2)), 2.0), 2.0)"
+    (text,) = adopted(corpus_of(tmp_path, body), f"{search}, ('bcsel', ('ieq', ('iand', a, 2), 0), 2.0, 6.0)")
+    assert "u2f32(is_used_once)" in text
+
+
 def test_a_rule_that_the_given_ones_undo_is_dropped(tmp_path):
     back = "(('inot', ('ior', a, b)), ('iand', ('inot', a), ('inot', b)))"
     assert adopted(corpus_of(tmp_path, BOTH_FALSE, given=[back]), DE_MORGAN) == {}

@@ -39,13 +39,19 @@ def _renamed(rule: Rule) -> Rule:
     return edited(rule, lambda x: replace(x, name=names[x.name]) if isinstance(x, Variable) else x)
 
 
+def _is_absorbed(root: Expression) -> bool:
+    """Whether the root is often no instruction of its own: a modifier, or a sum that fuses with a product."""
+    has_product = any(isinstance(x, Expression) and x.opcode == "fmul" for x in root.operands)
+    return root.opcode in _MODIFIERS or (root.opcode == "fadd" and has_product)
+
+
 def _use_variants(rule: Rule) -> Iterator[Rule]:
     """With the use conditions that its own cost needs, and then with one on each inner instruction."""
     least = with_use_conditions(rule)
     inner = expressions(least.search)[1:]
     texts = list(map(str, inner))
     free = [x for x in inner if x.condition is None and texts.count(str(x)) == 1]
-    if not free or rule.search.opcode not in _MODIFIERS:
+    if not free or not _is_absorbed(rule.search):
         yield least
     if free:
         yield edited(
