@@ -39,8 +39,11 @@ def _from_seed(trial: Trial, rule: Rule, make: Callable[[], Seed]) -> Iterator[R
         outcome = trial.run(make(), first)
         if outcome.loop:
             yield RuleLoop(outcome.loop, make().text, first)
-        elif rule in outcome.fired:
-            wider = (choices_enabling(missed, first)[:_MAX_CHOICES] for missed in sorted(outcome.missed))
+        else:
+            # Where another rule takes the term first, this one gets it once that is switched off.
+            unshadowing = [f"!({x.condition})" for x in outcome.fired[:1] if x.condition != "true"]
+            wanted = sorted(outcome.missed) if rule in outcome.fired else unshadowing
+            wider = (choices_enabling(condition, first)[:_MAX_CHOICES] for condition in wanted)
             for choice in dict.fromkeys(chain(*wider)):
                 if is_on(rule.condition, choice) and (rules := trial.run(make(), choice).loop):
                     yield RuleLoop(rules, make().text, choice)
