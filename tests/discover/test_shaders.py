@@ -233,3 +233,43 @@ def test_what_a_dot_products_range_removes_is_not_harvested(tmp_path):
     given = ["(('fabs(nsz)', 'a(is_not_negative)'), ('fcanonicalize', a))"]
     samples = corpus_of(tmp_path, *map(body.format, ["%6", "%7", "%6.yx"]), given=given).samples
     assert [("fabs", "a@32") in harvested(x.settled, 4) for x in samples] == [False, True, True]
+
+
+BYTE = "('iand', ('ushr', 'a@32', 8), 255)"
+BYTE_RULES = (
+    f"({BYTE}, ('extract_u8', a, 1), '!options->lower_bytes')",
+    "(('extract_u8', a, 'b@32'), ('iand', ('ushr', a, ('imul', b, 8)), 255), 'options->lower_bytes')",
+)
+
+
+def test_a_lowering_that_names_32_bits_counts_and_one_of_doubles_does_not():
+    doubles = "(('ffloor@64', a), ('fadd', a, ('fneg', ('ffract', a))), 'options->lower_bytes')"
+    options = {"lower_bytes": 1}
+    given = GivenRules(verirules.Optimizer(rules_of(*BYTE_RULES, doubles), options=options), options)
+    assert given.lowered == {"extract_u8"}
+
+
+@pytest.mark.parametrize(
+    ("option", "pattern", "opcode"),
+    [("lower_extract_byte", BYTE, "extract_u8"), ("lower_flrp32", "('fdiv', 'a@32', a)", "flrp")],
+)
+def test_an_option_need_not_be_named_after_the_opcode_that_it_lowers(option, pattern, opcode):
+    given = rules_of(f"(('iadd', a, 0), a, 'options->{option}')")
+    found = verirules.discover(expressions=[pattern], rules=given, options={option: 1}, jobs=1)
+    assert opcode not in found.text
+
+
+def test_a_loop_is_seen_behind_a_rule_that_an_option_switches_off():
+    given = GivenRules(verirules.Optimizer(rules_of(*BYTE_RULES)), {})
+    (kept,) = given.without_loops(rules_of(f"({BYTE}, ('extract_u8', a, 1))")).values()
+    assert kept.condition == "!options->lower_bytes"
+
+
+def test_a_rule_that_loops_under_two_given_options_together_is_left_out():
+    back = (
+        "(('inot', ('ior', a, b)), ('ixor', ('ior', a, b), -1), 'options->one')",
+        "(('ixor', ('ior', a, b), -1), ('iand', ('inot', a), ('inot', b)), 'options->other')",
+    )
+    options = {"one": 1, "other": 1}
+    given = GivenRules(verirules.Optimizer(rules_of(*back), options=options), options)
+    assert given.without_loops(rules_of(DE_MORGAN)) == {}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -21,6 +21,7 @@ from ..optimizer.cost import measure
 from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
 from ..optimizer.pass_order import PassOrder, is_late
 from ..rules.pattern import Rule, expressions
+from ..semantics.enabling import enabling
 from ..synthesis.cost import Prices
 from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE, stem_of
 from ..terms.formats import FORMATS
@@ -28,6 +29,22 @@ from .generalize.parts import prices_of
 
 _FUSED = frozenset({"ffma", "ffma_weak", "fmad", "flrp"})  # whether to fuse is a back end's choice
 _MOST_GUARDS = 3
+# The `lower_*` options that are not named after their opcode.
+_LOWERED_BY = {
+    op: f"lower_{option}"
+    for ops, option in (
+        ("extract_u8 extract_i8", "extract_byte"),
+        ("extract_u16 extract_i16", "extract_word"),
+        ("insert_u8", "insert_byte"),
+        ("insert_u16", "insert_word"),
+        ("flrp", "flrp32"),
+        ("umul_high imul_high", "mul_high"),
+        ("ihadd uhadd irhadd urhadd", "hadd"),
+        ("slt sge seq sne", "scmp"),
+        ("fsin fcos", "sincos"),
+    )
+    for op in ops.split()
+}
 
 
 def _negated(condition: str) -> str:
@@ -48,6 +65,13 @@ class _FastMathRanges(FloatRanges):
         found, form = super().classes(value, lane, depth), FORMATS[value.size]
         special = [NAN, *(class_of(form.encode(end), value.size) for end in (-inf, inf))]
         return found if value.value else found & ~sum(1 << index for index in special)
+
+
+def _lowers_usual_size(rule: Rule) -> bool:
+    """Whether it takes every use of a whole opcode, or for an option's sake every use at 32 bits."""
+    opcode, sizes = rule.search.opcode, set(re.findall(r"@(\d+)", str(rule.search)))
+    is_asked = opcode in PORTABLE and enabling(rule.condition).is_lowering
+    return takes_every_use(rule) and stem_of(opcode) == opcode and sizes <= ({"32"} if is_asked else set())
 
 
 def _well_formed(rules: Sequence[Rule]) -> list[Pattern]:
@@ -86,10 +110,11 @@ class GivenRules:
     @cached_property
     def lowered(self) -> frozenset[str]:
         """The opcodes that they replace wherever those occur, or that a `lower_*` option names."""
-        lowerings = (x for x in self._rules if takes_every_use(x) and self._is_on(x))
-        unsized = (x.search for x in lowerings if "@" not in str(x.search))
-        named = {op for op in EVERY_OPCODE if self._optimizer.options.is_set(f"lower_{op}")}
-        return frozenset(named | {x.opcode for x in unsized if stem_of(x.opcode) == x.opcode})
+        options = self._optimizer.options
+        named = {op for op in EVERY_OPCODE if options.is_set(_LOWERED_BY.get(op, f"lower_{op}"))}
+        return frozenset(
+            named | {x.search.opcode for x in self._rules if _lowers_usual_size(x) and self._is_on(x)}
+        )
 
     @property
     def usable_opcodes(self) -> frozenset[str]:
@@ -116,17 +141,23 @@ class GivenRules:
                 return saved >= prices[rule.search].cost - prices[rule.replace].cost
         return False
 
+    def _loops(self, patterns: Sequence[Pattern]) -> Iterator[Sequence[Rule]]:
+        """Those that `lint` minds, and those under the given options, however unlikely `lint` finds them."""
+        every = [*self._patterns, *patterns]
+        faults = loop_faults(Trial(every), patterns, repeats=True)
+        yield from ((fault.rule, *fault.others) for fault in faults if fault.severity != "note")
+        if self._choice:
+            trial = Trial(every)  # a used one would skip the loops that it knows
+            yield from (trial.run(Seed(p, *x), self._choice).loop for p in patterns for x in variants(p))
+
     def without_loops(self, rules: Sequence[Rule]) -> dict[Rule, Rule]:
         """For each rule that can stay, itself, or a form that is off under the options that make it loop."""
         kept = {rule: replace(rule, pass_name="", line=line) for line, rule in enumerate(rules, 1)}
         guards = dict.fromkeys(rules, 0)
         while kept:
-            patterns = [Pattern(rule) for rule in kept.values()]
-            faults = loop_faults(Trial([*self._patterns, *patterns]), patterns, repeats=True)
             original = {now: rule for rule, now in kept.items()}
             changed = False
-            for fault in (fault for fault in faults if fault.severity != "note"):
-                loop = (fault.rule, *fault.others)
+            for loop in self._loops([Pattern(rule) for rule in kept.values()]):
                 new = [x for x in loop if x in original]
                 if not new or any(kept.get(original[x]) is not x for x in new):
                     continue
