@@ -73,6 +73,12 @@ def test_replacement_is_mended_first(search, wrong, right):
             "(('ishl', a, -32), a)",
             "[(('ishl', f'a@{bits}', -32), 'a') for bits in (8, 16, 32)]",
         ),
+        (  # 48 | 6 is 54, which a replacement takes for true at one bit, where the search has two zeros
+            "26.2",
+            "ieee",
+            "(('ior', ('ior', a, 48), 6), ('ior', a, 6))",
+            "[(('ior', ('ior', f'a@{bits}', 48), 6), ('ior', 'a', 54)) for bits in (8, 16, 32, 64)]",
+        ),
         ("26.3", "ieee", "(('ishl', a, -32), a)", "(('ishl', 'a', -32), 'a', when('a->bit_size <= 32'))"),
         (
             "26.2",

@@ -320,9 +320,23 @@ class Mending:
                 return draft._replace(survives=0.8, needs_review=True)
         return None
 
+    def _right_but_for_booleans(self) -> Iterator[Rule]:
+        """At one bit a search's number is its lowest bit, and a replacement's is whether it is not zero.
+
+        So the constant that a bitwise rule needs at all other sizes may be wrong there.
+        """
+        rule, shape = self._rule, self._instance.shape
+        group = shape.class_of[rule.search]
+        if 1 not in shape.choices[group] or (bits := self._instance.sizing[rule.search]) == 1:
+            return
+        sized = replace(with_sizes(rule, shape, {group: bits}), replace=rule.replace)
+        forms = [(sized, [node]) for node in self._constants[:_MAX_SOLVED_CONSTANTS]]
+        if forms and not self._judge.holds(sized) and (draft := self._solved(forms)):
+            yield replace(rule, replace=draft.rules[0].replace)
+
     def closer(self) -> list[Closer]:
         """The changes that may be half of a repair."""
-        found: list[Closer] = []
+        found = [Closer(form, True) for form in self._right_but_for_booleans()]
         for change in sorted(self._near, key=lambda change: (self._near[change], change.distance)):
             is_nearly_right = self._near[change] <= self._failing / 4
             if len(found) == _MAX_CLOSER or self._near[change] >= self._failing or self._share_wrong < _RARE:
