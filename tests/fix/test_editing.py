@@ -121,6 +121,24 @@ def test_a_mask_is_written_in_terms_of_the_size(edit):
     )
 
 
+def test_a_formula_that_is_right_for_some_members_is_replaced_for_all(edit):
+    edit(
+        "rules = [(('iadd', ('iadd', a, x), y), ('iadd', a, «x * y¦x + y»))"
+        " for x, y in ((2, 2), (3, 4), (5, 6))]",
+        {
+            "iadd(iadd(a, 3), 4) -> iadd(a, 12)": (("iadd", ("iadd", a, 3), 4), ("iadd", a, 7)),
+            "iadd(iadd(a, 5), 6) -> iadd(a, 30)": (("iadd", ("iadd", a, 5), 6), ("iadd", a, 11)),
+        },
+    )
+    edit(
+        "rules = [(('imul', 'a@32', k), ('ishl', a, «k // 2¦k.bit_length() - 1»)) for k in (2, 4, 8, 16)]",
+        {
+            "imul(a@32, 8) -> ishl(a, 4)": (("imul", "a@32", 8), ("ishl", a, 3)),
+            "imul(a@32, 16) -> ishl(a, 8)": (("imul", "a@32", 16), ("ishl", a, 4)),
+        },
+    )
+
+
 def test_conditions(edit):
     search = "fmul@{}(a, 1.0) -> a".format
     edit(

@@ -10,7 +10,7 @@ from ..rules.pattern import Constant, Expression, Node, Variable, nodes
 from .names import Names, Written
 from .source import Source, Splice, UneditableError
 from .strings import Spelling, Token, in_base_of, literal_in, respelled
-from .varying import Bindings, choice_of, expression_for, with_field
+from .varying import Bindings, choice_of, expression_for, formula_for, with_field
 
 _IGNORE_EXACT = "ignore_exact"
 _MAX_WRITTEN_OUT = 240  # characters
@@ -230,4 +230,8 @@ class PatternEditor:
         wraps = all(_identity(x.old) in map(_identity, nodes(x.new)) for x in changes)
         if not wraps and self._edit_definitions(node, changes, is_word=False):
             return self.source.of(node)
-        return self._for_some(node, changes, idle, make)
+        # A wrong formula may be right for some members by luck, and they do not need to keep it.
+        numbers = [x.new.value for x in changes if isinstance(x.new, Constant)]
+        is_formula = isinstance(node, ast.BinOp) and len(numbers) == len(changes)
+        formula = is_formula and formula_for(numbers, [x.bindings for x in changes])
+        return formula or self._for_some(node, changes, idle, make)

@@ -1,9 +1,10 @@
 """Python for something that differs between the rules of one loop, in terms of the loop's variables."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 from .source import UneditableError
@@ -27,6 +28,14 @@ _FORMULAS: dict[str, Callable[[int], int]] = {
     "(1 << {})": _power_below(0),
     "(1 << ({} // 2))": lambda x: 1 << x // 2 % 65,
     **{f"(1 << ({{}} - {less}))": _power_below(less) for less in range(1, 33)},
+}
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
 }
 
 
@@ -61,15 +70,34 @@ def with_field(texts: Sequence[str], bindings: Sequence[Bindings]) -> str | None
     return None
 
 
-def _formula(numbers: Sequence[int], bindings: Sequence[Bindings]) -> str | None:
-    for name, values in _columns(bindings):
-        whole = [value for value in values if type(value) is int]
-        for form, compute in _FORMULAS.items() if len(whole) == len(values) else ():
-            offset, *others = {number - compute(x) for number, x in zip(numbers, whole, strict=True)}
-            if not others and abs(offset) <= 64:
-                sign = "+" if offset > 0 else "-"
-                return form.format(name) + (f" {sign} {abs(offset)}" if offset else "")
-    return None
+def _formulas(bindings: Sequence[Bindings]) -> Iterator[tuple[str, list[int]]]:
+    """Each with its values, the plainest first."""
+    columns = [
+        (name, whole)
+        for name, values in _columns(bindings)
+        if len(whole := [x for x in values if type(x) is int]) == len(values)
+    ]
+    for name, values in columns:
+        yield from ((form.format(name), [*map(compute, values)]) for form, compute in _FORMULAS.items())
+    for (first, left), (second, right) in permutations(columns, 2):
+        for sign, combine in _OPERATORS.items():
+            yield f"({first} {sign} {second})", [*map(combine, left, right)]
+    for name, values in columns:
+        if all(x > 0 and x.bit_count() == 1 for x in values):
+            yield f"{name}.bit_length()", [x.bit_length() for x in values]
+
+
+def formula_for(values: Sequence[Simple], bindings: Sequence[Bindings]) -> str | None:
+    """For whole numbers. Two points fit many lines, so a formula with no offset comes first."""
+    numbers = [x for x in values if type(x) is int]
+    shifted = None
+    for text, computed in _formulas(bindings) if len(numbers) == len(values) else ():
+        offset, *others = set(map(operator.sub, numbers, computed))
+        if not others and offset == 0:
+            return text[1:-1] if text.startswith("(") else text
+        if not others and abs(offset) <= 64:
+            shifted = shifted or f"{text} {'+' if offset > 0 else '-'} {abs(offset)}"
+    return shifted
 
 
 def expression_for(values: Sequence[Simple], bindings: Sequence[Bindings], quote: str) -> str:
@@ -79,12 +107,10 @@ def expression_for(values: Sequence[Simple], bindings: Sequence[Bindings], quote
     for name, column in _columns(bindings):
         if [literal(value, quote) for value in column] == texts:
             return name
-    strings, numbers = [x for x in values if isinstance(x, str)], [x for x in values if type(x) is int]
+    strings = [x for x in values if isinstance(x, str)]
     if len(strings) == len(values) and (body := with_field(strings, bindings)):
         return "f" + literal(body, quote)
-    if len(numbers) == len(values) and (formula := _formula(numbers, bindings)):
-        return formula
-    return choice_of(texts, bindings, quote)
+    return formula_for(values, bindings) or choice_of(texts, bindings, quote)
 
 
 def _is_one_of(name: str, wanted: list[Simple], quote: str) -> str:
