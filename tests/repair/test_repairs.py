@@ -29,6 +29,7 @@ def assert_proved(repair, release):
         ("('ilt', 'a@64', 0)", "('ine', ('ushr', a, 31), 0)", "ine(ushr(a, 63), 0)"),
         ("('ineg', ('isub', a, b))", "('isub', a, b)", "isub(b, a)"),
         ("('umod', a, 8)", "('iand', a, 8)", "iand(a, 7)"),
+        ("('imul', 'a@8', 16)", "('ishl', a, 6)", "ishl(a, 4)"),  # not 12, which wraps round to 4
         ("('fdiv', 'a@16', 4.0)", "('fmul', a, 0.5)", "fmul(a, 0.25)"),
         ("('imul', ('iadd', 'a@32', 301), 77)", "('iadd', ('imul', a, 77), 5)", "iadd(imul(a, 77), 0x5a89)"),
         ("('ushr', ('ishl', 'a@32', 24), 24)", "a", "iand(a, 0xff)"),

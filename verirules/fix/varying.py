@@ -79,7 +79,7 @@ def _formulas(bindings: Sequence[Bindings]) -> Iterator[tuple[str, list[int]]]:
     ]
     for name, values in columns:
         yield from ((form.format(name), [*map(compute, values)]) for form, compute in _FORMULAS.items())
-    for (first, left), (second, right) in permutations(columns, 2):
+    for (first, left), (second, right) in permutations(sorted(columns), 2):
         for sign, combine in _OPERATORS.items():
             yield f"({first} {sign} {second})", [*map(combine, left, right)]
     for name, values in columns:

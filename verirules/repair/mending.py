@@ -208,7 +208,8 @@ class Mending:
             self._tried.add(forms[0].content)
             ruling = next((x for x in map(self._judge.rule_on, forms) if not x.holds), None)
             if ruling is None:
-                return self._tidied(draft, change)
+                plain = tuple(self._with_plain_counts(form, self._rule) for form in forms)
+                return self._tidied(draft._replace(rules=plain), change)
             if fits and not self._is_relaxed and (failure := ruling.failure):
                 failed = failure.obligation
                 if is_sized_alike(self._instance, failed.instance) and failed.mode == self._instance.ways[0]:
@@ -272,7 +273,7 @@ class Mending:
         return None
 
     def _with_plain_counts(self, solved: Rule, form: Rule) -> Rule:
-        """A solver may give a shift count that is right only because it wraps round: -1 for 63."""
+        """A shift count that was found may be right only because it wraps round: -1 for 63."""
         shape, written = shape_of(solved), {str(x) for x in nodes(form.replace)}
         plain: dict[Node, Node] = {}
         for node in expressions(solved.replace):
