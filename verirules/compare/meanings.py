@@ -5,7 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from ..ir import flags
-from ..ir.program import RELEASE, SHIFTS
+from ..ir.program import RELEASE
+from ..opcodes.bitwise import SHIFTS
 from ..opcodes.context import FloatMode
 from ..opcodes.opcode import NINF, NNAN, NSZ, Opcode
 from ..opcodes.releases import Release

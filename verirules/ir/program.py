@@ -29,7 +29,6 @@ FIXED = frozenset({OPAQUE, OPAQUE_ALU, BRANCH})
 
 Swizzle = tuple[int, ...]  # for each lane that is read, the lane of the operand that supplies it
 IDENTITY: list[Swizzle] = [tuple(range(lanes)) for lanes in range(MAX_LANES + 1)]
-SHIFTS = frozenset({"ishl", "ishr", "ushr"})
 
 
 @lru_cache(maxsize=1 << 16)

@@ -87,6 +87,7 @@ define("ior", same("uint", 2), lambda o, a, b: a | b, commutative=True, logic=Tr
 define("ixor", same("uint", 2), lambda o, a, b: a ^ b, commutative=True, logic=True)
 define("bitfield_select", same("uint", 3), lambda o, mask, a, b: select_bits(mask, a, b), logic=True)
 
+SHIFTS = frozenset({"ishl", "ishr", "ushr"})
 define("ishl", "int, uint32 -> int", lambda o, a, n: a << count_for(a, n))
 define("ishr", "int, uint32 -> int", lambda o, a, n: ashr(a, count_for(a, n)))
 define("ushr", "uint, uint32 -> uint", lambda o, a, n: a >> count_for(a, n))

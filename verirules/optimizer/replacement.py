@@ -11,7 +11,8 @@ from ..ir.flags import (
     KEEPS_ZERO_SIGN,
     carried_by,
 )
-from ..ir.program import IDENTITY, SHIFTS, Function, Instruction, Swizzle, constant, move, pick
+from ..ir.program import IDENTITY, Function, Instruction, Swizzle, constant, move, pick
+from ..opcodes.bitwise import SHIFTS
 from ..opcodes.table import OPCODES
 from ..rules.pattern import Constant, Expression, Node, Variable
 from .folding import fold

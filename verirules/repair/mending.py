@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..ir.program import SHIFTS
+from ..opcodes.bitwise import SHIFTS
 from ..prove.refinement import Answer
 from ..rules.pattern import Constant, Expression, Node, Rule, expressions, nodes
 from ..semantics.guarantees import float_nodes, shape_of

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from ..ir.flags import KEEPS_INF, KEEPS_NAN, KEEPS_SPECIAL_VALUES, KEEPS_ZERO_SIGN, NO_CONTRACT, WRAP_FLAGS
-from ..ir.program import RELEASE, SHIFTS, FloatControls, Instruction
+from ..ir.program import RELEASE, FloatControls, Instruction
 from ..ir.spirv.operations import KEEP_SPECIAL_VALUES, family
+from ..opcodes.bitwise import SHIFTS
 from ..opcodes.context import Context
 from ..opcodes.wrapping import wraps
 from ..terms.formats import DOWN, FORMATS, NEAREST, TOWARD_ZERO, UP

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import reduce
 
+from ...opcodes.bitwise import SHIFTS
 from ...opcodes.table import OPCODES
 from ...terms.formats import FORMATS
 from ..builder import Builder
 from ..flags import LOOSE_ON_NAN, PARTIAL
-from ..program import IDENTITY, SHIFTS, Instruction
+from ..program import IDENTITY, Instruction
 from . import operations
 from .arithmetic import Arithmetic, arithmetic_of
 from .float_rules import FloatRules

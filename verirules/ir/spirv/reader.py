@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...opcodes.bitwise import SHIFTS
 from ...terms.formats import FORMATS
 from ..dominance import order_blocks
 from ..flags import LOOSE_ON_NAN, PINNED
@@ -10,7 +11,6 @@ from ..program import (
     OPAQUE,
     OPAQUE_ALU,
     PHI,
-    SHIFTS,
     UNDEFINED,
     Function,
     Instruction,

@@ -6,9 +6,10 @@ rules are those of "Precision and Operation of SPIR-V Instructions" in the Vulka
 
 from collections.abc import Callable, Sequence
 
+from ...opcodes.bitwise import SHIFTS
 from ...terms.formats import FORMATS
 from ..flags import NO_CONTRACT, NO_TRANSFORM
-from ..program import COPIES, SHIFTS, Instruction, Swizzle, Target, pick
+from ..program import COPIES, Instruction, Swizzle, Target, pick
 from .float_rules import FloatRules
 from .module import Module
 from .operations import KEEP_SPECIAL_VALUES, PACKED_HALVES, WRITE_CORE, WRITE_EXTENDED, WRITE_LOGICAL, family
