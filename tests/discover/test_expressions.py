@@ -31,6 +31,11 @@ def test_an_option_that_gains_nothing_is_not_asked_for():
     ]
 
 
+def test_an_exact_rule_does_not_hide_a_cheaper_one_with_flags():
+    # 0/0 and inf/inf are NaN, and every other number over itself is one.
+    assert texts("('fdiv', 'a@32', a)")[0] == ("fdiv(nnan)(a@32, a) -> 1.0", "true")
+
+
 def test_a_rule_is_generalized():
     assert texts("(('umod', 'a@32', 16), ('iand', a, 15))") == [
         ("umod(a, #b(is_pos_power_of_two)) -> iand(a, isub(b, 1))", "true")

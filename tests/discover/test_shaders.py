@@ -60,6 +60,7 @@ def test_the_file_is_proved_and_does_what_the_report_says(run_cli, tmp_path):
         (["a.nir", "-e", "('inot', a)"], "not both"),
         (["missing.spv"], "missing.spv: No such file"),
         (["given.py", "--rules", "given.py"], "neither a SPIR-V binary"),
+        (["empty"], "no .spv or .nir files"),
         (["a.nir", "--time", "nan"], "the time must be"),
         (["a.nir", "-o", "a.nir"], "would replace the shader"),
         (["a.nir", "-o", "given.py", "--rules", "given.py"], "would replace the rule file"),
@@ -69,10 +70,18 @@ def test_the_file_is_proved_and_does_what_the_report_says(run_cli, tmp_path):
 def test_bad_input(run_cli, tmp_path, arguments, message):
     (tmp_path / "given.py").write_text(GIVEN)
     (tmp_path / "a.nir").write_bytes(ABSORBED)
+    (tmp_path / "empty").mkdir()
     finished = run_cli("discover", "-o", "new.py", *arguments)
     assert finished.returncode == 2
     assert message in finished.stderr
     assert not (tmp_path / "new.py").exists()
+
+
+def test_a_file_counts_once_under_all_its_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.nir").write_bytes(ABSORBED)
+    found = verirules.discover("a.nir", tmp_path, rules=[], patterns=1, jobs=1)
+    assert len(found.shaders) == 1
 
 
 def test_aco_text_is_refused():

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
-from ..discover.api import DEFAULT_SECONDS, discover
+from ..discover.api import DEFAULT_SECONDS, discover, input_files
 from ..discover.results import Discovery, DiscoveryInterrupted
 from ..errors import InputError, labelled
 from ..files import write_atomically
-from ..optimizer.inputs import shader_files
 from ..report.discovery import FORMATS, render_discovery
 from ..rules.loading import load
 from .clashes import InputFile, Output, refuse_clashes, rule_inputs
@@ -80,7 +79,7 @@ def command(
     """
     if not output.parent.is_dir():  # say so before the work, not after
         raise InputError(f"{output}: its folder does not exist")
-    read = (InputFile(file, "the shader") for path in shaders for file in shader_files(path))
+    read = (InputFile(file, "the shader") for file in input_files(shaders))
     refuse_clashes(
         [Output(output, "the found rules"), *report_outputs(reports)], chain(read, rule_inputs(paths))
     )

@@ -35,6 +35,15 @@ DEFAULT_SECONDS = 300.0
 _SUFFIXES = (".spv", ".nir")
 
 
+def input_files(shaders: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Each once, however many paths lead to it."""
+    files: dict[str, Path] = {}
+    for path in shaders:
+        for file in shader_files(Path(path), _SUFFIXES):
+            files.setdefault(os.path.realpath(file), file)
+    return list(files.values())
+
+
 def _proved(rules: Sequence[Rule], effort: Effort) -> dict[Rule, Additions]:
     """For each rule that `verify` passes without a warning, the rule that its text loads as."""
     if not rules:
@@ -124,7 +133,7 @@ def discover(
     if not 0 < seconds <= 1e6 or (patterns is not None and patterns < 1):
         raise InputError("the time must be above 0 and at most 1e6 seconds, and the patterns at least 1")
     Settings.checked(None, None, timeout)
-    files = list(dict.fromkeys(file for path in shaders for file in shader_files(Path(path), _SUFFIXES)))
+    files = input_files(shaders)
     effort = Effort(jobs=jobs, timeout=timeout, cache=cache)
     prover = partial(find_proofs, jobs=jobs, timeout=timeout, cache=cache, progress=progress)
     optimizer = Optimizer(rules, options=options, prover=prover)

@@ -16,6 +16,7 @@ from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE
 from .generalize import generalize
 from .generalize.uses import with_use_conditions
 
+_FUSED = frozenset({"ffma", "fmad"})
 _WHY_NOT = {
     "refuted": "it is wrong; `verirules verify -e` shows an input that breaks it",
     "useless": "no input matches it and has a defined result",
@@ -37,17 +38,28 @@ def replacement_for(pattern: Rule, seconds: float, opcodes: Collection[str] = EV
     return cheaper(pattern, Judge(seconds), THOROUGH, opcodes=opcodes, licence="inexact", may_grow=True)
 
 
-def _for_pattern(pattern: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:
-    if not pattern.release.has_reached(DEFAULT_VERSION):  # the options had other names, or did not exist
-        opcodes = PORTABLE.intersection(opcodes)
+def _with_and_without_options(pattern: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:
     # A back end has to ask for some opcodes, so a rule that needs none of them is worth giving too.
     found = replacement_for(pattern, seconds, opcodes)
     if found is None or found.condition == pattern.condition:
         return [found] if found else []
-    portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes) - {"ffma", "fmad"})
+    portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes) - _FUSED)
     if portable is None:
         return [found]
     return [portable] if price_of(portable) == price_of(found) else [found, portable]
+
+
+def _for_pattern(pattern: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:
+    if not pattern.release.has_reached(DEFAULT_VERSION):  # the options had other names, or did not exist
+        opcodes = PORTABLE.intersection(opcodes)
+    found = _with_and_without_options(pattern, seconds, opcodes)
+    price = price_of(found[0]) if found else None
+    if not price or not price.cost:
+        return found
+    # Most instructions have float flags, so an exact rule must not hide a cheaper one that needs them.
+    portable = PORTABLE.intersection(opcodes) - _FUSED
+    flagged = cheaper(pattern, Judge(seconds), THOROUGH, opcodes=portable, below=price.cost)
+    return [flagged, *found] if flagged else found
 
 
 def _for_rule(rule: Rule, seconds: float, opcodes: Collection[str]) -> list[Rule]:
