@@ -282,3 +282,18 @@ def test_a_rule_that_loops_under_two_given_options_together_is_left_out():
     options = {"one": 1, "other": 1}
     given = GivenRules(verirules.Optimizer(rules_of(*back), options=options), options)
     assert given.without_loops(rules_of(DE_MORGAN)) == {}
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("!options->x", ["!options->x && !options->lower_nor"]),
+        ("!options->x || options->y", ["(!options->x || options->y) && !options->lower_nor"]),
+        ("options->lower_nor", []),
+    ],
+)
+def test_a_guard_covers_the_rules_own_condition_and_never_contradicts_it(own, expected):
+    back = "(('inot', ('ior', a, b)), ('iand', ('inot', a), ('inot', b)), 'options->lower_nor')"
+    given = GivenRules(verirules.Optimizer(rules_of(back)), {})
+    forth = f"(('iand', ('inot', a), ('inot', b)), ('inot', ('ior', a, b)), '{own}')"
+    assert [x.condition for x in given.without_loops(rules_of(forth)).values()] == expected

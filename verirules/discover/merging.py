@@ -14,6 +14,7 @@ from ..lint.passes import Passes
 from ..lint.patterns import Pattern
 from ..lint.relowering import takes_every_use
 from ..lint.seeds import Seed, variants
+from ..lint.switches import implies_one_of
 from ..lint.trial import Trial
 from ..opcodes.context import FloatMode
 from ..optimizer.api import Optimizer
@@ -54,7 +55,8 @@ def _negated(condition: str) -> str:
 
 
 def _guarded(rule: Rule, against: str) -> Rule:
-    own = [] if rule.condition == "true" else [rule.condition]
+    binds_less = "||" in rule.condition or "?" in rule.condition
+    own = [] if rule.condition == "true" else [f"({rule.condition})" if binds_less else rule.condition]
     return replace(rule, condition=" && ".join([*own, _negated(against)]))
 
 
@@ -162,7 +164,8 @@ class GivenRules:
                 if not new or any(kept.get(original[x]) is not x for x in new):
                     continue
                 changed, last = True, max(new, key=lambda x: x.line)
-                off = [x.condition for x in loop if not self._is_on(x)]
+                conditions = (x.condition for x in loop if not self._is_on(x))
+                off = [x for x in conditions if not implies_one_of(last.condition, [x])]
                 guards[original[last]] += 1
                 if off and guards[original[last]] <= _MOST_GUARDS:
                     kept[original[last]] = _guarded(last, min(off, key=len))
