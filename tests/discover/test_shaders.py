@@ -258,6 +258,11 @@ def test_a_lowering_that_names_32_bits_counts_and_one_of_doubles_does_not():
     assert given.lowered == {"extract_u8"}
 
 
+def test_a_rule_for_booleans_alone_does_not_lower_its_opcode():
+    rules = verirules.parse("(('ixor', 'a@bool', 'b@bool'), ('ine', a, b))", "25.1")
+    assert not GivenRules(verirules.Optimizer(rules), {}).lowered
+
+
 @pytest.mark.parametrize(
     ("option", "pattern", "opcode"),
     [("lower_extract_byte", BYTE, "extract_u8"), ("lower_flrp32", "('fdiv', 'a@32', a)", "flrp")],

@@ -21,7 +21,7 @@ from ..optimizer.api import Optimizer
 from ..optimizer.cost import measure
 from ..optimizer.float_ranges import DEPTH, NAN, FloatRanges, class_of
 from ..optimizer.pass_order import PassOrder, is_late
-from ..rules.pattern import Rule, expressions
+from ..rules.pattern import Rule, expressions, occurrences
 from ..semantics.enabling import enabling
 from ..synthesis.cost import Prices
 from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE, stem_of
@@ -71,9 +71,11 @@ class _FastMathRanges(FloatRanges):
 
 def _lowers_usual_size(rule: Rule) -> bool:
     """Whether it takes every use of a whole opcode, or for an option's sake every use at 32 bits."""
-    opcode, sizes = rule.search.opcode, set(re.findall(r"@(\d+)", str(rule.search)))
-    is_asked = opcode in PORTABLE and enabling(rule.condition).is_lowering
-    return takes_every_use(rule) and stem_of(opcode) == opcode and sizes <= ({"32"} if is_asked else set())
+    opcode, operands = rule.search.opcode, occurrences(rule.search)
+    if not takes_every_use(rule) or stem_of(opcode) != opcode or any(x.kind for x in operands):
+        return False
+    sizes = {rule.search.size, *(x.size for x in operands)} - {None}
+    return not sizes or (sizes == {32} and opcode in PORTABLE and enabling(rule.condition).is_lowering)
 
 
 def _well_formed(rules: Sequence[Rule]) -> list[Pattern]:
