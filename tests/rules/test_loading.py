@@ -162,7 +162,7 @@ def test_a_hundred_lines_run_their_file_once(project, since):
     log = project.root / "runs"
     project.write(
         "rules.py",
-        "r = [\n" + "(('imul', 'a@8', 1), 'a'),\n" * 101 + f"]\nprint('run', file=open({str(log)!r}, 'a'))",
+        "r = [\n" + "(('imul', 'a@8', 0), 'a'),\n" * 101 + f"]\nprint('run', file=open({str(log)!r}, 'a'))",
     )
     lines = [f"rules.py:{line}" for line in range(2, 102)]
     assert len(verirules.review_rules(*lines, "./rules.py:2", since=since, jobs=1).results) == 100
