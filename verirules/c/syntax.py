@@ -20,6 +20,11 @@ def parse_c_expression(text: str) -> Any | None:
     return declaration.init
 
 
+def as_conjunct(text: str) -> str:
+    """The expression as an operand of `&&`: in brackets if one of its operators may bind less."""
+    return f"({text})" if "||" in text or "?" in text else text
+
+
 def c_text(tree: Any) -> str:
     from pycparser import c_generator
 

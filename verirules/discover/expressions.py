@@ -12,11 +12,10 @@ from ..semantics.guarantees import shape_of
 from ..synthesis.cheaper import cheaper
 from ..synthesis.holding import Judge
 from ..synthesis.replacements import THOROUGH, price_of
-from ..synthesis.vocabulary import EVERY_OPCODE, PORTABLE
+from ..synthesis.vocabulary import EVERY_OPCODE, NEEDS_NO_OPTION, PORTABLE
 from .generalize import generalize
 from .generalize.uses import with_use_conditions
 
-_FUSED = frozenset({"ffma", "fmad"})
 _WHY_NOT = {
     "refuted": "it is wrong; `verirules verify -e` shows an input that breaks it",
     "useless": "no input matches it and has a defined result",
@@ -43,7 +42,7 @@ def _with_and_without_options(pattern: Rule, seconds: float, opcodes: Collection
     found = replacement_for(pattern, seconds, opcodes)
     if found is None or found.condition == pattern.condition:
         return [found] if found else []
-    portable = replacement_for(pattern, seconds, PORTABLE.intersection(opcodes) - _FUSED)
+    portable = replacement_for(pattern, seconds, NEEDS_NO_OPTION.intersection(opcodes))
     if portable is None:
         return [found]
     return [portable] if price_of(portable) == price_of(found) else [found, portable]
@@ -57,7 +56,7 @@ def _for_pattern(pattern: Rule, seconds: float, opcodes: Collection[str]) -> lis
     if not price or not price.cost:
         return found
     # Most instructions have float flags, so an exact rule must not hide a cheaper one that needs them.
-    portable = PORTABLE.intersection(opcodes) - _FUSED
+    portable = NEEDS_NO_OPTION.intersection(opcodes)
     flagged = cheaper(pattern, Judge(seconds), THOROUGH, opcodes=portable, below=price.cost)
     return [flagged, *found] if flagged else found
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 from math import inf
 
+from ..c.syntax import as_conjunct
 from ..ir.program import FloatControls, Instruction
 from ..lint.loops import loop_faults
 from ..lint.passes import Passes
@@ -55,8 +56,7 @@ def _negated(condition: str) -> str:
 
 
 def _guarded(rule: Rule, against: str) -> Rule:
-    binds_less = "||" in rule.condition or "?" in rule.condition
-    own = [] if rule.condition == "true" else [f"({rule.condition})" if binds_less else rule.condition]
+    own = [] if rule.condition == "true" else [as_conjunct(rule.condition)]
     return replace(rule, condition=" && ".join([*own, _negated(against)]))
 
 

@@ -78,9 +78,10 @@ OPTIONAL = {
     )
     for name in names.split()
 }
+MULTIPLY_ADDS = ("ffma", "fmad")  # where `ffma` is fused, a back end has to ask for these too
 # The sizes for which such an option exists, where that is not all of them.
 _OPTION_SIZES = {"urol": (8, 16, 32), "uror": (8, 16, 32), "icsel_eqz": (16, 32, 64), "imad": (32,)}
-_OPTION_SIZES |= dict.fromkeys(("ffma", "fmad"), (16, 32, 64))
+_OPTION_SIZES |= dict.fromkeys(MULTIPLY_ADDS, (16, 32, 64))
 _RARE = {
     *("isign", "uadd_sat", "usub_sat", "iadd_sat", "isub_sat", "uadd_carry", "usub_borrow", "umul_high"),
     *("imul_high", "uhadd", "ihadd", "urhadd", "irhadd", "insert_u8", "insert_u16", "ifind_msb"),
@@ -105,6 +106,7 @@ _REDUCTIONS = {
     for lanes in (2, 3, 4, 5, 8, 16)
 }
 PORTABLE = frozenset(_COMMON | _RARE | _REDUCTIONS)
+NEEDS_NO_OPTION = PORTABLE.difference(MULTIPLY_ADDS)
 EVERY_OPCODE = PORTABLE | frozenset(OPTIONAL)
 # Their operands after the first are counts of bits.
 SHIFTS = ("ishl", "ishr", "ushr", "urol", "uror", "ubfe", "ibfe", "bfm", "bitz", "bitnz")

@@ -22,7 +22,7 @@ from ..rules.sizes import Shape, Sizing
 from ..terms.formats import FORMATS
 from ..terms.integers import signed
 from .bank import Tree
-from .vocabulary import OPTIONAL, SizeKind, kind_of, stem_of
+from .vocabulary import MULTIPLY_ADDS, OPTIONAL, SizeKind, kind_of, stem_of
 
 
 def instruction(rule: Rule, name: str, *operands: Node) -> Expression:
@@ -122,7 +122,7 @@ def _options(tree: Tree, release: Release) -> Iterator[tuple[str, str]]:
     name = tree.operation.name if tree.operation and tree.cost else ""
     if name in OPTIONAL:
         yield name, OPTIONAL[name].format(size=tree.kind.size)
-    elif name in ("ffma", "fmad") and release.ffma_is_fused:
+    elif name in MULTIPLY_ADDS and release.ffma_is_fused:
         yield name, f"(options->float_mul_add{tree.kind.size} & nir_float_muladd_support_has_{name})"
     for operand in tree.operands:
         yield from _options(operand, release)

@@ -7,6 +7,7 @@ from functools import reduce
 
 import numpy as np
 
+from ...c.syntax import as_conjunct
 from ...opcodes.context import MODES
 from ...rules.pattern import Constant, Node, Rule, Variable, edited, expressions, nodes, occurrences
 from ...terms.float_values import Bits, decode
@@ -71,7 +72,7 @@ def with_clause(rule: Rule, text: str, types: Mapping[str, str] | None = None) -
         return node
 
     if rule.when is not None:
-        text = " && ".join(f"({x})" if "||" in x or "?" in x else x for x in (rule.when, text))
+        text = " && ".join(map(as_conjunct, (rule.when, text)))
     return replace(edited(rule, edit), when=text)
 
 
